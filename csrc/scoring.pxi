@@ -18,25 +18,25 @@ cdef class Scoring:
         self.rule = Rule(&self.table[0, 0], least, floor, halves is not None, halves or 0)
 
 
-cdef inline double line_score(const Rule* rule, const double* line, int32_t differing) noexcept nogil:
-    return max(line[0] + differing / line[1], rule.floor * differing)
+# These have no branches, so that a loop over many rows can use vectors.
+
+cdef inline double table_score(const Rule* rule, int32_t differing, int32_t valid) noexcept nogil:
+    return max(rule.table[2 * valid] + differing / rule.table[2 * valid + 1], rule.floor * differing)
 
 
-cdef inline double table_score(const Rule* rule, Py_ssize_t differing, Py_ssize_t valid) noexcept nogil:
-    return line_score(rule, rule.table + 2 * valid, differing)
+cdef inline double if_enough(const Rule* rule, double score, int32_t valid) noexcept nogil:
+    return max(score, -INFINITY if valid >= rule.least else 1)
 
 
-cdef inline double whole_score(const Rule* rule, Py_ssize_t differing, Py_ssize_t valid) noexcept nogil:
-    return table_score(rule, differing, valid) if valid >= rule.least else 1
+cdef inline double whole_score(const Rule* rule, int32_t differing, int32_t valid) noexcept nogil:
+    return if_enough(rule, table_score(rule, differing, valid), valid)
 
 
-cdef inline double halves_score(const Rule* rule, Py_ssize_t differing, Py_ssize_t valid, Py_ssize_t first_differing,
-                                Py_ssize_t first_valid) noexcept nogil:
+cdef inline double halves_score(const Rule* rule, int32_t differing, int32_t valid, int32_t first_differing,
+                                int32_t first_valid) noexcept nogil:
     """The mean of the whole code's score and of its halves' scores, weighted by their valid bits."""
-    cdef double halves = rule.no_second_half
-    if valid < rule.least:
-        return 1
-    if valid > first_valid:
-        halves = (table_score(rule, first_differing, first_valid) * first_valid
-                  + table_score(rule, differing - first_differing, valid - first_valid) * (valid - first_valid)) / valid
-    return (table_score(rule, differing, valid) + halves) / 2
+    cdef double second = table_score(rule, differing - first_differing, valid - first_valid) * (valid - first_valid)
+    cdef double halves = (table_score(rule, first_differing, first_valid) * first_valid + second) / max(valid, 1)
+    cdef double has_second = min(valid - first_valid, 1)
+    halves = has_second * halves + (1 - has_second) * rule.no_second_half
+    return if_enough(rule, (table_score(rule, differing, valid) + halves) / 2, valid)

@@ -80,11 +80,6 @@ INLINE vf64 load_f64(const void *p) { vf64 v; memcpy(&v, p, VBYTES); return v; }
 INLINE vu64 load_bits(const void *p) { vu64 v; memcpy(&v, p, VBYTES); return v; }
 INLINE void store_f32(void *p, vf32 v) { memcpy(p, &v, VBYTES); }
 INLINE void store_bits(void *p, vu64 v) { memcpy(p, &v, VBYTES); }
-INLINE void store_lane(void *p, vu64 v, int lane) {
-    typedef uint64_t half __attribute__((vector_size(16)));
-    half part = {v[2 * lane], v[2 * lane + 1]};
-    memcpy(p, &part, 16);
-}
 INLINE void prefetch(const void *p) { __builtin_prefetch(p, 0, 2); }
 
 INLINE vf32 all_f32(float x) { return x - (vf32){0}; }
@@ -210,6 +205,19 @@ INLINE vu64 zip_bytes(vu64 a, vu64 b, int high) {
     vu8 zipped;
     EACH(i, 16) zipped[i] = ((vu8)(i % 2 ? b : a))[i / 2 + 8 * high];
     return (vu64)zipped;
+#endif
+}
+
+/* A lane from p, and each further one from `apart` bytes further on. */
+INLINE vu64 load_lanes(const uint8_t *p, int apart) {
+#define LANE(i) _mm_loadu_si128((const __m128i *)(p + (i) * apart))
+#if defined(TIER_AVX512)
+    native low = _mm512_inserti32x4(_mm512_castsi128_si512(LANE(0)), LANE(1), 1);
+    return (vu64)_mm512_inserti32x4(_mm512_inserti32x4(low, LANE(2), 2), LANE(3), 3);
+#elif defined(TIER_AVX2)
+    return (vu64)_mm256_set_m128i(LANE(1), LANE(0));
+#else
+    return load_bits(p);
 #endif
 }
 

@@ -103,15 +103,22 @@ def test_masked_hamming(rng, bits, v, n, density):
     np.testing.assert_allclose(expected[np.arange(n), best], scores, atol=1e-15)
 
 
-@given(seeds, st.sampled_from([512, 1500, 16384, 65024]), st.integers(1, 5), st.integers(256, 600), st.floats(0, 1))
-def test_sliced_scan_equals_the_row_scan(rng, bits, probes, n, density):
+@given(
+    seeds,
+    st.sampled_from([512, 1500, 16384, 65024]),
+    st.sampled_from([(1, 6), (1, 21), (2, 3), (3, 8), (5, 7), (8, 1)]),
+    st.integers(256, 600),
+    st.one_of(st.floats(0, 1), st.just(1)),
+)
+def test_sliced_scan_equals_the_row_scan(rng, bits, probes_and_variants, n, density):
     def rows(count):
         packed = rng.integers(0, 256, (count, hamming.row_size(bits)), np.uint8)
         packed[:, packed.shape[1] // 2 :][rng.random((count, packed.shape[1] // 2)) < density] = 255
         return packed
 
-    gallery, variants = rows(n), [rows(8) for _ in range(probes)]
-    gallery[0], gallery[1], variants[0][0] = 0, 255, 255
+    gallery, variants = rows(n), [rows(probes_and_variants[1]) for _ in range(probes_and_variants[0])]
+    gallery[0], gallery[1], variants[0][0], variants[-1][-1] = 0, 255, 255, 0
+    gallery[2] = np.repeat([0, 255], gallery.shape[1] // 2)  # differs from the first variant in every bit
     scoring = hamming.plain_scoring(4 * gallery.shape[1])
     scores, best = hamming.scan([hamming.Probe(each) for each in variants], gallery, scoring, planned=True)
     for i, each in enumerate(variants):
