@@ -19,6 +19,7 @@ import numpy as np
 
 import fastiris
 from fastiris import synthetic
+from fastiris.kernels.short import short_scores
 from fastiris.kernels.threads import parallel_map
 
 BULK = 100_000
@@ -83,7 +84,7 @@ def compare_ranks(probes, real, generated):
         rows = scheme.shorten(np.array([each.record for each in others]))
         for code, scores in (
             ("full", fastiris.distances(probes, others)),
-            ("short", [probe.scores(rows) for probe in short]),
+            ("short", short_scores(short, rows)),
         ):
             print(
                 f"{code} code against {name}: quantiles 0.5, 1e-2, 1e-3, 1e-4:",

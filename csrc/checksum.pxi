@@ -17,12 +17,22 @@ def checksums(const uint8_t[:, ::1] rows, const uint32_t[::1] keys, uint64_t[::1
 
 
 def gather(const uint8_t[:, ::1] rows, const int64_t[::1] chosen, uint8_t[:, ::1] out):
-    """Copy scattered rows. Asking for the next ones early hides most of the wait for memory."""
-    cdef Py_ssize_t size = rows.shape[1], i, line
-    cdef const uint8_t* later
+    """Copy scattered rows. Copying four side by side, and asking for the next four, halves the wait for memory."""
+    cdef Py_ssize_t size = rows.shape[1], last = chosen.shape[0] - 1, whole = size // 64 * 64, group, line, j, part, at
+    cdef const uint8_t* sources[8]
+    cdef uint8_t* targets[4]
     with nogil:
-        for i in range(chosen.shape[0]):
-            later = &rows[chosen[min(i + 2, chosen.shape[0] - 1)], 0]
+        for group in range((last + 4) // 4):
+            for j in range(8):  # the last row stands in for any beyond it
+                sources[j] = &rows[chosen[min(4 * group + j, last)], 0]
+            for j in range(4):
+                targets[j] = &out[min(4 * group + j, last), 0]
             for line in range(size // 64):
-                prefetch(later + 64 * line)
-            memcpy(&out[i, 0], &rows[chosen[i], 0], size)
+                for j in range(4):
+                    prefetch(sources[4 + j] + 64 * line)
+                    for part in range(64 // VBYTES):
+                        at = 64 * line + part * VBYTES
+                        store_bits(targets[j] + at, load_bits(sources[j] + at))
+            for j in range(4 if whole < size else 0):
+                prefetch(sources[4 + j] + whole)
+                memcpy(targets[j] + whole, sources[j] + whole, size - whole)

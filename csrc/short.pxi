@@ -1,47 +1,64 @@
 # The cheapest test of a search: 512 bits of each row, which fill one cache line, against the variants of a probe.
 #
 # Only the probe's mask counts: a row's hidden bits are noise, which costs no more mates than its mask would save.
-# A variant scores its agreeing bits less its differing ones. Variants come in sevens, whose counts share one word
-# at nine bits each; so a variant has at most 511 valid bits.
+# So the differing bits in four positions depend on the row's four bits alone, and the probe brings a table of the 16
+# cases. With the bytes of VBYTES rows transposed, one look-up serves them all. Variants go in sevens.
 
 cdef enum:
     SHORT_BYTES = 64
-    SHORT_BLOCK = 64
+    PIECES = SHORT_BYTES // 16
+    BLOCK_BYTES = VBYTES * SHORT_BYTES
 
 
-def short_scores(const uint8_t[:, ::1] variants, const int32_t[::1] valid, const uint8_t[:, ::1] rows, float[::1] out):
-    """out[row] = ½ − the best variant's surplus / 1024."""
-    cdef uint64_t packed[SHORT_BLOCK]
-    cdef int32_t best[SHORT_BLOCK]
-    cdef Py_ssize_t block, first, count, seven, i, v
-    cdef const uint8_t* probe
-    cdef const uint8_t* row
-    cdef vu64 fields
+cdef inline void count_seven(const vu64* columns, const uint8_t* tables, uint8_t* out) noexcept nogil:
+    """out[variant, row] = the differing bits in 16 columns, which are at most 128."""
+    cdef vu64 sums[7]
+    cdef vu64 low, high, nibble = all_u64(0x0f0f0f0f0f0f0f0fULL)
+    cdef int column, v
+    for v in range(7):
+        sums[v] = all_u64(0)
+    for column in range(16):
+        low, high = columns[column] & nibble, columns[column] >> 4 & nibble
+        for v in range(7):
+            sums[v] += look_up(tables, low) + look_up(tables + 16, high)
+            tables += 32
+    for v in range(7):
+        store_bits(out + v * VBYTES, sums[v])
+
+
+def short_scores(const uint8_t[:, ::1] tables, const int16_t[::1] valid, const uint8_t[:, ::1] rows, float[::1] out):
+    """out[row] = ½ − the best variant's surplus of agreeing over differing bits / 1024.
+
+    `tables` holds 16 bytes for each [seven, byte of a row, variant, low or high four bits].
+    """
+    cdef vu64 columns[SHORT_BYTES]
+    cdef uint8_t padded[BLOCK_BYTES]
+    cdef uint8_t counts[PIECES][7 * VBYTES]
+    cdef int16_t differing
+    cdef int16_t best[VBYTES]
+    cdef Py_ssize_t block, first, count, seven, piece, i, v
+    cdef const uint8_t* source
     with nogil:
-        for block in range(round_up(rows.shape[0], SHORT_BLOCK) // SHORT_BLOCK):
-            first = block * SHORT_BLOCK
-            count = min(<Py_ssize_t>SHORT_BLOCK, rows.shape[0] - first)
-            for i in range(SHORT_BLOCK):
-                best[i], packed[i] = -512, 0
-            for seven in range(variants.shape[0] // 7):
-                for i in range(count):
-                    row, fields = &rows[first, 0] + i * SHORT_BYTES, all_u64(0)
-                    prefetch(row + SHORT_BLOCK * SHORT_BYTES)
-                    for v in range(7):
-                        probe = &variants[0, 0] + (7 * seven + v) * 2 * SHORT_BYTES
-                        fields = (fields << 9) + count_differing(probe, row)
-                    packed[i] = sum_u64(fields)
+        memset(padded, 0, BLOCK_BYTES)
+        for block in range(round_up(rows.shape[0], VBYTES) // VBYTES):
+            first = block * VBYTES
+            count, source = min(<Py_ssize_t>VBYTES, rows.shape[0] - first), &rows[first, 0]
+            if count < VBYTES:
+                source = <uint8_t*>memcpy(padded, source, count * SHORT_BYTES)
+            for piece in range(PIECES):
+                transpose_bytes(source + 16 * piece, SHORT_BYTES, columns + 16 * piece)
+            for i in range(VBYTES):
+                best[i] = -512
+            for seven in range(tables.shape[0]):
+                for piece in range(PIECES):
+                    for i in range(VBYTES // 4):
+                        prefetch(source + 2 * BLOCK_BYTES + (piece * VBYTES // 4 + i) * 64)
+                    count_seven(columns + 16 * piece, &tables[seven, piece * 16 * 7 * 32], counts[piece])
                 for v in range(7):
-                    for i in range(SHORT_BLOCK):
-                        best[i] = max(best[i], valid[7 * seven + v] - 2 * <int32_t>(packed[i] >> 9 * (6 - v) & 511))
+                    for i in range(VBYTES):
+                        differing = 0
+                        for piece in range(PIECES):
+                            differing += counts[piece][v * VBYTES + i]
+                        best[i] = max(best[i], <int16_t>(valid[7 * seven + v] - 2 * differing))
             for i in range(count):
                 out[first + i] = <float>0.5 - best[i] / <float>1024
-
-
-cdef inline vu64 count_differing(const uint8_t* probe, const uint8_t* row) noexcept nogil:
-    cdef vu64 total = all_u64(0)
-    cdef int part
-    for part in range(SHORT_BYTES // VBYTES):
-        total += partial_counts((load_bits(probe + part * VBYTES) ^ load_bits(row + part * VBYTES))
-                                & load_bits(probe + SHORT_BYTES + part * VBYTES))
-    return word_counts(total)

@@ -195,6 +195,29 @@ INLINE pair add_pairs(vu64 *sum, pair p, pair q) {
 }
 #endif
 
+/* For each byte of v, which is below 16, that byte of the table. */
+INLINE vu64 look_up(const uint8_t *table, vu64 v) {
+#if defined(X86)
+    __m128i lane = _mm_loadu_si128((const __m128i *)table);
+#if defined(TIER_AVX512)
+    native lanes = _mm512_broadcast_i32x4(lane);
+#elif defined(TIER_AVX2)
+    native lanes = _mm256_broadcastsi128_si256(lane);
+#else
+    native lanes = lane;
+#endif
+    vu64 found = (vu64)X86(shuffle_epi8)(lanes, (native)v);
+    PIN(found);
+    return found;
+#elif defined(TIER_NEON)
+    return (vu64)vqtbl1q_u8(vld1q_u8(table), (uint8x16_t)v);
+#else
+    vu8 found;
+    EACH(i, 16) found[i] = table[((vu8)v)[i]];
+    return (vu64)found;
+#endif
+}
+
 /* The bytes of the low or the high half of each lane of a and b, alternating. */
 INLINE vu64 zip_bytes(vu64 a, vu64 b, int high) {
 #if defined(X86)

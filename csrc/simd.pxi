@@ -39,5 +39,6 @@ cdef extern from "simd.h" nogil:
     pair pair_of(vu64, vu64)
     vu64 add_pair(vu64*, pair)
     pair add_pairs(vu64*, pair, pair)
+    vu64 look_up(const uint8_t*, vu64)
     vu64 zip_bytes(vu64, vu64, int)
     vu64 bytes_after(vu64, int)

@@ -52,12 +52,12 @@ cdef void stage_rows(const uint8_t* rows, Py_ssize_t count, Py_ssize_t pitch, Py
                     store_bits(staged + group * STAGED_BYTES + staged_at(part * VBYTES, j, of_mask), v[j])
 
 
-cdef inline void transpose_bytes(const uint8_t* staged, vu64* out) noexcept nogil:
-    """Byte g of out[i] is byte i of the staged rows 8 g to 8 g + 7."""
+cdef inline void transpose_bytes(const uint8_t* lines, int pitch, vu64* out) noexcept nogil:
+    """For 16 bytes of VBYTES lines: byte g of out[i] is byte i of line g."""
     cdef vu64 halfway[16]
     cdef int i, turn
     for i in range(16):
-        out[i] = load_lanes(staged + i * STAGED_BYTES, 16 * STAGED_BYTES)
+        out[i] = load_lanes(lines + i * pitch, 16 * pitch)
     for turn in range(2):
         for i in range(16):
             halfway[i] = zip_bytes(out[i // 2], out[i // 2 + 8], i % 2)
@@ -72,10 +72,10 @@ cdef void slice_chunk(const uint8_t* staged, Py_ssize_t first_byte, vu64* slices
     for bit in range(8):
         for piece in range(CHUNK_BYTES // 16):
             zeros = slices + 128 * piece + bit
-            transpose_bytes(staged + staged_at(first_byte + 16 * piece, bit, True), turned)
+            transpose_bytes(staged + staged_at(first_byte + 16 * piece, bit, True), STAGED_BYTES, turned)
             for i in range(16):
                 zeros[2 * CHUNK_BITS + 8 * i] = turned[i]
-            transpose_bytes(staged + staged_at(first_byte + 16 * piece, bit, False), turned)
+            transpose_bytes(staged + staged_at(first_byte + 16 * piece, bit, False), STAGED_BYTES, turned)
             for i in range(16):
                 zeros[CHUNK_BITS + 8 * i] = turned[i] & zeros[2 * CHUNK_BITS + 8 * i]
                 zeros[8 * i] = ~turned[i] & zeros[2 * CHUNK_BITS + 8 * i]

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from fastiris.eye import discs
 from fastiris.kernels import checksum, curves, hamming, imaging, planes, strips
-from fastiris.kernels.short import ShortProbe
+from fastiris.kernels.short import ShortProbe, short_scores
 
 pytestmark = pytest.mark.usefixtures("tier")
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
@@ -168,8 +168,8 @@ def test_scoring_rules(rng, by_halves, n):
 def test_short_scores(rng, v, n):
     code, mask, rows = rng.random((v, 512)) < 0.5, rng.random((v, 512)) < 0.8, rng.random((n, 512)) < 0.5
     mask[0], rows[0] = True, ~code[0]
-    ours = ShortProbe(hamming.pack_rows(code, mask)).scores(np.packbits(rows, 1, bitorder="little"))
-    surplus = (np.where(rows[:, None] == code, 1, -1) * mask)[..., :511].sum(2).max(1)
+    ours = short_scores([ShortProbe(hamming.pack_rows(code, mask))], np.packbits(rows, 1, bitorder="little"))[0]
+    surplus = (np.where(rows[:, None] == code, 1, -1) * mask).sum(2).max(1)
     assert np.array_equal(ours, 0.5 - surplus / 1024)
 
 
@@ -190,5 +190,6 @@ def test_checksums_and_gather(rng, words):
     keys = [(i**3 * 0x9E3779B97F4A7C15 % 2**64) >> 32 | 1 for i in range(1, words + 1)]
     expected = [sum(a * b for a, b in zip(row, keys, strict=True)) % 2**64 for row in rows.view("<u4").tolist()]
     assert checksum.checksums(rows).tolist() == expected
-    checksum.gather(rows, np.array([4, 0, 4], np.int64), out := np.empty_like(rows[:3]))
-    assert np.array_equal(out, rows[[4, 0, 4]])
+    chosen = rng.integers(5, size=rng.integers(12))
+    checksum.gather(rows, chosen, out := np.empty_like(rows[chosen]))
+    assert np.array_equal(out, rows[chosen])

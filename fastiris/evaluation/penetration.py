@@ -19,6 +19,7 @@ from fastiris.evaluation.study import Half, Study
 from fastiris.gallery.search import DESCRIPTOR_WEIGHT, RERANKED_ROWS
 from fastiris.kernels import chi_square
 from fastiris.kernels.checks import Array
+from fastiris.kernels.short import short_scores
 
 POINTS = (0.01, 0.05, 0.224)  # the last is Qiu's: the sum of the squared shares of table 2
 GRID = np.geomspace(1e-3, 1, 60)
@@ -51,7 +52,7 @@ def _orders(study: Study, half: Half) -> Iterator[tuple[int, dict[str, Array]]]:
         others = np.flatnonzero(labels.subjects[images] != labels.subjects[images[i]])
         gallery = np.append(np.searchsorted(images, labels.firsts[images[i]]), others)
         probe = FASTIRIS.short_probe(FASTIRIS.prepare(records[i]))
-        short = probe.scores(short_rows)[gallery].astype(np.float64)
+        short = short_scores([probe], short_rows)[0, gallery].astype(np.float64)
         cosines, fitted_cosines = (shipped @ shipped[i])[gallery], (fitted @ fitted[i])[gallery]
         scores = {
             "ranked": _ranked(short, cosines),

@@ -14,13 +14,14 @@ from fastiris.errors import GalleryError, InputError
 from fastiris.gallery.store import Snapshot, Store
 from fastiris.kernels import hamming
 from fastiris.kernels.checks import Array
+from fastiris.kernels.short import short_scores
 from fastiris.kernels.threads import parallel_map, spans
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 PIECE_ROWS = {"codes": 4096, "short": 65536}  # a millisecond or more of work, so that handing it over costs little
-GATHERED_ROWS = 512
+GATHERED_ROWS = 1024
 PROBES_PER_PASS = 64  # each holds a plan of up to a megabyte
 SCORES_PER_PIECE = 2**19
 SHARD_ROWS = 2**15
@@ -71,8 +72,7 @@ def _scorer(snapshot: Snapshot, job: Pass, planned: bool) -> Callable[[Array], A
     scheme = snapshot.scheme
     probes = [scheme.prepare(record) for record in job.records]
     if job.column == "short" and isinstance(scheme, BitScheme):
-        short = [scheme.short_probe(probe) for probe in probes]
-        return lambda rows: np.array([probe.scores(rows) for probe in short])
+        return partial(short_scores, [scheme.short_probe(probe) for probe in probes])
     return lambda rows: scheme.scan(probes, rows, planned)[0]
 
 
