@@ -6,6 +6,8 @@
 cdef enum:
     ROW_GROUP = 4  # rows that stay in the first-level cache while every variant passes
 
+COUNTS_QUICKLY = bool(FAST_POPCOUNT)
+
 
 cdef inline void compare_vector(const uint8_t* a, const uint8_t* b, Py_ssize_t size, vu64* differing,
                                 vu64* valid) noexcept nogil:

@@ -18,7 +18,8 @@ cdef class Scoring:
         self.rule = Rule(&self.table[0, 0], least, floor, halves is not None, halves or 0)
 
 
-# These have no branches, so that a loop over many rows can use vectors.
+# These have no branches, so that a loop over many rows can use vectors. They add no inexact product, which a compiler
+# might fuse in one kernel and not in another: a score is the same to the last bit wherever it is computed.
 
 cdef inline double table_score(const Rule* rule, int32_t differing, int32_t valid) noexcept nogil:
     return max(rule.table[2 * valid] + differing / rule.table[2 * valid + 1], rule.floor * differing)
@@ -35,8 +36,9 @@ cdef inline double whole_score(const Rule* rule, int32_t differing, int32_t vali
 cdef inline double halves_score(const Rule* rule, int32_t differing, int32_t valid, int32_t first_differing,
                                 int32_t first_valid) noexcept nogil:
     """The mean of the whole code's score and of its halves' scores, weighted by their valid bits."""
-    cdef double second = table_score(rule, differing - first_differing, valid - first_valid) * (valid - first_valid)
-    cdef double halves = (table_score(rule, first_differing, first_valid) * first_valid + second) / max(valid, 1)
+    cdef double first = table_score(rule, first_differing, first_valid)
+    cdef double second = table_score(rule, differing - first_differing, valid - first_valid)
+    cdef double halves = first + (second - first) / (<double>max(valid, 1) / max(valid - first_valid, 1))
     cdef double has_second = min(valid - first_valid, 1)
     halves = has_second * halves + (1 - has_second) * rule.no_second_half
     return if_enough(rule, (table_score(rule, differing, valid) + halves) / 2, valid)

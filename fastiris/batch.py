@@ -47,10 +47,11 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def _can_fork() -> bool:
-    """Only where it is safe: on Linux, with no thread but our own idle ones, and not inside a pool's worker."""
+    """Only where it is safe: on Linux, with no thread but ours and tqdm's, and not inside a pool's worker."""
     import multiprocessing
 
-    others = [each for each in threading.enumerate() if not each.name.startswith(("fastiris", "tqdm"))]
+    threads = [each for each in threading.enumerate() if not type(each).__module__.startswith("tqdm")]
+    others = [each for each in threads if not each.name.startswith("fastiris")]
     return sys.platform == "linux" and len(others) == 1 and not multiprocessing.current_process().daemon
 
 

@@ -162,6 +162,9 @@ def test_scoring_rules(rng, by_halves, n):
     )
     scores = hamming.scan([hamming.Probe(rows[:8])], np.hstack([rows, rows])[8:], scoring, planned=True)[0][0]
     np.testing.assert_allclose(scores, np.minimum(np.where(v.sum(2) < 50, 1, expected).min(1), 1), atol=1e-12)
+    assert scores.tolist() == [
+        hamming.scan([hamming.Probe(rows[:8])], row[None], scoring)[0].item() for row in rows[8:]
+    ]
 
 
 @given(seeds, st.integers(1, 16), st.integers(1, 150))

@@ -122,7 +122,8 @@ def test_sliced_scan_equals_the_row_scan(rng, bits, probes_and_variants, n, dens
     scoring = hamming.plain_scoring(4 * gallery.shape[1])
     scores, best = hamming.scan([hamming.Probe(each) for each in variants], gallery, scoring, planned=True)
     for i, each in enumerate(variants):
-        expected = kernels.masked_hamming(each, gallery)
+        by_rows = [kernels.masked_hamming(each, part) for part in np.array_split(gallery, 8)]  # too few to slice
+        expected = [np.concatenate(parts) for parts in zip(*by_rows, strict=True)]
         assert np.array_equal(scores[i], expected[0]) and np.array_equal(best[i], expected[1])
 
 

@@ -1,5 +1,6 @@
 """The command line. Exit status: 0; 1 only for the "no match" of verify; 2 if anything failed."""
 
+import gc
 import importlib
 import os
 import sys
@@ -61,6 +62,7 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
+    gc.freeze()  # the modules need no sweeping, at exit or in a forked worker
     try:
         cli(prog_name="fastiris")
     except Exception:  # a bug must not look like "no match" either

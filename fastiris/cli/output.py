@@ -1,8 +1,10 @@
 """What the commands print: results on standard output, and progress and messages on standard error."""
 
 import json
+import math
 import os
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -37,9 +39,9 @@ def aligned(cells: Iterable[Any], widths: Sequence[int]) -> str:
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    widths = [max(len(text(cell)) for cell in column) for column in zip(header, *rows, strict=True)]
-    for row in (header, *rows):
-        say(aligned(row, widths))
+    columns = [list(map(text, column)) for column in zip(header, *rows, strict=True)]
+    widths = [max(map(len, column)) for column in columns]
+    say("\n".join(aligned(row, widths) for row in zip(*columns, strict=True)))
 
 
 def say_facts(facts: dict[str, Any], as_json: bool) -> None:
@@ -51,11 +53,31 @@ def say_facts(facts: dict[str, Any], as_json: bool) -> None:
             say(aligned((name.replace("_", " "), value), (max(map(len, facts)), 0)))
 
 
-def progress_bar(total: int | None, unit: str = "image") -> Any:
-    """It shows only on a terminal, and only once the work has proved long."""
-    from tqdm import tqdm  # slow to import, and verify has no use for it
+class Progress:
+    """A bar that shows only on a terminal, and only once the work has proved long: tqdm is slow to import."""
 
-    return tqdm(total=total, unit=unit, delay=BAR_DELAY_S, disable=None, leave=False, unit_scale=unit == "pair")
+    def __init__(self, total: int | None, unit: str = "image") -> None:
+        self._total, self._unit, self._done = total, unit, 0
+        self._due = time.monotonic() + BAR_DELAY_S if total and sys.stderr.isatty() else math.inf
+        self._bar: Any = None
+
+    def update(self, more: int = 1) -> None:
+        self._done += more
+        if self._bar is not None:
+            self._bar.update(more)
+        elif time.monotonic() > self._due:
+            from tqdm import tqdm
+
+            scaled = self._unit == "pair"
+            self._bar = tqdm(total=self._total, initial=self._done, unit=self._unit, leave=False, unit_scale=scaled)
+
+    def clear(self) -> None:
+        if self._bar is not None:
+            self._bar.clear()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
 
 
 class Report:
@@ -63,14 +85,13 @@ class Report:
 
     def __init__(self, as_json: bool, widths: dict[str, int], total: int | None) -> None:
         self._as_json, self._widths, self._header, self.failures = as_json, widths, not as_json, 0
-        self._bar = progress_bar(total) if total else None
+        self._bar = Progress(total)
 
     def __enter__(self) -> "Report":
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        self._bar.close()
         if self.failures and kind is None:
             raise click.exceptions.Exit(FAILED)
 
@@ -79,11 +100,10 @@ class Report:
         if error is not None:
             self.failures += 1
             warn(str(error) if str(error).startswith(path) else f"{path}: {error}")
-        if self._bar is not None:
-            self._bar.update()
+        self._bar.update()
 
     def show(self, row: dict[str, Any]) -> None:
-        if self._bar is not None and sys.stdout.isatty():
+        if sys.stdout.isatty():
             self._bar.clear()
         if self._as_json:
             return say_json(row)

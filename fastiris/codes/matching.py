@@ -9,7 +9,7 @@ from fastiris.codes.scheme import DEFAULT_FMR, Scheme, tail_depth
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
 from fastiris.kernels.checks import Array
-from fastiris.kernels.hamming import SLICED_LEAST_ROWS, SLICED_PROBES
+from fastiris.kernels.hamming import LEAST_SHARED_ROWS, SLICED_PROBES, worth_planning
 from fastiris.kernels.threads import parallel_map, spans
 
 ROWS_PER_TASK = 8192
@@ -68,9 +68,9 @@ def record_distances(scheme: Scheme, probes: Sequence[Array] | Array, records: A
 
     def fill(task: tuple[slice, slice]) -> None:
         prepared = [scheme.prepare(record) for record in probes[task[0]]]
-        out[task] = scheme.scan(prepared, records[task[1]], len(records) >= SLICED_LEAST_ROWS // 2)[0]
+        out[task] = scheme.scan(prepared, records[task[1]], worth_planning(len(records)))[0]
 
-    groups = spans(len(probes), SLICED_PROBES * (1 + SLICED_LEAST_ROWS // max(len(records), 64)))
+    groups = spans(len(probes), SLICED_PROBES * (1 + LEAST_SHARED_ROWS // max(len(records), 64)))
     list(parallel_map(fill, [(group, rows) for group in groups for rows in spans(len(records), ROWS_PER_TASK)]))
     return out
 

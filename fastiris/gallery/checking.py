@@ -27,9 +27,7 @@ def _check_piece(store: Store, snapshot: Snapshot, piece: slice) -> None:
     expected = set(zip(live.tolist(), hashes, seals[:, 3].tolist(), rows.catalogue_checksums(seals), strict=True))
     with store.catalogue.transaction() as db:
         listed = db.execute("SELECT * FROM rows WHERE slot >= ? AND slot < ?", (piece.start, piece.stop)).fetchall()
-    for slot, *_ in expected.difference(listed):
-        if store.entry(snapshot, slot):
-            raise store.damaged_row(slot)
+    store.blame(snapshot, [slot for slot, *_ in expected.difference(listed)])
 
 
 def check(store: Store) -> None:

@@ -12,8 +12,8 @@ from fastiris.cluster import Cluster
 from fastiris.codes.bits import BitScheme
 from fastiris.errors import GalleryError, InputError
 from fastiris.gallery.store import Snapshot, Store
-from fastiris.kernels import hamming
 from fastiris.kernels.checks import Array
+from fastiris.kernels.hamming import LEAST_SHARED_ROWS, worth_planning
 from fastiris.kernels.short import short_scores
 from fastiris.kernels.threads import parallel_map, spans
 
@@ -25,7 +25,6 @@ GATHERED_ROWS = 1024
 PROBES_PER_PASS = 64  # each holds a plan of up to a megabyte
 SCORES_PER_PIECE = 2**19
 SHARD_ROWS = 2**15
-LEAST_SHARED_ROWS = 1024
 
 
 class Closest:
@@ -81,16 +80,11 @@ def run_here(store: Store, snapshot: Snapshot, job: Pass) -> list[tuple[Array, A
     pieces: list[Any]
     if isinstance(job.slots, slice):
         size = min(PIECE_ROWS[job.column], 2 ** (SCORES_PER_PIECE // len(job.records)).bit_length())
-        total, pieces = (
-            job.slots.stop - job.slots.start,
-            list(store.segments.pieces(job.slots.start, job.slots.stop, size)),
-        )
+        total = job.slots.stop - job.slots.start
+        pieces = list(store.segments.pieces(job.slots.start, job.slots.stop, size))
     else:
         total, pieces = len(job.slots), [job.slots[span] for span in spans(len(job.slots), GATHERED_ROWS)]
-    score, best = (
-        _scorer(snapshot, job, total >= hamming.SLICED_LEAST_ROWS),
-        [Closest(job.keep, job.limit) for _ in job.records],
-    )
+    score, best = _scorer(snapshot, job, worth_planning(total)), [Closest(job.keep, job.limit) for _ in job.records]
 
     def scan(piece: slice | Array) -> list[tuple[Array, Array]]:
         scores = score(store.read(snapshot, job.column, piece))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -11,10 +12,10 @@ from fastiris.coarse.fractal import PAPER_BORDER, border_rules, double_threshold
 from fastiris.coarse.model import Model
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
-from fastiris.gallery.scanning import PROBES_PER_PASS, Pass, Scanner, run_here
+from fastiris.gallery.scanning import GATHERED_ROWS, PROBES_PER_PASS, Pass, Scanner, run_here
 from fastiris.gallery.store import Snapshot, Store
 from fastiris.kernels.checks import Array
-from fastiris.kernels.threads import parallel_map
+from fastiris.kernels.threads import parallel_map, spans
 
 LEAST_BUDGET_ROWS = 8
 FIRST_BLOCK_ROWS = 16
@@ -60,12 +61,12 @@ def nearest_ids(
 
 def _distinct_ids(scanner: Scanner, slots: Array, scores: Array, k: int) -> list[Candidate]:
     found: dict[str, Candidate] = {}
-    for slot, score in zip(slots.tolist(), scores.tolist(), strict=True):
-        name = scanner.store.resolve(scanner.snapshot, slot)
-        if name is not None:
-            found.setdefault(name, Candidate(name, score))
-        if len(found) == k:
-            break
+    hits = zip(slots.tolist(), scores.tolist(), strict=True)
+    while more := dict(islice(hits, min(k - len(found), len(slots)))):
+        names = scanner.store.resolve(scanner.snapshot, more)
+        for slot, score in more.items():
+            if name := names.get(slot):
+                found.setdefault(name, Candidate(name, score))
     return list(found.values())
 
 
@@ -175,11 +176,12 @@ def _later_matches(limit: float, store: Store, snapshot: Snapshot, piece: slice)
     if not len(slots):
         return []
     job = Pass("codes", list(store.read(snapshot, "codes", slots)), high, limit, slice(piece.start, high))
-    names = store.about(snapshot, slots)["id"]
-    for slot, name, (hits, scores) in zip(slots.tolist(), names, run_here(store, snapshot, job), strict=True):
-        if hits.max(initial=0) > slot:
-            other = (hits > slot) & (store.about(snapshot, hits)["id"] != name)
-            pairs += [(slot, *each) for each in zip(hits[other].tolist(), scores[other].tolist(), strict=True)]
+    found = run_here(store, snapshot, job)
+    met = np.unique(np.concatenate([slots, *(hits for hits, _ in found)]))
+    ids = np.concatenate([store.about(snapshot, met[span])["id"] for span in spans(len(met), GATHERED_ROWS)])
+    for slot, (hits, scores) in zip(slots.tolist(), found, strict=True):
+        other = (hits > slot) & (ids[met.searchsorted(hits)] != ids[met.searchsorted(slot)])
+        pairs += [(slot, *each) for each in zip(hits[other].tolist(), scores[other].tolist(), strict=True)]
     return pairs
 
 
@@ -188,9 +190,7 @@ def duplicate_batches(scanner: Scanner, limit: float) -> Iterator[tuple[int, lis
     high = scanner.everything.stop
     pieces = list(scanner.store.segments.pieces(0, high, PROBES_PER_PASS))
     for piece, pairs in zip(pieces, scanner.map(partial(_later_matches, limit), pieces), strict=True):
-        names = {
-            slot: scanner.store.resolve(scanner.snapshot, slot) for slot in {s for pair in pairs for s in pair[:2]}
-        }
-        named = [(names[a], names[b], score) for a, b, score in pairs]
+        names = scanner.store.resolve(scanner.snapshot, (slot for pair in pairs for slot in pair[:2]))
+        named = [(names.get(a), names.get(b), score) for a, b, score in pairs]
         found = [Duplicate(min(a, b), max(a, b), score) for a, b, score in named if a and b and a != b]
         yield sum(high - 1 - slot for slot in range(piece.start, piece.stop)), found

@@ -2,6 +2,7 @@
 
 import threading
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,9 @@ from fastiris.gallery import rows
 from fastiris.gallery.catalogue import Catalogue, State, slots_in
 from fastiris.gallery.segments import Segments
 from fastiris.kernels.checks import Array
+from fastiris.kernels.threads import spans
+
+RESOLVED_ROWS = 256  # at a time, so that a writer never waits long for the catalogue
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,16 +97,21 @@ class Store:
             raise self.catalogue.damaged()
         return data
 
-    def entry(self, snapshot: Snapshot, slot: int) -> tuple[int, int] | None:
-        """The id hash and checksum of a slot, if it has been live from the snapshot until now."""
+    def entries(self, snapshot: Snapshot, slots: list[int]) -> dict[int, tuple[int, int]]:
+        """The id hash and checksum of those of the distinct slots that have been live from the snapshot until now."""
+        query = "SELECT id_hash, checksum FROM rows WHERE slot = ? AND generation <= ?"
         with self.catalogue.transaction() as db:
-            entry = db.execute("SELECT generation, id_hash, checksum FROM rows WHERE slot = ?", (slot,)).fetchone()
-            if entry and isinstance(entry[0], int) and entry[0] <= snapshot.state.generation:
-                return entry[1:]
-            now = self.catalogue.state(db)
-            if now is None or now.generation == snapshot.state.generation:  # it is gone, yet nothing has changed
-                raise self.catalogue.damaged()
-        return None
+            live = {slot: entry for slot in slots for entry in db.execute(query, (slot, snapshot.state.generation))}
+            if len(live) < len(slots):
+                now = self.catalogue.state(db)
+                if now is None or now.generation == snapshot.state.generation:  # one is gone, yet nothing has changed
+                    raise self.catalogue.damaged()
+        return live
+
+    def blame(self, snapshot: Snapshot, suspects: list[int]) -> None:
+        """Report the first of these rows as damaged, unless a writer has removed them all meanwhile."""
+        if suspects and (live := self.entries(snapshot, suspects)):
+            raise self.damaged_row(min(live))
 
     def damaged_row(self, slot: int) -> GalleryError:
         name = self.segments.read("about", slice(slot, slot + 1)).view(rows.ABOUT)["id"].item()
@@ -125,10 +134,8 @@ class Store:
         data = self.segments.read(column, slots)
         key = (column, slots.start, slots.stop) if isinstance(slots, slice) else None
         if again or key not in self._verified:
-            suspects = self.broken(column, slots, data)
-            for slot in np.setdiff1d(suspects, snapshot.dead, True).tolist() if len(suspects) else ():
-                if self.entry(snapshot, slot):
-                    raise self.damaged_row(slot)
+            if len(suspects := self.broken(column, slots, data)):
+                self.blame(snapshot, np.setdiff1d(suspects, snapshot.dead, True).tolist())
             if key and (key[2] % 256 == 0):  # a piece that is still growing would leave a key at every size
                 self._verified.add(key)
         return data
@@ -137,18 +144,23 @@ class Store:
         """The `about` column, as one `rows.ABOUT` record a row."""
         return self.read(snapshot, "about", slots).view(rows.ABOUT)[:, 0]
 
-    def resolve(self, snapshot: Snapshot, slot: int) -> str | None:
-        """The id of a hit, if its row is whole and the catalogue agrees; None if it was removed meanwhile."""
-        piece = slice(slot, slot + 1)
-        codes, about, seals = (self.segments.read(name, piece).copy() for name in ("codes", "about", "seals"))
-        whole = not len(self.broken("codes", piece, codes)) and not len(self.broken("about", piece, about))
-        entry = self.entry(snapshot, slot)  # after the reads: if it is still live, nothing touched them
-        name = about.view(rows.ABOUT)["id"].item()
-        if entry is None:
-            return None
-        if not whole or entry != (rows.id_hash(name), rows.catalogue_checksums(seals.view(np.uint64))[0]):
-            raise self.damaged_row(slot)
-        return name.decode()
+    def resolve(self, snapshot: Snapshot, hits: Iterable[int]) -> dict[int, str]:
+        """The ids of hits whose rows are whole and agree with the catalogue, without those removed meanwhile."""
+        ordered, names = sorted(set(hits)), {}
+        for span in spans(len(ordered), RESOLVED_ROWS):
+            slots = np.array(ordered[span])
+            where = slots if len(slots) > 1 else slice(slots.item(), slots.item() + 1)  # a slice is quicker
+            codes, about, seals = (self.segments.read(name, where).copy() for name in ("codes", "about", "seals"))
+            broken = {*self.broken("codes", where, codes), *self.broken("about", where, about)}
+            live = self.entries(snapshot, ordered[span])  # after the reads: nothing touched those that are still live
+            ids = about.view(rows.ABOUT)["id"][:, 0].tolist()
+            checksums = rows.catalogue_checksums(seals.view(np.uint64))
+            for slot, name, checksum in zip(ordered[span], ids, checksums, strict=True):
+                if slot in live:
+                    if slot in broken or live[slot] != (rows.id_hash(name), checksum):
+                        raise self.damaged_row(slot)
+                    names[slot] = name.decode()
+        return names
 
     def slots_of(self, snapshot: Snapshot, encoded: bytes) -> Array:
         """The slots of an id, with those whose id has its hash but cannot be read."""

@@ -4,6 +4,7 @@ from typing import Any
 from fastiris.kernels.checks import Array
 
 QUICK_16_BIT: bool
+COUNTS_QUICKLY: bool
 SLICE_ROWS: int
 
 class GaborTiles:

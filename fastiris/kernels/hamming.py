@@ -15,7 +15,7 @@ from fastiris.kernels.threads import parallel_spans, spans
 ROW_ALIGNMENT_BITS = 512
 MAX_BITS = 2**20
 SLICED_MAX_BITS = 2**16 - 1  # the sliced kernel counts in 16 bits
-SLICED_LEAST_ROWS = 1024  # fewer rows do not repay the planning
+LEAST_SHARED_ROWS = 1024  # fewer are not worth handing to another thread
 SLICED_LEAST_VARIANTS = 6  # fewer variants do not repay the transposition
 SLICED_PROBES = 4  # probes that share a transposition; more would push their sums out of the second-level cache
 
@@ -99,6 +99,11 @@ class Probe(_PerTier):
         return self._compiled("SlicedPlan", self.variants)
 
 
+def worth_planning(rows: int) -> bool:
+    """Whether a probe that meets so many rows repays its plan. Where bits are counted quickly, that takes more."""
+    return rows >= (1024 if isa.core.COUNTS_QUICKLY else 256)
+
+
 def scan(probes: Sequence[Probe], rows: Array, scoring: Scoring, planned: bool = False) -> tuple[Array, Array]:
     """`masked_hamming` for several probes of one shape, on this thread and without checks.
 
@@ -107,7 +112,7 @@ def scan(probes: Sequence[Probe], rows: Array, scoring: Scoring, planned: bool =
     """
     scores, best = np.empty((len(probes), len(rows))), np.empty((len(probes), len(rows)), np.int32)
     variants, size = probes[0].variants.shape
-    enough_rows = len(rows) >= (isa.core.SLICE_ROWS // 2 if planned else SLICED_LEAST_ROWS)
+    enough_rows = len(rows) >= isa.core.SLICE_ROWS // 2 if planned else worth_planning(len(rows))
     if enough_rows and variants * len(probes) >= SLICED_LEAST_VARIANTS and 4 * size <= SLICED_MAX_BITS:
         for span in spans(len(probes), SLICED_PROBES):
             plans = [probe.plan for probe in probes[span]]
@@ -145,5 +150,5 @@ def masked_hamming(variants: ArrayLike, rows: ArrayLike) -> tuple[Array, Array]:
     def fill(span: slice) -> None:
         scores[None, span], best[None, span] = scan([probe], gallery[span], plain_scoring(bits))
 
-    parallel_spans(fill, len(gallery), SLICED_LEAST_ROWS)
+    parallel_spans(fill, len(gallery), LEAST_SHARED_ROWS)
     return scores, best
