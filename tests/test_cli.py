@@ -1,8 +1,12 @@
+import fcntl
 import json
+import os
 import shutil
 import signal
+import struct
 import subprocess
 import sys
+import termios
 
 import numpy as np
 import pytest
@@ -133,3 +137,14 @@ def test_bench(command, tmp_path, monkeypatch):
     monkeypatch.setattr("fastiris.cli.bench.run_bench", lambda: result)
     shown = command("bench", "--compare", tmp_path / "b.json").stdout
     assert "Pentium 4" in shown and shown.count("1.00x") == len(result["stages"])
+
+
+def test_progress_shows_only_on_a_terminal(gallery, eye_folder):
+    at_once = "from fastiris.cli import main, output; output.BAR_DELAY_S = 0; main()"
+    arguments = [sys.executable, "-c", at_once, "identify", gallery, eye_folder]
+    plain = subprocess.run(arguments, capture_output=True, check=True)
+    screen, terminal = os.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as stderr:
+        assert subprocess.run(arguments, stdout=subprocess.PIPE, stderr=stderr, check=True).stdout == plain.stdout
+        assert b"1/48" in shown.read(4096) and not plain.stderr

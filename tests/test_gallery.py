@@ -9,7 +9,7 @@ import pytest
 
 import fastiris
 from fastiris import Gallery, GalleryError, InputError, synthetic
-from fastiris.gallery import search
+from fastiris.gallery import scanning, search, store
 
 
 @pytest.fixture(scope="module", params=["memory", "disk"])
@@ -24,8 +24,19 @@ def filled(request, captures, strangers, tmp_path_factory):
     return gallery, [(name, template) for name, template in zip(ids, templates, strict=True) if name != "s7"]
 
 
+@pytest.fixture(params=["as it is", "as if huge"])
+def scale(request, monkeypatch):
+    """Shrink the sizes from which a search samples or splits its work, so that a small gallery takes those paths."""
+    if request.param == "as if huge":
+        monkeypatch.setattr(search, "SAMPLE_ROWS", 256)
+        monkeypatch.setattr(search, "GATHERED_ROWS", 16)
+        monkeypatch.setattr(store, "RESOLVED_ROWS", 4)
+        for name, value in dict(GATHERED_ROWS=16, PROBES_PER_PASS=3, PIECE_ROWS={"codes": 256, "short": 256}).items():
+            monkeypatch.setattr(scanning, name, value)
+
+
 @pytest.mark.parametrize("threads", [1, 3])
-def test_search_equals_brute_force(filled, captures, threads):
+def test_search_equals_brute_force(filled, scale, captures, threads):
     (gallery, held), before = filled, fastiris.get_num_threads()
     probes = [captures[0][1], captures[5][0], held[0][1]]
     fastiris.set_num_threads(threads)
@@ -56,10 +67,22 @@ def test_an_id_with_many_close_templates_takes_one_place(captures):
 @pytest.mark.parametrize(
     "options", [{}, {"budget": 0.01}, {"budget": 1e-9}, {"strategy": "qiu"}, {"strategy": "exhaustive"}]
 )
-def test_identify(filled, captures, options):
+def test_identify(filled, scale, captures, options):
     found = filled[0].identify_many([each[1] for each in captures], **options)
     assert [each and each.id for each in found] == [f"eye{i}" for i in range(5)] + [None] * 5
     assert found[2] == filled[0].search(captures[2][1], 1)[0] == filled[0].identify(captures[2][1], **options)
+    assert filled[0].identify_many([], **options) == filled[0].search_many([]) == []
+
+
+@pytest.mark.parametrize("left", [0, 1, 1500])
+def test_a_gallery_that_is_mostly_removed(scale, captures, strangers, left):
+    gallery = Gallery()
+    gallery.add(["gone"] * (3000 - left) + [str(i) for i in range(left)], [*strangers[1:], captures[0][0]])
+    gallery.remove("gone")
+    expected = [str(left - 1)] if left else []
+    for options in ({}, {"budget": 0.1}, {"strategy": "qiu"}):
+        assert [each.id for each in gallery.identify_many([captures[0][1]], **options) if each] == expected
+    assert gallery.shortlist(captures[0][1], 1) == [each.id for each in gallery.search(captures[0][1], 1)] == expected
 
 
 def test_yu_searches_only_the_categories_that_its_rules_name(filled, captures):
@@ -101,7 +124,7 @@ def test_the_threshold_tightens_with_the_gallery(filled, captures):
     assert filled[0].identify(probe, fpir=0.1).id == filled[0].identify(probe, threshold=0.35).id == "eye0"
 
 
-def test_duplicates(captures, strangers):
+def test_duplicates(scale, captures, strangers):
     gallery = Gallery()
     gallery.add(
         ["b", "b", "c", *map(str, range(400)), "a", "gone"],

@@ -45,7 +45,7 @@ def test_dark_discs(image):
         assert not score or (scores[size, y, x], y // 8, x // 8) == (score, top // 8, left // 8)
 
 
-@given(seeds, images, st.integers(1, 70))
+@given(seeds, images, st.integers(1, 300))
 def test_rays(rng, image, n):
     start, course, along = 10 + 20 * floats(rng, 2, n), 10 * floats(rng, 2, n), floats(rng, 5)
     x, y = start[:, None] + along[:, None] * course[:, None]

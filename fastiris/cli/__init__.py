@@ -4,9 +4,11 @@ import gc
 import importlib
 import os
 import sys
+import warnings
 from typing import NoReturn
 
 import click
+from PIL.Image import DecompressionBombWarning
 
 from fastiris import __version__
 from fastiris.cli.output import FAILED, warn
@@ -62,6 +64,7 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
+    warnings.simplefilter("ignore", DecompressionBombWarning)  # our own, lower limit gives the message
     gc.freeze()  # the modules need no sweeping, at exit or in a forked worker
     try:
         cli(prog_name="fastiris")

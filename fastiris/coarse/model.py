@@ -123,7 +123,9 @@ class Model:
     def load(cls, path: PathLike) -> "Model":
         """Read a model file."""
         with naming(path), open(path, "rb") as file:
-            return cls.from_bytes(file.read(min(os.fstat(file.fileno()).st_size, MAX_MODEL_BYTES)))
+            if (size := os.fstat(file.fileno()).st_size) > MAX_MODEL_BYTES:
+                raise InputError(f"not a fastiris model: it is larger than {MAX_MODEL_BYTES >> 20} MiB")
+            return cls.from_bytes(file.read(size))
 
 
 ModelLike: TypeAlias = Model | PathLike | None

@@ -73,7 +73,7 @@ def _distinct_ids(scanner: Scanner, slots: Array, scores: Array, k: int) -> list
 def _short_orders(scanner: Scanner, probes: Sequence[Template], n: int) -> Iterator[tuple[Array, Array]]:
     """The `n` best rows by the short code. In a large gallery a sample gives the score to expect, to save sorting."""
     job, high = Pass("short", [probe.record for probe in probes], n, 2.0, scanner.everything), scanner.everything.stop
-    if high < 8 * SAMPLE_ROWS or len(probes) > 1:
+    if high < 8 * SAMPLE_ROWS or len(probes) != 1:
         return scanner.closest(job)
     sample = replace(job, keep=math.ceil(1.3 * n * SAMPLE_ROWS / high) + 16, slots=slice(SAMPLE_ROWS, 2 * SAMPLE_ROWS))
     expected = Scanner(scanner.store, scanner.snapshot).closest(sample)

@@ -15,29 +15,8 @@ from fastiris.kernels.checks import Array
 PathLike: TypeAlias = str | os.PathLike[str]
 ImageLike: TypeAlias = PathLike | Array | Image.Image
 
-SUFFIXES = iso.SUFFIXES | {
-    f".{name}"
-    for name in [
-        "png",
-        "jpg",
-        "jpeg",
-        "jpe",
-        "jfif",
-        "bmp",
-        "tif",
-        "tiff",
-        "pgm",
-        "ppm",
-        "pnm",
-        "jp2",
-        "j2k",
-        "j2c",
-        "jpx",
-        "jpf",
-        "webp",
-        "gif",
-    ]
-}
+JPEG_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".j2k", ".j2c", ".jpx", ".jpf"}
+SUFFIXES = iso.SUFFIXES | JPEG_SUFFIXES | {".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".webp", ".gif"}
 FORMATS = ("BMP", "JPEG", "PNG", "PPM", "GIF", "TIFF", "JPEG2000", "WEBP")  # not EPS, which would run a program
 
 
@@ -56,6 +35,10 @@ def _decode(file: IO[bytes]) -> Array:
             return _from_pillow(image)
     except InputError:
         raise
+    except Image.DecompressionBombError:
+        raise InputError(
+            f"the image has too many pixels; expected 1 to {MAX_PIXELS:,}: crop it around the eye"
+        ) from None
     except UnidentifiedImageError:
         raise InputError("not a PNG, JPEG, BMP, TIFF, PGM or JPEG 2000 image, nor an ISO/IEC 19794-6 record") from None
     except Exception as error:  # each of Pillow's decoders has its own exceptions
