@@ -37,16 +37,9 @@ for tier in ("portable", "neon"):
 
 
 def emulate(options):
-    command = [
-        "qemu-aarch64",
-        *options,
-        "-L",
-        ROOT,
-        "-E",
-        f"PYTHONHOME={ROOT}/usr",
-        "-E",
-        f"LD_LIBRARY_PATH={LIBRARIES}",
-    ]
+    """A fixed hash seed and no new bytecode make each run allocate alike, so the modules load at the same place."""
+    variables = f"PYTHONHOME={ROOT}/usr,LD_LIBRARY_PATH={LIBRARIES},PYTHONHASHSEED=0,PYTHONDONTWRITEBYTECODE=1"
+    command = ["qemu-aarch64", *options, "-L", ROOT, "-E", variables]
     return subprocess.run(
         [*command, ROOT / "usr/bin/python3", "-c", GUEST],
         cwd=ROOT / "work",

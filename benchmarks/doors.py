@@ -13,20 +13,22 @@ from distributed import Client, LocalCluster
 from PIL import Image
 
 import fastiris
-from fastiris import synthetic
+from fastiris import Gallery, synthetic
 
 PROGRAM = str(Path(sys.executable).with_name("fastiris"))
 ENVIRONMENT = dict(os.environ)  # before Dask adds its own settings for malloc, which slow other programs
-SMALL, LARGE = 20, 1500
+SMALL, LARGE = 20, 1500  # images
+DEDUPLICATED, SEARCHED = 10_000, 200_000  # templates
 PEAK = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"""
 # In a process of its own, as in a user's script: beside Dask's threads a batch could not use processes.
 BATCH = """import fastiris, sys, time
-entries, gallery, start = fastiris.list_inputs(sys.argv[1]), fastiris.Gallery(sys.argv[2]), time.perf_counter()
+entries, galleries = fastiris.list_inputs(sys.argv[1]), list(map(fastiris.Gallery, sys.argv[2:]))
+start = time.perf_counter()
 templates = list(fastiris.extract_many(entries))
-print(time.perf_counter() - start)
-gallery.identify_many(templates)
+for gallery in galleries:
+    gallery.identify_many(templates)
 print(time.perf_counter() - start)"""
 
 
@@ -48,51 +50,84 @@ def start_up(a, b):
     print(f"verify: {ours * 1e3:.0f} ms, {ours / base:.2f} times the imports' {base * 1e3:.0f} ms; peak {peak} MB")
 
 
-def doors(work, paths, client):
-    """Milliseconds an image. "Calls" is decoding and the kernels, one call after another on one thread."""
-    manifest, path, n = work / f"{len(paths)}.csv", work / f"gallery{len(paths)}", len(paths)
-    manifest.write_text("path,id\n" + "".join(f"{each},{i}\n" for i, each in enumerate(paths)))
-    enroll = [
-        run(PROGRAM, "enroll", f"{path}{'' if threads == 2 else 'b'}", manifest, threads=threads) for threads in (1, 2)
+def batch(*arguments):
+    return float(subprocess.check_output([sys.executable, "-c", BATCH, *arguments], env=ENVIRONMENT))
+
+
+def on_threads(threads, function):
+    fastiris.set_num_threads(threads)
+    return seconds(function)
+
+
+def show(name, n, calls, time_batch, command, dask=None, rounds=5):
+    """Medians of rounds that go through the interfaces in turn. "Calls" is one call after another, on one thread."""
+    timers = [
+        partial(on_threads, 1, calls),
+        time_batch,
+        lambda: run(PROGRAM, *command(), threads=1),
+        lambda: run(PROGRAM, *command(), threads=2),
+        dask and partial(seconds, dask),
     ]
-    gallery, remote = fastiris.Gallery(path), fastiris.Gallery(path, scheduler=client)
-    fastiris.set_num_threads(1)
-    extract = seconds(lambda: list(map(fastiris.extract, paths)))
-    identify = seconds(lambda: [gallery.identify(gallery.extract(each)) for each in paths])
-    dedup = seconds(gallery.duplicates)
-    fastiris.set_num_threads(2)
-    batch = list(
-        map(float, subprocess.check_output([sys.executable, "-c", BATCH, manifest, path], env=ENVIRONMENT).split())
+    times = np.median([[timer() if timer else np.nan for timer in timers] for _ in range(rounds)], axis=0)
+    ratios = times[2] / times[0], times[2] / times[3]
+    print(f"{name:34}", *(f"{each:8.2f}" for each in (*1e3 * times / n, *ratios)), flush=True)
+
+
+def manifest_of(work, paths):
+    manifest = work / f"{len(paths)}.csv"
+    manifest.write_text("path,id\n" + "".join(f"{each},{i}\n" for i, each in enumerate(paths)))
+    return manifest
+
+
+def extraction(work, paths, client):
+    manifest, n = manifest_of(work, paths), len(paths)
+
+    def calls():
+        return list(map(fastiris.extract, paths))
+
+    def dask():
+        return list(fastiris.extract_many(paths, scheduler=client))
+
+    show(f"classify {n}", n, calls, partial(batch, manifest), lambda: ("classify", manifest), dask)
+    show(f"enroll {n}", n, calls, None, lambda: ("enroll", tempfile.mkdtemp(dir=work), manifest))
+
+
+def identification(work, paths, path, client):
+    manifest, gallery, remote = manifest_of(work, paths), Gallery(path), Gallery(path, scheduler=client)
+    show(
+        f"identify {len(paths)} among {len(gallery)}",
+        len(paths),
+        lambda: [gallery.identify(gallery.extract(each)) for each in paths],
+        partial(batch, manifest, path),
+        lambda: ("identify", path, manifest),
+        lambda: remote.identify_many(fastiris.extract_many(paths, scheduler=client)),
     )
-    many = partial(fastiris.extract_many, paths, scheduler=client)
-    rows = {
-        "classify": [
-            extract,
-            batch[0],
-            *(run(PROGRAM, "classify", manifest, threads=t) for t in (1, 2)),
-            seconds(lambda: list(many())),
-        ],
-        "enroll": [extract, np.nan, *enroll, np.nan],
-        "identify": [
-            identify,
-            batch[1],
-            *(run(PROGRAM, "identify", path, manifest, threads=t) for t in (1, 2)),
-            seconds(lambda: remote.identify_many(many())),
-        ],
-        "dedup": [
-            dedup,
-            seconds(gallery.duplicates),
-            *(run(PROGRAM, "dedup", path, threads=t) for t in (1, 2)),
-            seconds(remote.duplicates),
-        ],
-    }
-    print(f"\n{n} images, ms an image: calls, batch on 2 cores, CLI on 1, CLI on 2, Dask on 2")
-    for name, times in rows.items():
-        print(f"  {name:9}", *(f"{1e3 * each / n:7.2f}" for each in times))
+
+
+def deduplication(path, client, rounds=5):
+    gallery, remote = Gallery(path), Gallery(path, scheduler=client)
+    both = partial(on_threads, 2, gallery.duplicates)
+    n = len(gallery)
+    show(f"dedup {n}", n, gallery.duplicates, both, lambda: ("dedup", path), remote.duplicates, rounds)
+
+
+def doors(work, paths, client):
+    print("\nms an image: calls, batch on 2 cores, CLI on 1, CLI on 2, Dask on 2; CLI over calls; gain of 2 cores")
+    for n in (SMALL, LARGE):
+        images, path = (paths * 5)[:n], work / f"gallery{n}"
+        run(PROGRAM, "enroll", path, manifest_of(work, images))
+        extraction(work, images, client)
+        identification(work, images, path, client)
+        deduplication(path, client)
+    with Gallery(path) as gallery:
+        gallery.add((f"s{i}" for i in range(LARGE, DEDUPLICATED)), synthetic.templates(DEDUPLICATED - LARGE))
+        deduplication(path, client, rounds=1)
+        gallery.add((f"s{i}" for i in range(DEDUPLICATED, SEARCHED)), synthetic.templates(SEARCHED - DEDUPLICATED, 1))
+        identification(work, paths * 5, path, client)
 
 
 def camera(frames):
-    gallery = fastiris.Gallery()
+    gallery = Gallery()
     gallery.add(map(str, range(8)), [gallery.extract(synthetic.eye(i).image) for i in range(8)])
     rng = np.random.default_rng(0)
     eyes = [synthetic.eye(i, 1).image for i in range(16)]
@@ -127,6 +162,5 @@ if __name__ == "__main__":
             Client(cluster) as client,
         ):
             list(fastiris.extract_many(paths[:128], scheduler=client))
-            for size in (SMALL, LARGE):
-                doors(work, (paths * 5)[:size], client)
+            doors(work, paths, client)
     camera(100_000)

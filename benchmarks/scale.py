@@ -127,7 +127,7 @@ def main(folder, sizes):
                 rates.append(len(names) / seconds(partial(gallery.add, names, batch[: len(names)])))
             print(f"{size:,} templates;", f"added at {np.median(rates):,.0f} a second" if rates else "there already")
             if size == 10**6:
-                accuracy(gallery, ids, mated, strangers[::5])
+                accuracy(gallery, ids, mated, strangers)
         child = subprocess.run(
             [sys.executable, __file__],
             input=pickle.dumps((folder, mated, strangers)),

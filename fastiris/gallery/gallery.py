@@ -161,12 +161,17 @@ class Gallery:
     def _unknown(
         self, snapshot: Snapshot, names: list[bytes], batch: list[Template]
     ) -> tuple[list[bytes], list[Template]]:
-        held = {name: self._store.read(snapshot, "codes", self._store.slots_of(snapshot, name)) for name in set(names)}
+        slots = {name: self._store.slots_of(snapshot, name) for name in set(names)}
+        held = {name: self._store.read(snapshot, "codes", at) for name, at in slots.items() if len(at)}
         new = []
         for i, (name, template) in enumerate(zip(names, batch, strict=True)):
-            if not ((held[name] == template.record).mean(1) >= SAME_BYTES).any():
+            if name not in held:
+                held[name] = template.record[None]
+            elif ((held[name] == template.record).mean(1) >= SAME_BYTES).any():
+                continue
+            else:
                 held[name] = np.vstack([held[name], template.record])
-                new.append(i)
+            new.append(i)
         return [names[i] for i in new], [batch[i] for i in new]
 
     def remove(self, id: str | Iterable[str]) -> int:

@@ -168,6 +168,8 @@ class Store:
             query = "SELECT slot FROM rows WHERE id_hash = ? AND generation <= ? ORDER BY slot"
             found = db.execute(query, (rows.id_hash(encoded), snapshot.state.generation)).fetchall()
         slots = np.array(found, np.int64).reshape(-1)
+        if not found:
+            return slots
         about = self.segments.read("about", slots)
         own = about.view(rows.ABOUT)["id"][:, 0] == encoded
         return slots if own.all() else np.union1d(slots[own], self.broken("about", slots, about))
