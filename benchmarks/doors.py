@@ -131,10 +131,9 @@ def camera(frames):
     gallery.add(map(str, range(8)), [gallery.extract(synthetic.eye(i).image) for i in range(8)])
     rng = np.random.default_rng(0)
     eyes = [synthetic.eye(i, 1).image for i in range(16)]
-    dropped = [synthetic.eye(i, blur_px=7).image for i in range(8)] + [
-        synthetic.eye(i, opening=0).image for i in range(8)
-    ]
-    pool, times, memory = eyes + dropped * 9, np.zeros(frames), []
+    dropped = [synthetic.eye(i, **flaw).image for i in range(8) for flaw in ({"blur_px": 7}, {"opening": 0})]
+    blinks = [synthetic.eye(i, opening=0.1).image for i in range(8)]
+    pool, times, memory = eyes + blinks + dropped * 9, np.zeros(frames), []
     outcomes = np.zeros(frames, "U9")
     outcomes[:], times[:] = "-", 1
     for i, which in enumerate(rng.integers(len(pool), size=frames).tolist()):
@@ -151,6 +150,7 @@ def camera(frames):
 
 
 if __name__ == "__main__":
+    camera(100_000)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         paths = [work / f"{i}.jpg" for i in range(300)]
@@ -163,4 +163,3 @@ if __name__ == "__main__":
         ):
             list(fastiris.extract_many(paths[:128], scheduler=client))
             doors(work, paths, client)
-    camera(100_000)

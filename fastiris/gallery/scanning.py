@@ -34,6 +34,14 @@ class Closest:
         self.keep, self.bound = keep, limit  # no score above the bound can still count
         self._slots, self._scores, self._held = [np.empty(0, np.int64)], [np.empty(0)], 0
 
+    def near(self, scores: Array) -> Array:
+        """Where the scores are that can still count. Threads that run ahead of the bound call this too."""
+        at = np.flatnonzero(scores <= self.bound)
+        if len(at) > 4 * self.keep:
+            chosen = scores[at]
+            at = at[chosen <= np.partition(chosen, self.keep - 1)[self.keep - 1]]
+        return at
+
     def offer(self, slots: Array, scores: Array) -> None:
         self._slots.append(slots)
         self._scores.append(scores)
@@ -90,7 +98,7 @@ def run_here(store: Store, snapshot: Snapshot, job: Pass) -> list[tuple[Array, A
         scores = score(store.read(snapshot, job.column, piece))
         if isinstance(piece, slice) and len(snapshot.dead):
             scores[:, snapshot.dead_in(piece)] = np.inf
-        near = [np.flatnonzero(row <= each.bound) for row, each in zip(scores, best, strict=True)]
+        near = [each.near(row) for row, each in zip(scores, best, strict=True)]
         return [
             (at + piece.start if isinstance(piece, slice) else piece[at], row[at])
             for at, row in zip(near, scores, strict=True)

@@ -119,17 +119,24 @@ def identify_ranked(
     n = min(EARLY_ROWS, count // 16) if budget is None else max(math.ceil(budget * count - 1e-9), LEAST_BUDGET_ROWS)
     if count <= (FEW_ROWS if budget is None else n):
         return nearest_ids(scanner, probes, 1, limit)
+    results: list[list[Candidate]] = [[] for _ in probes]
+
+    def unsure() -> list[int]:
+        return [i for i, found in enumerate(results) if not (found and found[0].distance <= sure)]
+
     # The descriptor only reorders the head, which matters only if not all of the head is compared.
-    orders = coarse_orders(scanner, model, probes, n) if n < RERANKED_ROWS else _short_orders(scanner, probes, n)
-    results = []
-    for probe, (slots, _) in zip(probes, orders, strict=True):
-        found = nearest_ids(scanner, [probe], 1, limit, slots[:FIRST_BLOCK_ROWS])[0]
-        if len(slots) > FIRST_BLOCK_ROWS and not (found and found[0].distance <= sure):
-            found = _closer(found, nearest_ids(scanner, [probe], 1, limit, slots[FIRST_BLOCK_ROWS:])[0])
-        results.append(found)
+    rank = partial(coarse_orders, scanner, model) if n < RERANKED_ROWS else partial(_short_orders, scanner)
+    # A short head is quicker to keep, and nearly every mate is in it; ranking twice is little beside a full scan.
+    for size in (FIRST_BLOCK_ROWS, n) if budget is None else (n,):
+        left = unsure()
+        for i, (slots, _) in zip(left, rank([probes[i] for i in left], size), strict=True):
+            found = nearest_ids(scanner, [probes[i]], 1, limit, slots[:FIRST_BLOCK_ROWS])[0]
+            if len(slots) > FIRST_BLOCK_ROWS and not (found and found[0].distance <= sure):
+                found = _closer(found, nearest_ids(scanner, [probes[i]], 1, limit, slots[FIRST_BLOCK_ROWS:])[0])
+            results[i] = found
     if budget is None:
-        unsure = [i for i, found in enumerate(results) if not (found and found[0].distance <= sure)]
-        for i, found in zip(unsure, nearest_ids(scanner, [probes[i] for i in unsure], 1, limit), strict=True):
+        left = unsure()
+        for i, found in zip(left, nearest_ids(scanner, [probes[i] for i in left], 1, limit), strict=True):
             results[i] = found
     return results
 
