@@ -23,7 +23,7 @@ bench: $(VENV)/with-bench
 # open-iris pins its own NumPy, so it gets an environment of its own, which uses the modules built above.
 test-open-iris: $(OPEN_IRIS)/built
 	$(OPEN_IRIS)/bin/python -c "import iris"
-	$(OPEN_IRIS)/bin/python -m pytest tests/open_iris tests/test_kernels.py tests/test_pipeline.py tests/test_gallery.py
+	$(OPEN_IRIS)/bin/python -m pytest tests/open_iris tests/kernels tests/codes tests/test_pipeline.py tests/test_gallery.py
 
 bench-open-iris: $(OPEN_IRIS)/built
 	$(OPEN_IRIS)/bin/python -m pytest benchmarks/test_open_iris.py

@@ -4,7 +4,7 @@ import datasets
 import numpy as np
 
 import fastiris
-from fastiris.codes.own import FASTIRIS
+from fastiris.codes.schemes.fastiris import FASTIRIS
 from fastiris.evaluation import ErrorCurve
 
 

@@ -20,7 +20,7 @@ import numpy as np
 import fastiris
 from fastiris import synthetic
 from fastiris.kernels.short import short_scores
-from fastiris.kernels.threads import parallel_map
+from fastiris.threads import parallel_map
 
 BULK = 100_000
 

@@ -16,8 +16,8 @@ from fastiris.eye.quality import Quality, assess
 from fastiris.eye.segmentation import segment
 from fastiris.eye.strip import Strip, enhance
 from fastiris.inputs.images import read_image, read_images
-from fastiris.kernels.threads import get_num_threads, set_num_threads
 from fastiris.pipeline import encode, extract
+from fastiris.threads import get_num_threads, set_num_threads
 
 if TYPE_CHECKING:
     from fastiris import compat, evaluation, synthetic
@@ -26,9 +26,10 @@ if TYPE_CHECKING:
     from fastiris.coarse.network import FractalNetwork
     from fastiris.coarse.texton import TextonClassifier
     from fastiris.fitting import fit
-    from fastiris.gallery import Candidate, Duplicate, Gallery
+    from fastiris.gallery import Gallery
     from fastiris.inputs.listing import list_inputs
     from fastiris.inspection import inspect
+    from fastiris.search.strategies import Candidate, Duplicate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -84,7 +85,8 @@ _LATER = {
     "coarse.network": ("FractalNetwork",),
     "coarse.texton": ("TextonClassifier",),
     "fitting": ("fit",),
-    "gallery": ("Candidate", "Duplicate", "Gallery"),
+    "gallery": ("Gallery",),
+    "search.strategies": ("Candidate", "Duplicate"),
     "inputs.listing": ("list_inputs",),
     "inspection": ("inspect",),
 }

@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 
 from fastiris.cluster import Cluster
 from fastiris.coarse.model import ModelLike, as_model, default_model
+from fastiris.codes.registry import encoder_of
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError
 from fastiris.inputs.images import ImageLike
-from fastiris.kernels.threads import get_num_threads, in_order, parallel_map, set_num_threads
-from fastiris.pipeline import encoder_of, extract
+from fastiris.pipeline import extract
+from fastiris.threads import get_num_threads, in_order, parallel_map, set_num_threads
 
 T = TypeVar("T")
 R = TypeVar("R")

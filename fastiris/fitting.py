@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 
 from fastiris.batch import map_images
+from fastiris.checks import Array, whole_number
 from fastiris.coarse import descriptor
 from fastiris.coarse.fractal import fit_thresholds
 from fastiris.coarse.kmeans import learn_categories
 from fastiris.coarse.model import Model, ModelLike, as_model
 from fastiris.coarse.texton import DICTIONARY_IMAGES, fit_dictionary
-from fastiris.codes import ma
-from fastiris.codes.labels import check_one_eye_each
 from fastiris.codes.matching import calibrate
+from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError, InputError
 from fastiris.eye.segmentation import find_iris
 from fastiris.eye.strip import Strip
 from fastiris.inputs.images import ImageLike, as_image
-from fastiris.kernels.checks import Array, whole_number
-from fastiris.pipeline import build_template, ma_scheme
+from fastiris.labels import check_one_eye_each
+from fastiris.pipeline import build_template
 
 LEAST_REPEATS = 50  # later images of eyes; fewer say less about within-eye variation than the starting model knows
 LEAST_MA_EYES = 100  # half of them must be enough to calibrate a threshold
@@ -69,7 +69,7 @@ def with_ma_projection(model: Model, features: Sequence[Array], eyes: Array) -> 
 
 def ma_templates(model: Model, features: Iterable[Array]) -> list[Template]:
     """Templates of Ma's scheme, without a coarse description."""
-    scheme = ma_scheme(model)
+    scheme = ma.scheme_of(model)
     return [Template(scheme, ma.encode(each, model.ma_mean, model.ma_matrix)) for each in features]
 
 

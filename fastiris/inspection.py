@@ -6,6 +6,7 @@ from dataclasses import asdict
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from fastiris.checks import Array
 from fastiris.coarse import descriptor
 from fastiris.coarse.fractal import double_threshold
 from fastiris.coarse.model import Model, ModelLike, as_model
@@ -15,7 +16,6 @@ from fastiris.eye.segmentation import Progress, find_iris
 from fastiris.eye.strip import Strip
 from fastiris.inputs.images import ImageLike, as_image
 from fastiris.kernels import texton_map
-from fastiris.kernels.checks import Array
 from fastiris.pipeline import build_template
 
 SIZE, EYE_BOX, MARGIN, RIGHT = (1040, 640), (480, 400), 16, 512

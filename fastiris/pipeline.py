@@ -1,61 +1,19 @@
 """The whole way from an image to a template."""
 
-from collections.abc import Callable
-
-import numpy as np
-
+from fastiris.checks import Array
 from fastiris.coarse import descriptor
 from fastiris.coarse.fractal import group_dimensions
-from fastiris.coarse.model import Model, ModelLike, as_model
-from fastiris.codes import encoder, ma, open_iris_code
-from fastiris.codes.foreign import OPEN_IRIS
-from fastiris.codes.own import FASTIRIS
+from fastiris.coarse.model import Model, ModelLike, as_model, default_model, stored_descriptors
+from fastiris.codes.registry import encoder_of
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
-from fastiris.errors import IncompatibleError, InputError
-from fastiris.eye.normalization import Segmentation, rubber_sheet
+from fastiris.errors import IncompatibleError
+from fastiris.eye.normalization import Segmentation
 from fastiris.eye.plausibility import check_texture
-from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.quality import quality_score
 from fastiris.eye.segmentation import find_iris
-from fastiris.eye.strip import Strip, StripLike, as_strip, resized
+from fastiris.eye.strip import Strip, StripLike, as_strip
 from fastiris.inputs.images import ImageLike, as_image
-from fastiris.kernels.checks import Array
-
-
-def own_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
-    return FASTIRIS, FASTIRIS.pack(*encoder.encode(strip.texture, strip.mask))
-
-
-def ma_scheme(model: Model) -> Scheme:
-    return ma.MaScheme(version=model.ma_version, threshold=float(model.ma_threshold))
-
-
-def ma_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
-    return ma_scheme(model), ma.encode(ma.features(strip), model.ma_mean, model.ma_matrix)
-
-
-def open_iris_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
-    visible = strip.mask[np.arange(128) * 80 // 128]
-    if found is None or found.image is None:
-        pixels = resized(strip.pixels, (128, 512))
-    else:
-        pixels, clear = rubber_sheet(Pyramid(found.image), found, open_iris_code.ALONG)
-        visible[:, 256:] = clear[:, 256:]  # its wide filters need whole areas, and the lower half has no lashes
-    visible &= pixels < open_iris_code.OVERSATURATED
-    clockwise = -np.arange(512)
-    return OPEN_IRIS, OPEN_IRIS.pack(*open_iris_code.encode(pixels[:, clockwise], visible[:, clockwise]))
-
-
-ENCODERS = {"fastiris": own_record, "ma": ma_record, "open-iris": open_iris_record}
-
-
-def encoder_of(scheme: str | Scheme) -> Callable[[Strip, Segmentation | None, Model], tuple[Scheme, Array]]:
-    """The encoder of a scheme that can be made from images."""
-    name = scheme.name if isinstance(scheme, Scheme) else scheme
-    if name not in ENCODERS:
-        raise InputError(f"images cannot be encoded as {name!r}; the schemes that can are {', '.join(ENCODERS)}")
-    return ENCODERS[name]
 
 
 def describe(strip: Strip, model: Model) -> tuple[Array, int]:
@@ -68,12 +26,16 @@ def build_template(strip: Strip, found: Segmentation | None, model: Model, schem
     """Everything after segmentation."""
     made, record = encoder_of(scheme)(strip, found, model)
     if isinstance(scheme, Scheme):
-        if scheme != made:
+        if not scheme.is_comparable(made):
             raise IncompatibleError(f"the scheme {scheme} was asked for, but this model and version make {made}")
         made = scheme
     histograms, category = describe(strip, model)
     quality, dimensions = quality_score(strip, found), group_dimensions(strip)
-    return Template(made, record, category, quality, dimensions, histograms, model.textons_id)
+    shipped = default_model()  # the descriptor is part of the distance, which no model may change
+    counted = histograms if model.textons_id == shipped.textons_id else descriptor.histograms(strip, shipped.textons)
+    return Template(
+        made, record, category, quality, dimensions, histograms, model.textons_id, stored_descriptors(counted[None])[0]
+    )
 
 
 def encode(strip: StripLike, *, model: ModelLike = None, scheme: str | Scheme = "fastiris") -> Template:

@@ -6,7 +6,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=$1
-tests=(tests/test_kernels.py tests/test_inner_kernels.py tests/test_pipeline.py tests/test_store.py -q -p no:cacheprovider
+tests=(tests/kernels tests/eye tests/codes tests/test_pipeline.py tests/store -q -p no:cacheprovider
     -k 'not (environment or processes or test_store) or format_1 or removal')
 
 sysroot() {

@@ -8,7 +8,7 @@ from distributed import Client, LocalCluster
 
 import fastiris
 from fastiris import cluster as fastiris_cluster
-from fastiris.gallery import scanning
+from fastiris.search import scanning
 
 
 def start(workers):

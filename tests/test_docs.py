@@ -4,7 +4,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
-from test_compat import SHAPES, write
+from native_files import SHAPES, write
 
 import fastiris
 

@@ -9,7 +9,9 @@ import pytest
 
 import fastiris
 from fastiris import Gallery, GalleryError, InputError, synthetic
-from fastiris.gallery import scanning, search, store
+from fastiris.search import scanning
+from fastiris.search import strategies as search
+from fastiris.store import reader as store
 
 
 @pytest.fixture(scope="module", params=["memory", "disk"])

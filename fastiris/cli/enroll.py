@@ -9,8 +9,8 @@ from fastiris.cli.sources import entries_of, path_columns, row_of, templates_of
 from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError, InputError
 from fastiris.gallery import Gallery
-from fastiris.gallery.rows import id_bytes
 from fastiris.inputs.listing import Entry
+from fastiris.store.rows import id_bytes
 
 COMMIT_EVERY = 256  # images; an interrupted run keeps what it has printed
 

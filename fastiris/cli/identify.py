@@ -13,8 +13,7 @@ from fastiris.cli import options
 from fastiris.cli.output import Report
 from fastiris.cli.sources import entries_of, path_columns, row_of, templates_of
 from fastiris.codes.template import Template
-from fastiris.gallery import Gallery
-from fastiris.gallery.gallery import STRATEGIES
+from fastiris.gallery import STRATEGIES, Gallery
 from fastiris.inputs.listing import Entry, each_image
 
 PROBES_TOGETHER = 32

@@ -8,7 +8,7 @@ from fastiris import __version__, get_num_threads, kernels
 from fastiris.cli import options
 from fastiris.cli.output import say_facts
 from fastiris.gallery import Gallery
-from fastiris.gallery.catalogue import FORMAT_VERSION
+from fastiris.store.catalogue import FORMAT_VERSION
 
 
 @click.command()

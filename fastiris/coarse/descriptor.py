@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.eye.strip import Strip
 from fastiris.kernels import texton_map
-from fastiris.kernels.checks import Array
 
 N_TEXTONS = 64
 BANDS, SIDES = 4, 2
 HISTOGRAM_SIZE = BANDS * SIDES * N_TEXTONS
+DESCRIPTOR_SIZE = 128  # the whitened directions that a template keeps
 STEP = 2  # every fourth pixel loses a tenth of the mates on a difficult camera; every pixel gains nothing
 _BINS = (np.arange(40)[:, None] // 10 * SIDES + (np.arange(256) + 64) // 128 % 2) * N_TEXTONS
 COUNT_SCALE = 6  # a count is stored as 6·√count: its noise is then the same at every size, and 1,280 fits a byte
@@ -22,7 +23,7 @@ def histograms(strip: Strip, textons: Array) -> Array:
 
 
 def _counts(stored: Array) -> Array:
-    return np.square(stored * np.float32(1 / COUNT_SCALE)).reshape(len(stored), -1, N_TEXTONS)
+    return np.square(stored * np.float32(1 / COUNT_SCALE)).reshape(len(stored), BANDS * SIDES, N_TEXTONS)
 
 
 def whole_histograms(stored: Array) -> Array:

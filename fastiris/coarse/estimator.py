@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.eye.strip import Strip, StripLike
-from fastiris.kernels.checks import Array
 
 Self = TypeVar("Self", bound="Estimator")
 

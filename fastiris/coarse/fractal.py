@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, real_array
 from fastiris.coarse.estimator import Estimator, strip_list
 from fastiris.errors import InputError
 from fastiris.eye.strip import Strip, StripLike, as_strip, enhance
 from fastiris.kernels import box_dimension
-from fastiris.kernels.checks import Array, real_array
 from fastiris.kernels.imaging import sample_rays
 
 YU_SHAPE = (64, 256)

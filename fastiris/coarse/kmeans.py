@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.kernels import chi_square, nearest_texton
-from fastiris.kernels.checks import Array
 
 MOST_ROUNDS = 100
 SETTLED_SHARE = 0.002  # stop when fewer points than this change their centre

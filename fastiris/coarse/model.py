@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.coarse import descriptor
 from fastiris.coarse.kmeans import nearest_category
 from fastiris.errors import IncompatibleError, InputError, naming
 from fastiris.inputs.images import PathLike
-from fastiris.kernels.checks import Array
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 64 * 2**20
@@ -79,6 +79,11 @@ class Model:
     def _whitening(self) -> Array:
         return self.whitening.astype(np.float32)
 
+    @cached_property
+    def leading_whitening(self) -> Array:
+        """The directions along which eyes differ most, in the precision that makes rounding the same everywhere."""
+        return self.whitening[:, : descriptor.DESCRIPTOR_SIZE].astype(np.float64)
+
     def categories(self, histograms: Array) -> Array:
         """Qiu's category for each row of stored histograms."""
         return nearest_category(descriptor.whole_histograms(histograms), self.centres)
@@ -135,6 +140,13 @@ ModelLike: TypeAlias = Model | PathLike | None
 def default_model() -> Model:
     """The shipped model, learned from generated eyes by scripts/build_model.py."""
     return Model.load(os.path.join(os.path.dirname(__file__), "default_model.npz"))
+
+
+def stored_descriptors(histograms: Array) -> Array:
+    """For rows of histograms over the shipped textons: the int8 descriptors that templates keep, for their distance."""
+    shipped = default_model()
+    vectors = (descriptor.root_shares(histograms) - shipped.mean).astype(np.float64) @ shipped.leading_whitening
+    return np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True))).astype(np.int8)
 
 
 @lru_cache(maxsize=4)

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, whole_number
 from fastiris.coarse.estimator import Estimator
 from fastiris.coarse.fractal import accuracy, checked_labels, dimensions_of
 from fastiris.errors import InputError
 from fastiris.eye.strip import StripLike
-from fastiris.kernels.checks import Array, whole_number
 
 MOMENTUM = 0.9
 

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, whole_number
 from fastiris.coarse.estimator import Estimator, strip_list
 from fastiris.coarse.kmeans import learn_categories, learn_textons, nearest_category
 from fastiris.errors import InputError
 from fastiris.eye.strip import StripLike, as_strip, enhance
 from fastiris.kernels import gabor_responses, texton_histogram
-from fastiris.kernels.checks import Array, whole_number
-from fastiris.kernels.threads import parallel_map
+from fastiris.threads import parallel_map
 
 DICTIONARY_IMAGES = 400  # as in the paper
 DICTIONARY_VECTORS = 60_000  # about a thousand for each texton; more change nothing

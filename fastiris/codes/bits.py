@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, real_array, whole_number
 from fastiris.codes.scheme import Scheme
 from fastiris.errors import InputError
 from fastiris.kernels import hamming
-from fastiris.kernels.checks import Array, real_array, whole_number
 from fastiris.kernels.hamming import Probe, Scoring
 from fastiris.kernels.short import SHORT_BYTES, ShortProbe
 
 MAX_SHIFT = 512
+CUSTOMARY_THRESHOLD = 0.32  # Daugman's, for systems that publish none
 LEAST_SHARE = 0.1  # of the bits must be valid in both masks; strangers agree by chance on fewer
 
 
@@ -80,12 +81,6 @@ class BitScheme(Scheme):
             object.__setattr__(self, name, value)
         if self.threshold is not None and not 0 <= self.threshold < self.chance:
             raise InputError(f"threshold is {self.threshold}; expected at least 0 and below chance, {self.chance}")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Leave the cached tables behind."""
-        from fastiris.codes.registry import restore
-
-        return restore, (self.describe(),)
 
     @cached_property
     def bits(self) -> int:

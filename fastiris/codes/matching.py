@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastiris.codes.scheme import DEFAULT_FMR, Scheme, tail_depth
+from fastiris.checks import Array
+from fastiris.codes.scheme import DEFAULT_FMR, Scheme, strictest, tail_depth
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
-from fastiris.kernels.checks import Array
 from fastiris.kernels.hamming import LEAST_SHARED_ROWS, SLICED_PROBES, worth_planning
-from fastiris.kernels.threads import parallel_map, spans
+from fastiris.threads import parallel_map, spans
 
 ROWS_PER_TASK = 8192
 LEAST_CALIBRATION_PAIRS = 1000
@@ -56,7 +56,7 @@ def compare(a: Template, b: Template, *, fmr: float = DEFAULT_FMR, threshold: fl
         A raw distance to use instead.
     """
     scheme = common_scheme((a, b))
-    limit = scheme.threshold_at(fmr, threshold)
+    limit = strictest([a.scheme, b.scheme], fmr).threshold_at(fmr, threshold)
     scores, best = scheme.scan([scheme.prepare(a.record)], b.record[None])
     distance = scores.item()
     return Comparison(distance, scheme.rotation_deg(best.item()), distance <= limit, limit)

@@ -1,17 +1,38 @@
-"""Schemes by name, and from their stored descriptions."""
+"""Schemes by name, and as the plain data that galleries and templates store."""
 
+from collections.abc import Callable
+from dataclasses import fields, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
+from fastiris.checks import Array
+from fastiris.coarse.model import Model
 from fastiris.codes.bits import BitScheme
-from fastiris.codes.foreign import MASEK, OPEN_IRIS, OSIRIS, USIT, OpenIrisScheme, OsirisScheme, UsitScheme
-from fastiris.codes.ma import MaScheme
-from fastiris.codes.own import FASTIRIS, OwnScheme
-from fastiris.codes.scheme import Scheme
+from fastiris.codes.scheme import Scheme, strictest
+from fastiris.codes.schemes import fastiris, ma, masek, open_iris, osiris, usit
 from fastiris.errors import IncompatibleError, InputError
+from fastiris.eye.normalization import Segmentation
+from fastiris.eye.strip import Strip
 
-BIT_SCHEMES = {scheme.name: scheme for scheme in (FASTIRIS, OPEN_IRIS, OSIRIS, USIT, MASEK)}
-KINDS = {kind.__name__: kind for kind in (BitScheme, OwnScheme, OpenIrisScheme, OsirisScheme, UsitScheme, MaScheme)}
+Encoder: TypeAlias = Callable[[Strip, Segmentation | None, Model], tuple[Scheme, Array]]
+
+ENCODERS: dict[str, Encoder] = {
+    "fastiris": fastiris.make_record,
+    "ma": ma.make_record,
+    "open-iris": open_iris.make_record,
+}
+BIT_SCHEMES = {
+    scheme.name: scheme for scheme in (fastiris.FASTIRIS, open_iris.OPEN_IRIS, osiris.OSIRIS, usit.USIT, masek.MASEK)
+}
+CLASSES: dict[str, type[Scheme]] = {"ma": ma.MaScheme, **{name: type(each) for name, each in BIT_SCHEMES.items()}}
+
+
+def encoder_of(scheme: str | Scheme) -> Encoder:
+    """The encoder of a scheme that can be made from images."""
+    name = scheme.name if isinstance(scheme, Scheme) else scheme
+    if name not in ENCODERS:
+        raise InputError(f"images cannot be encoded as {name!r}; the schemes that can are {', '.join(ENCODERS)}")
+    return ENCODERS[name]
 
 
 def bit_scheme(scheme: str | BitScheme) -> BitScheme:
@@ -23,16 +44,49 @@ def bit_scheme(scheme: str | BitScheme) -> BitScheme:
     return BIT_SCHEMES[scheme]
 
 
+def describe(scheme: Scheme) -> dict[str, Any]:
+    """A scheme as plain data. Its name says how it is scored, unless it is `plain`: a Hamming distance and no more."""
+    rules = scheme.rules
+    if rules is not BitScheme and rules is not CLASSES.get(scheme.name):
+        raise InputError(
+            f"the scheme {scheme} has code of its own, or has lost its name, so it cannot be stored; describe it with "
+            "the parameters of BitScheme alone"
+        )
+    return {**{each.name: getattr(scheme, each.name) for each in fields(rules)}, "plain": rules is BitScheme}
+
+
+def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
+    """It has `kind` in place of `plain`, and upstream's limit as the threshold of open-iris's scheme."""
+    upgraded = {name: value for name, value in description.items() if name != "kind"}
+    if description["kind"] == "OpenIrisScheme" and description["threshold"] == open_iris.UPSTREAM_LIMIT:
+        upgraded["threshold"] = open_iris.OPEN_IRIS.threshold
+    return {**upgraded, "plain": description["kind"] == "BitScheme"}
+
+
 @lru_cache(maxsize=64)
-def _restore(kind: str, fields: tuple[tuple[str, Any], ...]) -> Scheme:
-    scheme = KINDS[kind](**dict(fields))
-    return next((known for known in BIT_SCHEMES.values() if known.describe() == scheme.describe()), scheme)
+def _restore(items: tuple[tuple[str, Any], ...]) -> Scheme:
+    settings = dict(items)
+    rules = BitScheme if settings.pop("plain") else CLASSES.get(settings["name"])
+    if rules is None:
+        raise IncompatibleError(f"the scheme {settings['name']} needs a newer fastiris")
+    scheme = rules(**settings)
+    shipped = BIT_SCHEMES.get(scheme.name)
+    return shipped if shipped and describe(shipped) == describe(scheme) else scheme
 
 
 def restore(description: dict[str, Any]) -> Scheme:
-    """The scheme that `Scheme.describe` described; the same object each time, so that its tables are shared."""
-    fields = {name: tuple(value) if isinstance(value, list) else value for name, value in description.items()}
-    kind = fields.pop("kind")
-    if kind not in KINDS:
-        raise IncompatibleError(f"the scheme {fields.get('name')} is of a kind, {kind}, that needs a newer fastiris")
-    return _restore(kind, tuple(fields.items()))
+    """The inverse of `describe`; the same object each time, so that its tables are shared."""
+    if "kind" in description:
+        description = _from_format_1(description)
+    return _restore(
+        tuple((name, tuple(each) if isinstance(each, list) else each) for name, each in description.items())
+    )
+
+
+def no_laxer_than_shipped(scheme: Scheme) -> Scheme:
+    """The scheme of a template that arrives. It may tighten the threshold that fastiris ships, but not loosen it."""
+    shipped = BIT_SCHEMES.get(scheme.name)
+    if shipped is None or shipped is scheme or shipped.rules is not scheme.rules or shipped.shape != scheme.shape:  # type: ignore[attr-defined]
+        return scheme
+    threshold = strictest([replace(scheme, chance=shipped.chance), shipped]).threshold
+    return restore({**describe(scheme), "threshold": threshold, "chance": shipped.chance})

@@ -3,11 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
+from fastiris.checks import Array
 from fastiris.errors import IncompatibleError, InputError
-from fastiris.kernels.checks import Array
 
 DEFAULT_FMR = 1e-6
 TAIL_WEIGHT = 2.0  # with it, the Gaussian tail bound below fits the best of all rotations of strangers' codes
@@ -41,6 +42,10 @@ class Scheme(ABC):
     def __str__(self) -> str:
         return f"{self.name} (version {self.version})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle leaves the cached tables behind."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     @property
     @abstractmethod
     def record_size(self) -> int:
@@ -52,7 +57,15 @@ class Scheme(ABC):
 
     @abstractmethod
     def scan(self, probes: Sequence[Any], records: Array, planned: bool = False) -> tuple[Array, Array]:
-        """The (probes, records) distances, and the index of the rotation that gave each."""
+        """The first look: the (probes, records) distances, and the index of the rotation that gave each."""
+
+    def second_look(self, record: Array, descriptor: Array, records: Array, descriptors: Array, first: Array) -> Array:
+        """The final distances from one template to others, given the first look's. For most schemes they are those."""
+        return first
+
+    def first_look_limit(self, limit: float) -> float:
+        """The greatest distance at the first look that can be within `limit` after the second."""
+        return limit
 
     @abstractmethod
     def rotation_deg(self, index: int) -> float:
@@ -72,12 +85,31 @@ class Scheme(ABC):
         depth = tail_depth(checked_rate(fmr, "fmr")) / tail_depth(DEFAULT_FMR)
         return max(self.chance - (self.chance - self.threshold) * depth, 0.0)
 
+    @cached_property
+    def rules(self) -> type["Scheme"]:
+        """The class whose code scores this scheme. A subclass that only fills in parameters adds none."""
+        parameters = {each.name for each in fields(self)}
+        for kind in type(self).__mro__:
+            own = {name for name in vars(kind) if not name.startswith("_")} - parameters
+            if any(hasattr(base, name) for base in kind.__bases__ for name in own):
+                return kind
+        return type(self)
+
+    @cached_property
+    def _identity(self) -> tuple[Any, ...]:
+        return self.rules, *(getattr(self, each.name) for each in fields(self.rules) if each.compare)
+
+    def is_comparable(self, other: "Scheme") -> bool:
+        """Whether two schemes differ in no more than their thresholds."""
+        return other is self or other._identity == self._identity
+
     def require(self, other: "Scheme") -> None:
         """Refuse a template of another scheme."""
-        if other is not self and other != self:
+        if not self.is_comparable(other):
             a, b = (repr(self), repr(other)) if str(self) == str(other) else (self, other)
             raise IncompatibleError(f"a template of scheme {b} cannot be compared with one of scheme {a}")
 
-    def describe(self) -> dict[str, Any]:
-        """The scheme as plain data; `registry.restore` is the inverse."""
-        return {"kind": type(self).__name__, **asdict(self)}
+
+def strictest(schemes: Sequence[Scheme], fmr: float = DEFAULT_FMR) -> Scheme:
+    """Of comparable schemes, the one with the lowest threshold at this rate; one without any comes last."""
+    return min(schemes, key=lambda scheme: math.inf if scheme.threshold is None else scheme.threshold_at(fmr))

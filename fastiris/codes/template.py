@@ -7,15 +7,26 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastiris.coarse.descriptor import HISTOGRAM_SIZE
+from fastiris.checks import Array
+from fastiris.coarse.descriptor import DESCRIPTOR_SIZE, HISTOGRAM_SIZE
+from fastiris.coarse.model import default_model, stored_descriptors
 from fastiris.codes.bits import BitScheme
-from fastiris.codes.registry import bit_scheme, restore
+from fastiris.codes.registry import bit_scheme, describe, no_laxer_than_shipped, restore
 from fastiris.codes.scheme import Scheme
 from fastiris.errors import IncompatibleError, InputError
-from fastiris.kernels.checks import Array
 
 MAGIC = b"fastiris template\n"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SIDES = ("left", "right")
+NO_DESCRIPTOR = np.zeros(DESCRIPTOR_SIZE, np.int8)
+
+
+def derived_descriptors(histograms: Array, textons: Array) -> Array:
+    """The descriptors of templates that format 1 stored without one. Other textons than the shipped give none."""
+    descriptors, shipped = np.zeros((len(textons), DESCRIPTOR_SIZE), np.int8), textons == default_model().textons_id
+    if histograms.shape[1] == HISTOGRAM_SIZE:
+        descriptors[shipped] = stored_descriptors(histograms[shipped])
+    return descriptors
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +44,10 @@ class Template:
         Yu's upper and lower fractal dimensions.
     histograms : uint8 array or None
         The texton histograms behind the search descriptor; `textons` names the dictionary that they count.
+    descriptor : int8 array
+        The textons' part in a distance; zeros if there is none.
+    side : "left", "right" or None
+        Which of the person's own eyes it is.
     """
 
     scheme: Scheme
@@ -42,11 +57,17 @@ class Template:
     dimensions: tuple[float, float] | None = None
     histograms: Array | None = field(default=None, repr=False)
     textons: int = field(default=0, repr=False)
+    descriptor: Array = field(default_factory=lambda: NO_DESCRIPTOR, repr=False)
+    side: str | None = None
 
     def __post_init__(self) -> None:
         for array, size in ((self.record, self.scheme.record_size), (self.histograms, HISTOGRAM_SIZE)):
             if array is not None and (array.shape != (size,) or array.dtype != np.uint8 or array.strides != (1,)):
                 raise InputError(f"expected {size} contiguous bytes; make templates with extract or Template.from_bits")
+        if self.descriptor.shape != (DESCRIPTOR_SIZE,) or self.descriptor.dtype != np.int8:
+            raise InputError(f"the descriptor has shape {self.descriptor.shape}; expected {DESCRIPTOR_SIZE} int8")
+        if self.side is not None and self.side not in SIDES:
+            raise InputError(f"side is {self.side!r}; expected 'left', 'right' or None")
 
     @classmethod
     def from_bits(
@@ -67,17 +88,16 @@ class Template:
         self.scheme.require(scheme)
         return replace(self, scheme=scheme)
 
+    def with_side(self, side: str | None) -> "Template":
+        """The same template, as a person's own "left" or "right" eye, or with its side unknown."""
+        return replace(self, side=side)
+
     def to_bytes(self) -> bytes:
         """A versioned form with a checksum, for a file or a database; see docs/storage.md."""
-        header = {name: getattr(self, name) for name in ("category", "quality", "dimensions", "textons")}
-        line = json.dumps({"format": FORMAT_VERSION, "scheme": self.scheme.describe(), **header}).encode()
-        body = (
-            MAGIC
-            + line
-            + b"\n"
-            + self.record.tobytes()
-            + (b"" if self.histograms is None else self.histograms.tobytes())
-        )
+        header = {name: getattr(self, name) for name in ("category", "quality", "dimensions", "textons", "side")}
+        line = json.dumps({"format": FORMAT_VERSION, "scheme": describe(self.scheme), **header}).encode()
+        arrays = [each.tobytes() for each in (self.record, self.descriptor, self.histograms) if each is not None]
+        body = b"".join([MAGIC, line, b"\n", *arrays])
         return body + zlib.crc32(body).to_bytes(4, "little")
 
     @classmethod
@@ -93,13 +113,25 @@ class Template:
             header = json.loads(line)
             if header["format"] > FORMAT_VERSION:
                 raise IncompatibleError(f"the template has format {header['format']}, which needs a newer fastiris")
-            scheme = restore(header["scheme"])
+            scheme = no_laxer_than_shipped(restore(header["scheme"]))
             record, rest = np.split(np.frombuffer(payload, np.uint8), [scheme.record_size])
-            dimensions = header["dimensions"] and tuple(header["dimensions"])
-            histograms = rest if len(rest) else None
-            return cls(scheme, record, header["category"], header["quality"], dimensions, histograms, header["textons"])
+            if header["format"] == 1:
+                descriptor = derived_descriptors(rest[None], np.array([header["textons"]]))[0]
+            else:
+                descriptor, rest = rest[:DESCRIPTOR_SIZE].view(np.int8), rest[DESCRIPTOR_SIZE:]
+            return cls(
+                scheme,
+                record,
+                header["category"],
+                header["quality"],
+                header["dimensions"] and tuple(header["dimensions"]),
+                rest if len(rest) else None,
+                header["textons"],
+                descriptor,
+                header.get("side"),
+            )
         except (KeyError, TypeError, AttributeError, json.JSONDecodeError, UnicodeError) as error:
-            raise InputError(f"the template's header is not valid: {error!r}") from error
+            raise InputError(f"the template's header is not valid ({type(error).__name__})") from error
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Template) and self.to_bytes() == other.to_bytes()

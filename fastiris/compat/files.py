@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.inputs.images import PathLike, read_image
-from fastiris.kernels.checks import Array
 
 
 def read_plane(path: PathLike, shape: tuple[int, int], what: str) -> Array:

@@ -2,12 +2,12 @@
 
 import os
 
+from fastiris.checks import Array
 from fastiris.codes.bits import as_bits
-from fastiris.codes.foreign import MASEK
+from fastiris.codes.schemes.masek import MASEK
 from fastiris.codes.template import Template
 from fastiris.errors import InputError, import_extra, naming
 from fastiris.inputs.images import PathLike
-from fastiris.kernels.checks import Array
 
 
 def _variable(path: PathLike, name: str) -> Array:

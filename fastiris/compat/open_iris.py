@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastiris.codes.foreign import NORM_GRADIENT, NORM_MEAN
+from fastiris.checks import Array, whole_number
+from fastiris.codes.schemes.open_iris import NORM_GRADIENT, NORM_MEAN
 from fastiris.compat.open_iris_scores import distance
 from fastiris.compat.open_iris_templates import read_template, to_template
 from fastiris.errors import InputError
-from fastiris.kernels.checks import Array, whole_number
 
 __all__ = ["HammingDistanceMatcher", "MatcherError", "SimpleHammingDistanceMatcher", "read_template", "to_template"]
 NODES = (

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastiris.codes import open_iris_code
+from fastiris.checks import Array
+from fastiris.codes.schemes import open_iris
 from fastiris.errors import FastIrisError
-from fastiris.kernels.checks import Array
 
 try:
     import iris
@@ -56,7 +56,7 @@ class ConvFilterBank(iris.ConvFilterBank):
                 np.minimum(np.rint(a * n), n - 1).astype(np.intp) for a, n in zip(shares, pixels.shape, strict=True)
             )
             kernel, shared = image_filter.kernel_values, self.params.maskisduplicated
-            results.append(open_iris_code.filter_responses(pixels, mask, kernel, rows, columns, shared))
+            results.append(open_iris.filter_responses(pixels, mask, kernel, rows, columns, shared))
         responses, covers = map(list, zip(*results, strict=True))
         return IrisFilterResponse(
             iris_responses=responses, mask_responses=covers, iris_code_version=self.params.iris_code_version
@@ -69,9 +69,7 @@ class FragileBitRefinement(fragile_bits_refinement.FragileBitRefinement):
     def run(self, response: Any) -> Any:
         settings = self.params.value_threshold, self.params.fragile_type == "polar", self.params.maskisduplicated
         pairs = zip(response.iris_responses, response.mask_responses, strict=True)
-        return response.copy(
-            update={"mask_responses": [open_iris_code.without_fragile(*pair, *settings) for pair in pairs]}
-        )
+        return response.copy(update={"mask_responses": [open_iris.without_fragile(*pair, *settings) for pair in pairs]})
 
 
 class IrisEncoder(iris.IrisEncoder):
@@ -79,7 +77,7 @@ class IrisEncoder(iris.IrisEncoder):
 
     def run(self, response: Any) -> Any:
         pairs = zip(response.iris_responses, response.mask_responses, strict=True)
-        planes = [open_iris_code.quantize(*pair, self.params.mask_threshold) for pair in pairs]
+        planes = [open_iris.quantize(*pair, self.params.mask_threshold) for pair in pairs]
         codes, masks = map(list, zip(*planes, strict=True))
         return IrisTemplate(iris_codes=codes, mask_codes=masks, iris_code_version=response.iris_code_version)
 

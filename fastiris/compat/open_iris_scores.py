@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.codes.bits import nearest_first, scaled_scoring
-from fastiris.codes.foreign import open_iris_gain
+from fastiris.codes.schemes.open_iris import open_iris_gain
 from fastiris.errors import InputError
 from fastiris.kernels import hamming, planes
-from fastiris.kernels.checks import Array
 
 Norm = tuple[float, float] | None  # the mean and the gradient, if the score is normalised
 Bits = tuple[Sequence[Array], Sequence[Array]]  # a template's codes and masks

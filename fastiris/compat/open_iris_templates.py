@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastiris.codes.foreign import OPEN_IRIS
-from fastiris.codes.registry import restore
+from fastiris.codes.registry import describe, restore
+from fastiris.codes.schemes.open_iris import OPEN_IRIS
 from fastiris.codes.template import Template
 from fastiris.errors import InputError, naming
 from fastiris.inputs.images import PathLike
@@ -36,7 +36,7 @@ def to_template(template: Any) -> Template:
     values = [template.get(name) if isinstance(template, Mapping) else getattr(template, name, None) for name in FIELDS]
     if any(value is None for value in values) or not isinstance(values[2], str):
         raise InputError(f"expected an open-iris template with {', '.join(FIELDS)}; got {type(template).__name__}")
-    scheme = OPEN_IRIS if values[2] == OPEN_IRIS.version else restore({**OPEN_IRIS.describe(), "version": values[2]})
+    scheme = OPEN_IRIS if values[2] == OPEN_IRIS.version else restore({**describe(OPEN_IRIS), "version": values[2]})
     return Template.from_bits(_decoded(values[0], FIELDS[0]), _decoded(values[1], FIELDS[1]), scheme)  # type: ignore[arg-type]
 
 

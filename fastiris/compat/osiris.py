@@ -1,7 +1,7 @@
 """Templates of OSIRIS 4.1, with its shipped filters and application points."""
 
 from fastiris.codes.bits import as_bits
-from fastiris.codes.foreign import OSIRIS
+from fastiris.codes.schemes.osiris import OSIRIS
 from fastiris.codes.template import Template
 from fastiris.compat.files import read_plane
 from fastiris.errors import naming

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastiris.codes.foreign import USIT
+from fastiris.codes.schemes.usit import USIT
 from fastiris.codes.template import Template
 from fastiris.compat.files import read_plane
 from fastiris.inputs.images import PathLike

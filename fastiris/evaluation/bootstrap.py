@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.evaluation.metrics import ErrorCurve
-from fastiris.kernels.checks import Array
 
 RESAMPLES = 200
 MOST_GROUPS = 256  # more subjects are resampled in this many groups, which bounds the memory

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.coarse import descriptor
 from fastiris.coarse.fractal import PAPER_BORDER, PAPER_THRESHOLDS, border_rules, double_threshold, fit_thresholds
 from fastiris.coarse.kmeans import learn_categories, nearest_category
@@ -9,7 +10,6 @@ from fastiris.coarse.network import FractalNetwork
 from fastiris.errors import InputError
 from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.study import Half, Study
-from fastiris.kernels.checks import Array
 
 CATEGORY_COUNTS = range(2, 11)
 PLANE_POINTS = 3000

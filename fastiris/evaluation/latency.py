@@ -18,13 +18,14 @@ from fastiris.coarse.kmeans import nearest_category
 from fastiris.coarse.model import default_model
 from fastiris.coarse.texton import same_eye_agreement
 from fastiris.codes.matching import compare, stacked
+from fastiris.codes.registry import ENCODERS
 from fastiris.codes.template import Template
 from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.cost import CostModel
 from fastiris.eye.segmentation import find_iris
 from fastiris.eye.strip import Strip
 from fastiris.gallery import Gallery
-from fastiris.kernels.threads import get_num_threads
+from fastiris.threads import get_num_threads
 
 PAPER_MS = {"T1": 45.0, "T2": 660.0, "T3": 1.1}
 CAVEAT = "The paper's times are Matlab on a 2.8 GHz Pentium 4, so the ratio is mostly hardware and language."
@@ -86,7 +87,7 @@ def stage_times(images: Sequence[Any]) -> dict[str, Figure]:
     }
     for name in ("fastiris", "ma"):
         templates = [pipeline.encode(strip, scheme=name) for strip in strips]
-        stages[f"T1 {name}"] = timed(lambda strip, name=name: pipeline.ENCODERS[name](strip, None, model), strips)  # type: ignore[misc]
+        stages[f"T1 {name}"] = timed(lambda strip, name=name: ENCODERS[name](strip, None, model), strips)  # type: ignore[misc]
         stages[f"T3 {name}, one call"] = timed(partial(compare, templates[0]), templates)
         stages[f"T3 {name}, in a scan"] = _scan_time(templates)
     stages["extract, from array to template"] = timed(pipeline.extract, images)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array
 from fastiris.errors import InputError
-from fastiris.kernels.checks import Array
 
 
 @dataclass(frozen=True, eq=False)

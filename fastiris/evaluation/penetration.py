@@ -9,17 +9,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.coarse.fractal import PAPER_BORDER, border_rules, double_threshold
 from fastiris.coarse.model import default_model
-from fastiris.codes.own import FASTIRIS
+from fastiris.codes.schemes.fastiris import FASTIRIS
 from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.classification import dimensions_of, histograms_of
 from fastiris.evaluation.metrics import share_within
 from fastiris.evaluation.study import Half, Study
-from fastiris.gallery.search import DESCRIPTOR_WEIGHT, RERANKED_ROWS
 from fastiris.kernels import chi_square
-from fastiris.kernels.checks import Array
 from fastiris.kernels.short import short_scores
+from fastiris.search.strategies import DESCRIPTOR_WEIGHT, RERANKED_ROWS
 
 POINTS = (0.01, 0.05, 0.224)  # the last is Qiu's: the sum of the squared shares of table 2
 GRID = np.geomspace(1e-3, 1, 60)

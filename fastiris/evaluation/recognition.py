@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fastiris import fitting
-from fastiris.codes.fusion import Fusion
+from fastiris.checks import Array
 from fastiris.codes.matching import record_distances, stacked
-from fastiris.codes.own import FASTIRIS
+from fastiris.codes.schemes.fastiris import FASTIRIS
 from fastiris.codes.template import Template
 from fastiris.evaluation.bootstrap import FMR_POINTS, Figure, ScoreCounts
 from fastiris.evaluation.classification import histograms_of
+from fastiris.evaluation.fusion import Fusion
 from fastiris.evaluation.metrics import ErrorCurve, mate_ranks, share_within
 from fastiris.evaluation.study import Half, Study
 from fastiris.kernels import chi_square
-from fastiris.kernels.checks import Array
-from fastiris.kernels.threads import spans
+from fastiris.threads import spans
 
 BLOCK = 64
 CMC_RANKS = 20

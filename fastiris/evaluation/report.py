@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from fastiris.checks import Array
 from fastiris.coarse.fractal import double_threshold, yu_strip
 from fastiris.errors import import_extra
 from fastiris.evaluation.classification import dimensions_of, histograms_of
@@ -20,7 +21,6 @@ from fastiris.eye.strip import Strip, StripLike, enhance
 from fastiris.fitting import strip_of
 from fastiris.inputs.images import PathLike
 from fastiris.kernels import chi_square
-from fastiris.kernels.checks import Array
 
 SAMPLES = 3
 

@@ -13,11 +13,11 @@ import numpy as np
 
 from fastiris import fitting
 from fastiris.batch import map_images
+from fastiris.checks import Array
 from fastiris.coarse import descriptor
 from fastiris.coarse.model import Model, default_model
 from fastiris.coarse.texton import filter_input, fit_dictionary
-from fastiris.codes import ma
-from fastiris.codes.labels import check_one_eye_each
+from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError, InputError
 from fastiris.evaluation.bootstrap import Bootstrap
@@ -26,7 +26,7 @@ from fastiris.eye.strip import Strip
 from fastiris.inputs.images import as_image
 from fastiris.inputs.listing import Entry
 from fastiris.kernels import texton_histogram
-from fastiris.kernels.checks import Array
+from fastiris.labels import check_one_eye_each
 from fastiris.pipeline import build_template
 
 LEAST_SUBJECTS = 4

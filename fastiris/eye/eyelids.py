@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary, Eyelid
 from fastiris.eye.pyramid import Pyramid, saturated
 from fastiris.kernels import curves, imaging
-from fastiris.kernels.checks import Array
 
 # An upright patch around the iris, in iris radii.
 ROW_STEP = 0.025

@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from fastiris.kernels.checks import Array
+from fastiris.checks import Array
 
 HIGHEST_HARMONIC = 6
 

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.eye.geometry import Boundary, Eyelid
 from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.strip import BACKGROUND_SIGMA_PX, LOG, STRIP_SHAPE, Strip, detail_and_spread
 from fastiris.inputs.images import ImageLike, as_image
 from fastiris.kernels import imaging, strips
-from fastiris.kernels.checks import Array
 
 ALONG = ((np.arange(STRIP_SHAPE[0]) + 0.5) / STRIP_SHAPE[0]).astype(np.float32)
 FULL_DETAIL_RADIUS_PX = 90  # an iris of twice this or more is read from a reduced image, against aliasing

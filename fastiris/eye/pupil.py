@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.eye.discs import Disc
 from fastiris.eye.geometry import Boundary, fourier_basis
 from fastiris.eye.pyramid import Pyramid, saturated
 from fastiris.eye.rim import fit_rim, ridges, shade
 from fastiris.kernels import curves, imaging
-from fastiris.kernels.checks import Array
 
 OVAL_ANGLES = 64
 OVAL_STEP = 0.025

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.errors import NoIrisError
 from fastiris.eye.geometry import Boundary, directions
 from fastiris.kernels import imaging
-from fastiris.kernels.checks import Array
 
 SMALLEST_SIDE_PX = 8
 SURVEY_PIXELS = 24_000  # enough to find the darkest and the brightest part of a frame

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.eye.normalization import ALONG, Segmentation
 from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.segmentation import find_iris
 from fastiris.eye.strip import Strip
 from fastiris.inputs.images import ImageLike, as_image
 from fastiris.kernels import imaging
-from fastiris.kernels.checks import Array
 
 _QUARTER = [[0, 1, 1, 2, 2], [1, 2, 4, 5, 5], [1, 4, 5, 3, 0], [2, 5, 3, -12, -24], [2, 5, 0, -24, -40]]
 SHARPNESS_KERNEL = np.pad(_QUARTER, (0, 4), "reflect")[None]  # the standard's 9×9 Laplacian of Gaussian

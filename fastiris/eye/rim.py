@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary, fourier_basis
 from fastiris.kernels import curves
-from fastiris.kernels.checks import Array
 
 STEP_PENALTY = 0.15  # in units of a full edge
 KNEE = 0.5  # the first rise out of the dark counts most, so that lashes and shadows beside the pupil stay outside it

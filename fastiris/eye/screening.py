@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.eye.discs import candidates
 from fastiris.eye.geometry import directions
 from fastiris.eye.pyramid import SMALLEST_SIDE_PX, Pyramid, quantile
 from fastiris.kernels import imaging
-from fastiris.kernels.checks import Array
 
 MOST_PIXELS = 100_000  # a larger frame is halved first, so a pupil must span about a twentieth of its width
 LEAST_DISC_SCORE = 125  # of 240; real pupils score more, even under a heavy lid

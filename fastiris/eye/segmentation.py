@@ -4,6 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass
 
+from fastiris.checks import Array
 from fastiris.errors import NoIrisError
 from fastiris.eye import plausibility
 from fastiris.eye.discs import Disc, find_discs
@@ -15,7 +16,6 @@ from fastiris.eye.pupil import trace_pupil
 from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.strip import Strip
 from fastiris.inputs.images import ImageLike, as_image
-from fastiris.kernels.checks import Array
 
 
 @dataclass

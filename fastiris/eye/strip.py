@@ -7,10 +7,10 @@ from typing import TypeAlias
 import numpy as np
 from PIL import Image
 
+from fastiris.checks import Array, grey_levels, real_array
 from fastiris.errors import InputError
 from fastiris.eye.pyramid import quantile
 from fastiris.kernels import strips
-from fastiris.kernels.checks import Array, grey_levels, real_array
 
 STRIP_SHAPE = (80, 512)
 LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # the offset keeps the noise of the darkest levels small

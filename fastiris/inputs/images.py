@@ -7,10 +7,10 @@ from typing import IO, TypeAlias
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from fastiris.checks import Array
 from fastiris.errors import InputError, naming
 from fastiris.inputs import iso
 from fastiris.inputs.pixels import MAX_PIXELS, check_size, to_grey
-from fastiris.kernels.checks import Array
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ImageLike: TypeAlias = PathLike | Array | Image.Image

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, real_array
 from fastiris.errors import InputError
 from fastiris.kernels import imaging
-from fastiris.kernels.checks import Array, real_array
 
 MAX_PIXELS = 80_000_000
 RED_PREFERENCE = 1.25  # melanin passes red best; the margin keeps near ties from flipping between captures

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from fastiris.kernels.checks import Array
+from fastiris.checks import Array
 
 QUICK_16_BIT: bool
 COUNTS_QUICKLY: bool

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, grey_levels
 from fastiris.errors import InputError
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array, grey_levels
 
 
 def box_dimension(blocks: ArrayLike) -> Array:

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array
 
 
 @lru_cache(maxsize=16)

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, finite_floats
 from fastiris.errors import InputError
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array, finite_floats
-from fastiris.kernels.threads import parallel_spans
+from fastiris.threads import parallel_spans
 
 
 def chi_square(a: ArrayLike, b: ArrayLike) -> Array:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array
 
 
 def sum_curves(evidence: Array, shifts: Array, rows: int | None = None) -> Array:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, finite_floats, whole_number
 from fastiris.errors import InputError
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array, finite_floats, whole_number
 
 # The paper gives no values. These span the finest crypts to the collarette on an 80×512 strip.
 WAVELENGTHS_PX = 4.0 * 1.5 ** np.arange(5)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, grey_levels
 from fastiris.errors import InputError
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array, grey_levels
-from fastiris.kernels.threads import parallel_spans, spans
+from fastiris.threads import parallel_spans, spans
 
 ROW_ALIGNMENT_BITS = 512
 MAX_BITS = 2**20

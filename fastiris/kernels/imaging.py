@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array
 
 DISC_CELL = 8
 IDENTITY = np.ones(1, np.float32)

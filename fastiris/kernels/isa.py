@@ -1,6 +1,6 @@
 """The choice of instruction set. `core` is the compiled module that every kernel calls."""
 
-import importlib
+import importlib.util
 import os
 from typing import TYPE_CHECKING
 
@@ -16,8 +16,8 @@ _tier = ""
 
 
 def available_tiers() -> list[str]:
-    """The tiers that this CPU can run, slowest first."""
-    return _cpu.tiers()
+    """The tiers that were built and that this CPU can run, slowest first."""
+    return [tier for tier in _cpu.tiers() if importlib.util.find_spec(f"fastiris.kernels._{tier}")]
 
 
 def active_tier() -> str:

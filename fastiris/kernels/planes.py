@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array
 
 
 def pack_planes(planes: list[Array], codes: int) -> Array:

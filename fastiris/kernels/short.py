@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array
 
 SHORT_BYTES = 64
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array
 from fastiris.kernels.imaging import gaussian, separable
 
 CELL = (4, 8)  # a strip's shape is a multiple of this

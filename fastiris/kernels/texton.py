@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastiris.checks import Array, finite_floats, real_array
 from fastiris.errors import InputError
 from fastiris.kernels import isa
-from fastiris.kernels.checks import Array, finite_floats, real_array
 from fastiris.kernels.gabor import N_FILTERS, checked_pixels, gabor_filters, gabor_tiles
-from fastiris.kernels.threads import parallel_spans
+from fastiris.threads import parallel_spans
 
 GROUP = 4  # textons that the kernel scores together
 FINEST_STEPS = 200  # 16 bits are used only if the textons' spread covers this many steps of the rounding

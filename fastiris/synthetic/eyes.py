@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary, Eyelid
 from fastiris.inputs.images import PathLike
 from fastiris.kernels import imaging
-from fastiris.kernels.checks import Array
 
 PATTERN_SHAPE = (96, 768)
 BANDS = 5  # each iris has its own mix of fibres and blotches at this many distances from the pupil

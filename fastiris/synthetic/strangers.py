@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from statistics import NormalDist
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.codes.bits import BitScheme
 from fastiris.codes.matching import common_scheme, stacked
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
 from fastiris.kernels import hamming
-from fastiris.kernels.checks import Array
-from fastiris.kernels.threads import spans
 from fastiris.pipeline import extract
 from fastiris.synthetic.eyes import eye
+from fastiris.threads import spans
 
 BATCH = 32
 # Real eyes differ in their spectra and share their lighting, so strangers agree more often than one Gaussian field
@@ -86,10 +87,7 @@ class TemplateSource:
             code, firm = (bits.swapaxes(0, 1) for bits in (values > 0, np.abs(values) >= self._fragile))
             records = hamming.pack_rows(code.reshape(size, -1), (self._masks[donors] & firm).reshape(size, -1))
             for record, donor in zip(records, donors.tolist(), strict=True):
-                d = self.like[donor]
-                templates.append(
-                    Template(self.scheme, record, d.category, d.quality, d.dimensions, d.histograms, d.textons)
-                )
+                templates.append(replace(self.like[donor], record=record, side=None))
         return templates
 
 

@@ -147,7 +147,7 @@ def test_other_filters_and_points(theirs, shared, fragile):
 
 def test_our_encoder_makes_its_code(theirs):
     strip, expected = theirs.call_trace["normalization"], theirs.call_trace["encoder"]
-    code, mask = fastiris.codes.open_iris_code.encode(strip.normalized_image, strip.normalized_mask)
+    code, mask = fastiris.codes.schemes.open_iris.encode(strip.normalized_image, strip.normalized_mask)
     assert np.array_equal(code, expected.iris_codes) and np.array_equal(mask, expected.mask_codes)
 
 

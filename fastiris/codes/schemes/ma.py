@@ -1,0 +1,99 @@
+"""The matcher of Ma, Tan, Wang and Zhang (PAMI 25(12), 2003), which Qiu times and fuses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from fastiris.checks import Array
+from fastiris.coarse.model import Model
+from fastiris.codes.scheme import Scheme
+from fastiris.eye.normalization import Segmentation
+from fastiris.eye.strip import Strip, enhance, resized
+from fastiris.kernels import imaging
+
+ROTATIONS_DEG = np.arange(-9, 10, 3)
+UPRIGHT = 3
+N_FEATURES, N_PROJECTED = 1536, 200
+UNIT = 2048  # whole numbers this small keep every sum exact in float32, so no score depends on the order of adding
+RADII_PX = (4, 11)  # 2.5 σ of the wider filter
+FILTERS = [(3.0, 1.5, 0.1), (4.5, 1.5, 0.07)]  # δx, δy, and f, which the paper leaves open
+
+
+@cache
+def _kernels() -> Array:
+    y, x = np.mgrid[-RADII_PX[0] : RADII_PX[0] + 1, -RADII_PX[1] : RADII_PX[1] + 1]
+    return np.array(
+        [
+            np.exp(-0.5 * ((x / dx) ** 2 + (y / dy) ** 2))
+            / (2 * np.pi * dx * dy)
+            * np.cos(2 * np.pi * f * np.hypot(x, y))
+            for dx, dy, f in FILTERS
+        ]
+    )
+
+
+def features(strip: Strip) -> Array:
+    """The (7, 1536) means and mean absolute deviations of 8×8 blocks of both responses, at each rotation."""
+    pixels = enhance(resized(strip.pixels, (64, 512)))
+    padded = np.pad(np.pad(pixels, ((RADII_PX[0], 0), (0, 0)), "reflect"), ((0, 0), (RADII_PX[1], RADII_PX[1])), "wrap")
+    size = np.abs(imaging.correlate(padded, _kernels(), np.arange(48))).astype(np.float32)
+    turned = np.array([np.roll(size, -round(angle * 512 / 360), axis=2) for angle in ROTATIONS_DEG.tolist()])
+    blocks = turned.reshape(7, 12, 8, 64, 8).transpose(0, 2, 4, 1, 3).reshape(7, 64, -1)
+    means = blocks.mean(1, keepdims=True)
+    return np.hstack([means[:, 0], np.abs(blocks - means).mean(1)])
+
+
+def local_basis() -> Array:
+    """The features' directions that vary at least three times round the iris, as columns.
+
+    Slower variation comes from the camera and the lids. With it, a projection from elsewhere makes all eyes alike.
+    """
+    angles = np.outer(np.arange(64) * 2 * np.pi / 64, np.arange(3, 33))
+    waves = np.hstack([np.cos(angles), np.sin(angles[:, :-1])])
+    return np.kron(np.eye(N_FEATURES // 64), waves / np.linalg.norm(waves, axis=0))
+
+
+def encode(raw: Array, mean: Array, projection: Array) -> Array:
+    """A record: the unit vectors of all seven rotations after the Fisher projection, in steps of 1/2048."""
+    vectors = (raw - mean) @ projection
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-20
+    return np.rint(vectors * UNIT).astype("<i2").view(np.uint8).ravel()
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaScheme(Scheme):
+    """Half of one minus the cosine, to the nearest of the reference's seven rotations.
+
+    The version names the projection, since vectors from different projections mean different things.
+    """
+
+    name: str = "ma"
+
+    @property
+    def record_size(self) -> int:
+        return len(ROTATIONS_DEG) * N_PROJECTED * 2
+
+    def prepare(self, record: Array) -> Array:
+        return record.view("<i2").reshape(-1, N_PROJECTED)[UPRIGHT].astype(np.float32)
+
+    def scan(self, probes: Sequence[Array], records: Array, planned: bool = False) -> tuple[Array, Array]:
+        vectors, upright = records.view("<i2").reshape(-1, N_PROJECTED), np.array(probes)
+        cosines: Array = np.empty((len(probes), len(vectors)), np.float32)
+        for start in range(0, len(vectors), 448):  # converted in pieces that stay in cache
+            cosines[:, start : start + 448] = upright @ vectors[start : start + 448].astype(np.float32).T
+        cosines = cosines.reshape(len(probes), len(records), len(ROTATIONS_DEG))
+        return np.maximum(0.5 - cosines.max(2).astype(np.float64) / (2 * UNIT**2), 0), cosines.argmax(2)
+
+    def rotation_deg(self, index: int) -> float:
+        return float(ROTATIONS_DEG[index])
+
+
+def scheme_of(model: Model) -> MaScheme:
+    """The scheme of a model's projection."""
+    return MaScheme(version=model.ma_version, threshold=float(model.ma_threshold))
+
+
+def make_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
+    return scheme_of(model), encode(features(strip), model.ma_mean, model.ma_matrix)

@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+from generators import seeds
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastiris.kernels import checksum
+
+pytestmark = pytest.mark.usefixtures("tier")
+
+
+@given(seeds, st.integers(1, 200))
+def test_checksums_and_gather(rng, words):
+    rows = rng.integers(0, 256, (5, 4 * words), np.uint8)
+    keys = [(i**3 * 0x9E3779B97F4A7C15 % 2**64) >> 32 | 1 for i in range(1, words + 1)]
+    expected = [sum(a * b for a, b in zip(row, keys, strict=True)) % 2**64 for row in rows.view("<u4").tolist()]
+    assert checksum.checksums(rows).tolist() == expected
+    chosen = rng.integers(5, size=rng.integers(12))
+    checksum.gather(rows, chosen, out := np.empty_like(rows[chosen]))
+    assert np.array_equal(out, rows[chosen])
