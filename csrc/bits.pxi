@@ -1,4 +1,5 @@
 # Bit strings on their way to the Hamming kernels. Bit i is bit i % 8 of byte i // 8, and an angle's bits lie together.
+# Needs support.pxi.
 
 cdef void or_bits(uint8_t* target, Py_ssize_t to, const uint8_t* source, Py_ssize_t start,
                   Py_ssize_t count) noexcept nogil:

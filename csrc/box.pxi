@@ -2,6 +2,8 @@
 #
 # Each 16-byte lane holds a row of one 16×16 quadrant. A level of the pyramid joins pairs of rows, then pairs of cells
 # within a row, and leaves a cell's extremes in its first byte.
+#
+# Needs simd.pxi.
 
 cdef inline vu64 box_level(vu64* low, vu64* high, int side, vu64 first_bytes) noexcept nogil:
     """Halve the pyramid in place, and return side · Σ (⌊max / side⌋ − ⌊min / side⌋) over its cells."""

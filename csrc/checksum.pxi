@@ -1,5 +1,6 @@
 # A checksum that keeps up with memory: Σ word[i] · key[i] mod 2⁶⁴ over 32-bit words, with odd keys. It changes with
 # any change to one word, and is the same on every tier. It guards against damage, not against an attacker.
+# Needs simd.pxi.
 
 def checksums(const uint8_t[:, ::1] rows, const uint32_t[::1] keys, uint64_t[::1] out):
     cdef Py_ssize_t words = rows.shape[1] // 4, i, j

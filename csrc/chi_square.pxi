@@ -3,6 +3,8 @@
 # A tile of b is turned so that a vector holds one bin of FLOATS histograms. Division is the slow step, so two bins
 # share one: n₁/s₁ + n₂/s₂ = (n₁s₂ + n₂s₁) / (s₁s₂). `scale` is a power of two that brings the largest count near 2³⁰,
 # and a floor of 2⁻⁶⁰ under a and b makes empty bins add 0; between them, no product leaves the range of a float.
+#
+# Needs simd.pxi, support.pxi.
 
 cdef enum:
     CHI_BLOCK = 4

@@ -1,4 +1,5 @@
 # One tier's module. Every function trusts its arguments: fastiris/kernels checks them and allocates the results.
+# Each file below names the files that it needs, which come before it. The C library's names are imported here for all.
 
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer

@@ -1,4 +1,5 @@
 # Any 2-D kernel, in double precision, for definitions that others fixed: ISO sharpness, Ma's and open-iris's filters.
+# Needs simd.pxi, support.pxi.
 
 cdef enum:
     DOUBLES = FLOATS // 2

@@ -1,4 +1,5 @@
 # Curves through a map of evidence[row, column] that take one row in each column.
+# Needs support.pxi, separable.pxi (weigh_lines).
 
 def sum_curves(const float[:, ::1] evidence, const int32_t[:, ::1] shifts, float[:, ::1] out):
     """out[c, row] = Σ evidence[row + shifts[c, column], column], with no evidence beyond the map."""

@@ -6,6 +6,8 @@
 #
 # The strip is filtered in tiles that are one vector wide and as tall as the strip, so that a tile stays in cache.
 # With a step, only every step-th row and column is computed.
+#
+# Needs simd.pxi, support.pxi.
 
 cdef enum:
     SCALES = 5

@@ -2,6 +2,8 @@
 #
 # A row or a variant is a code followed by its mask, each a multiple of 64 bytes; a row may go on beyond them. A row
 # gets its lowest score, and the first variant that reaches it.
+#
+# Needs simd.pxi, support.pxi, scoring.pxi (Rule, Scoring, halves_score, whole_score).
 
 cdef enum:
     ROW_GROUP = 4  # rows that stay in the first-level cache while every variant passes

@@ -2,6 +2,9 @@
 #
 # Once rows are sliced (slices.pxi), a probe needs no XOR and no AND: it only says which slices to add up
 # (slice_plan.pxi), at one full adder each. The sums are kept as bit planes, and become integers at the end.
+#
+# Needs simd.pxi, support.pxi, slices.pxi (CHUNK_BYTES, NOTHING, STAGED_BYTES, slice_chunk, stage_rows, transpose_bits),
+# scoring.pxi (Rule, Scoring, halves_score, whole_score), slice_plan.pxi (SlicedPlan, rank_of, sums_of).
 
 cdef enum:
     PLANES = 16  # so a code has fewer than 65,536 bits

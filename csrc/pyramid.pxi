@@ -1,4 +1,5 @@
 # The image pyramid, and the search in it for dark discs.
+# Needs simd.pxi, support.pxi.
 
 def halve(const uint8_t[:, ::1] image, uint8_t[:, ::1] out):
     """The rounded mean of each 2×2 block."""

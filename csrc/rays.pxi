@@ -1,4 +1,5 @@
 # Bilinear sampling along straight rays: polar views, the rubber sheet (Yu's equation 5) and upright patches.
+# Needs support.pxi.
 
 cdef enum:
     RAY_BLOCK = 128  # held in local arrays, which the compiler knows to overlap nothing, so that it can use vectors

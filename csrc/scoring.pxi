@@ -1,4 +1,5 @@
 # From bit counts to a score: D bits differ among the V that are valid in both masks.
+# Needs no other file.
 
 cdef struct Rule:
     const double* table  # [V, 0] + D / [V, 1]; a true division, so that D / V has every digit that other systems print

@@ -1,4 +1,5 @@
 # A separable filter with any taps, on a view that wraps around or ends at its sides.
+# Needs simd.pxi, support.pxi.
 
 cdef inline Py_ssize_t weigh_blocks(const float** lines, const float* taps, Py_ssize_t count, Py_ssize_t x,
                                     Py_ssize_t width, int vectors, float* out) noexcept nogil:

@@ -3,6 +3,8 @@
 # Only the probe's mask counts: a row's hidden bits are noise, which costs no more mates than its mask would save.
 # So the differing bits in four positions depend on the row's four bits alone, and the probe brings a table of the 16
 # cases. With the bytes of VBYTES rows transposed, one look-up serves them all. Variants go in sevens.
+#
+# Needs simd.pxi, support.pxi, slices.pxi (transpose_bytes).
 
 cdef enum:
     SHORT_BYTES = 64

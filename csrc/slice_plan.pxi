@@ -3,6 +3,8 @@
 #
 # Neighbouring rotations want many of the same slices. So variants go in couples, and each of a couple's two counts is
 # split into three sums: of the slices that only the first wants, only the second, and both. The whole mask comes last.
+#
+# Needs simd.pxi, support.pxi, slices.pxi (CHUNK_BITS, CHUNK_BYTES, NOTHING).
 
 cdef enum:
     CHUNK_WORDS = CHUNK_BITS // 64

@@ -2,6 +2,8 @@
 # comes from row 8 g + k.
 #
 # Positions go in chunks whose slices fit the first-level cache: [valid zeros | valid ones | mask | a vector of zeros].
+#
+# Needs simd.pxi.
 
 cdef enum:
     CHUNK_BITS = 256

@@ -1,4 +1,5 @@
 # Work on a strip[radius, angle]: what hides it, and its local detail. The angle wraps around.
+# Needs support.pxi, pyramid.pxi (extreme_3x3).
 
 def clear_rays(const float[:, ::1] start, const float[:, ::1] course, const float[::1] along, float right,
                float bottom, const float[:, ::1] lids, uint8_t[:, ::1] out):

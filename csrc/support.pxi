@@ -1,4 +1,5 @@
 # Working memory and arithmetic that several kernels need.
+# Needs simd.pxi.
 
 cdef enum:
     MOST_BUFFERS = 16

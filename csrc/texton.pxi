@@ -1,6 +1,7 @@
 # The nearest texton: the t that maximises v·t − |t|²/2. A vector register holds one component of FLOATS vectors.
 # The textons come in groups of TEXTON_BLOCK: weights[group, component, member] and bias[group, member].
 # In 16-bit arithmetic an int32 holds two components. Of equally near textons the first wins.
+# Needs simd.pxi, support.pxi, gabor.pxi (FILTERS, GaborTiles).
 
 cdef enum:
     TEXTON_BLOCK = 4
