@@ -25,7 +25,8 @@ from fastiris.search import strategies
 from fastiris.search.scanning import Scanner
 from fastiris.search.strategies import Candidate, Duplicate
 from fastiris.store import checking, rows, writer
-from fastiris.store.reader import Snapshot, Store
+from fastiris.store.reader import Store
+from fastiris.store.snapshot import Snapshot
 
 DEFAULT_FPIR = 1e-3
 SURE_FACTOR = 1e-3  # a search stops early at a match that is this much less likely by chance than it need be
@@ -94,7 +95,7 @@ class Gallery:
         return state.count if state else 0
 
     def __contains__(self, id: str) -> bool:
-        return self.exists() and len(self._store.slots_of(self._store.snapshot(), rows.id_bytes(id))) > 0
+        return self.exists() and len(self._store.snapshot().slots_of(id)) > 0
 
     def close(self) -> None:
         """Let go of the files and the cluster. Every change is on disk already when its call returns."""
@@ -173,8 +174,8 @@ class Gallery:
     def _unknown(
         self, snapshot: Snapshot, names: list[bytes], batch: list[Template]
     ) -> tuple[list[bytes], list[Template]]:
-        slots = {name: self._store.slots_of(snapshot, name) for name in set(names)}
-        held = {name: self._store.read(snapshot, "codes", at) for name, at in slots.items() if len(at)}
+        slots = {name: snapshot.slots_of(name.decode()) for name in set(names)}
+        held = {name: snapshot.read("codes", at) for name, at in slots.items() if len(at)}
         new = []
         for i, (name, template) in enumerate(zip(names, batch, strict=True)):
             if name not in held:
@@ -190,7 +191,7 @@ class Gallery:
         """Erase every template of one or several ids from the files, and return how many. An unknown id is an error."""
         names = [id] if isinstance(id, str) else list(id)
         with writer.writing(self._store) as snapshot:
-            found = {name: self._store.slots_of(snapshot, rows.id_bytes(name)) for name in names}
+            found = {name: snapshot.slots_of(name) for name in names}
             if unknown := [name for name, slots in found.items() if not len(slots)]:
                 raise InputError(f"{self._store} has no id {unknown[0]!r}; nothing was removed")
             slots = np.unique(np.concatenate([np.empty(0, np.int64), *found.values()]))
@@ -200,9 +201,8 @@ class Gallery:
     def ids(self) -> list[str]:
         """Every id, sorted."""
         snapshot, names = self._store.snapshot(), set()
-        for piece in self._store.segments.pieces(0, snapshot.state.high, 8192):
-            about = self._store.about(snapshot, piece)
-            names.update(about["id"][snapshot.live_in(piece) - piece.start].tolist())
+        for piece in snapshot.pieces(0, snapshot.end, 8192):
+            names.update(snapshot.read("id", piece)[snapshot.live_in(piece) - piece.start].tolist())
         return sorted(name.decode(errors="replace") for name in names if name)
 
     def set_model(self, model: ModelLike) -> None:
@@ -226,7 +226,7 @@ class Gallery:
     def _scanner(self, probes: Sequence[Template] = ()) -> Scanner:
         snapshot = self._store.snapshot()
         common_scheme(probes, snapshot.scheme)
-        return Scanner(self._store, snapshot, self._cluster)
+        return Scanner(snapshot, self._cluster)
 
     def search(self, probe: Template, k: int = 10) -> list[Candidate]:
         """Exactly the `k` closest ids, closest first, whether they match or not."""
@@ -283,7 +283,7 @@ class Gallery:
             raise InputError(f"budget is {budget}; expected a share above 0 and at most 1, with the strategy 'ranked'")
         batch = list(probes)
         scanner = self._scanner(batch)
-        scheme, rate = self._calibrated(scanner.snapshot), _rate(fpir, scanner.snapshot.state.count)
+        scheme, rate = self._calibrated(scanner.snapshot), _rate(fpir, scanner.snapshot.count)
         limit = scheme.threshold_at(rate, threshold)
         if strategy in ("qiu", "yu"):
             model, categories = self.model, self._row_categories(scanner, strategy)
@@ -323,7 +323,7 @@ class Gallery:
         `fpir` is the chance that any of them is false. `progress` is called with each further number of pairs done.
         """
         scanner = self._scanner()
-        count, closest = scanner.snapshot.state.count, dict[tuple[str, str], Duplicate]()
+        count, closest = scanner.snapshot.count, dict[tuple[str, str], Duplicate]()
         limit = self._calibrated(scanner.snapshot).threshold_at(_rate(fpir, count * (count - 1) // 2), threshold)
         for pairs, found in strategies.duplicate_batches(scanner, limit):
             for each in found:

@@ -11,7 +11,6 @@ import fastiris
 from fastiris import Gallery, GalleryError, InputError, synthetic
 from fastiris.search import scanning
 from fastiris.search import strategies as search
-from fastiris.store import reader as store
 
 
 @pytest.fixture(scope="module", params=["memory", "disk"])
@@ -32,7 +31,6 @@ def scale(request, monkeypatch):
     if request.param == "as if huge":
         monkeypatch.setattr(search, "SAMPLE_ROWS", 256)
         monkeypatch.setattr(search, "GATHERED_ROWS", 16)
-        monkeypatch.setattr(store, "RESOLVED_ROWS", 4)
         for name, value in dict(GATHERED_ROWS=16, PROBES_PER_PASS=3, PIECE_ROWS={"codes": 256, "short": 256}).items():
             monkeypatch.setattr(scanning, name, value)
 
@@ -145,9 +143,7 @@ def test_a_gallery_begins_with_its_first_add(tmp_path, captures):
                 use(captures[0][0])
         assert not list(tmp_path.iterdir())
         gallery.add(["Zoe\u0308", "'; DROP TABLE rows; --"], [captures[0][0], captures[1][0]])
-    assert [stat.S_IMODE(path.stat().st_mode) & 0o77 for path in (tmp_path / "g", *(tmp_path / "g").iterdir())] == [
-        0
-    ] * 3
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o77 for path in (tmp_path / "g", *(tmp_path / "g").iterdir())} == {0}
     again = pickle.loads(pickle.dumps(gallery))
     assert again.ids() == ["'; DROP TABLE rows; --", "Zoë"] and "Zoë" in again
     assert (

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,10 +10,9 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.cluster import Cluster
 from fastiris.codes.bits import BitScheme
-from fastiris.errors import GalleryError, InputError
 from fastiris.kernels.hamming import LEAST_SHARED_ROWS, worth_planning
 from fastiris.kernels.short import short_scores
-from fastiris.store.reader import Snapshot, Store
+from fastiris.store.snapshot import Snapshot, SnapshotReference
 from fastiris.threads import parallel_map, spans
 
 T = TypeVar("T")
@@ -83,19 +81,19 @@ def _scorer(snapshot: Snapshot, job: Pass, planned: bool) -> Callable[[Array], A
     return lambda rows: scheme.scan(probes, rows, planned)[0]
 
 
-def run_here(store: Store, snapshot: Snapshot, job: Pass) -> list[tuple[Array, Array]]:
+def run_here(snapshot: Snapshot, job: Pass) -> list[tuple[Array, Array]]:
     """For each probe, the rising slots of its closest rows, and their scores."""
     pieces: list[Any]
     if isinstance(job.slots, slice):
         size = min(PIECE_ROWS[job.column], 2 ** (SCORES_PER_PIECE // len(job.records)).bit_length())
         total = job.slots.stop - job.slots.start
-        pieces = list(store.segments.pieces(job.slots.start, job.slots.stop, size))
+        pieces = list(snapshot.pieces(job.slots.start, job.slots.stop, size))
     else:
         total, pieces = len(job.slots), [job.slots[span] for span in spans(len(job.slots), GATHERED_ROWS)]
     score, best = _scorer(snapshot, job, worth_planning(total)), [Closest(job.keep, job.limit) for _ in job.records]
 
     def scan(piece: slice | Array) -> list[tuple[Array, Array]]:
-        scores = score(store.read(snapshot, job.column, piece))
+        scores = score(snapshot.read(job.column, piece))
         if isinstance(piece, slice) and len(snapshot.dead):
             scores[:, snapshot.dead_in(piece)] = np.inf
         near = [each.near(row) for row, each in zip(scores, best, strict=True)]
@@ -115,41 +113,29 @@ def _merged(best: list[Closest], parts: Iterator[list[tuple[Array, Array]]]) -> 
     return [each.result() for each in best]
 
 
-@lru_cache(maxsize=4)
-def _worker_store(folder: Path, uuid: str) -> Store:
-    return Store(folder)
-
-
-def _on_worker(function: Callable[[Store, Snapshot, T], R], folder: Path, snapshot: Snapshot, item: T) -> R:
-    store = _worker_store(folder, snapshot.state.uuid)
-    seen = store.snapshot().state
-    if seen.uuid != snapshot.state.uuid or seen.generation < snapshot.state.generation:
-        raise GalleryError(f"a worker sees another or an older gallery at {folder}; all must share the same folder")
-    return function(store, snapshot, item)
+def _on_worker(function: Callable[[Snapshot, T], R], reference: SnapshotReference, item: T) -> R:
+    return function(reference.open(), item)
 
 
 @dataclass(frozen=True)
 class Scanner:
     """A snapshot of a gallery, and where to do the work on it."""
 
-    store: Store
     snapshot: Snapshot
     cluster: Cluster | None = None
 
     @property
     def everything(self) -> slice:
-        return slice(0, self.snapshot.state.high)
+        return slice(0, self.snapshot.end)
 
-    def map(self, function: Callable[[Store, Snapshot, T], R], items: list[T]) -> Iterator[R]:
+    def map(self, function: Callable[[Snapshot, T], R], items: list[T]) -> Iterator[R]:
         if self.cluster is None:
-            return parallel_map(partial(function, self.store, self.snapshot), items)
-        if self.store.folder is None:
-            raise InputError("a cluster cannot reach a gallery in memory; give the gallery a path")
-        return self.cluster.map(partial(_on_worker, function, self.store.folder, self.snapshot), items)
+            return parallel_map(partial(function, self.snapshot), items)
+        return self.cluster.map(partial(_on_worker, function, self.snapshot.reference()), items)
 
     def _run(self, job: Pass) -> list[tuple[Array, Array]]:
         if self.cluster is None or not isinstance(job.slots, slice):
-            return run_here(self.store, self.snapshot, job)
+            return run_here(self.snapshot, job)
         size = SHARD_ROWS * (1 + job.slots.stop // (SHARD_ROWS * 2 * self.cluster.threads()))
         shards = [replace(job, slots=span) for span in spans(job.slots.stop, size)]
         return _merged([Closest(job.keep, job.limit) for _ in job.records], self.map(run_here, shards))

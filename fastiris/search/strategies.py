@@ -14,7 +14,7 @@ from fastiris.coarse.model import Model
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
 from fastiris.search.scanning import GATHERED_ROWS, PROBES_PER_PASS, Pass, Scanner, run_here
-from fastiris.store.reader import Snapshot, Store
+from fastiris.store.snapshot import Snapshot
 from fastiris.threads import parallel_map, spans
 
 LEAST_BUDGET_ROWS = 8
@@ -63,7 +63,7 @@ def _distinct_ids(scanner: Scanner, slots: Array, scores: Array, k: int) -> list
     found: dict[str, Candidate] = {}
     hits = zip(slots.tolist(), scores.tolist(), strict=True)
     while more := dict(islice(hits, min(k - len(found), len(slots)))):
-        names = scanner.store.resolve(scanner.snapshot, more)
+        names = scanner.snapshot.resolve(more)
         for slot, score in more.items():
             if name := names.get(slot):
                 found.setdefault(name, Candidate(name, score))
@@ -76,7 +76,7 @@ def _short_orders(scanner: Scanner, probes: Sequence[Template], n: int) -> Itera
     if high < 8 * SAMPLE_ROWS or len(probes) != 1:
         return scanner.closest(job)
     sample = replace(job, keep=math.ceil(1.3 * n * SAMPLE_ROWS / high) + 16, slots=slice(SAMPLE_ROWS, 2 * SAMPLE_ROWS))
-    expected = Scanner(scanner.store, scanner.snapshot).closest(sample)
+    expected = Scanner(scanner.snapshot).closest(sample)
     found = next(scanner.closest(replace(job, limit=float(next(expected)[1].max(initial=0)))))
     return iter([found]) if len(found[0]) == n else scanner.closest(job)
 
@@ -86,9 +86,9 @@ def coarse_orders(scanner: Scanner, model: Model, probes: Sequence[Template], n:
     for probe, (slots, scores) in zip(probes, _short_orders(scanner, probes, max(n, RERANKED_ROWS)), strict=True):
         if probe.histograms is not None and probe.textons == model.textons_id and len(slots):
             head = np.argsort(slots[:RERANKED_ROWS])
-            about = scanner.store.about(scanner.snapshot, slots[head])
-            vectors = model.descriptors(np.vstack([probe.histograms, about["histograms"]]))
-            scores[head] -= DESCRIPTOR_WEIGHT * (vectors[1:] @ vectors[0]) * (about["textons"] == probe.textons)
+            histograms, textons = (scanner.snapshot.read(name, slots[head]) for name in ("histograms", "textons"))
+            vectors = model.descriptors(np.vstack([probe.histograms, histograms]))
+            scores[head] -= DESCRIPTOR_WEIGHT * (vectors[1:] @ vectors[0]) * (textons == probe.textons)
             order = np.argsort(scores[:RERANKED_ROWS], kind="stable")
             slots[: len(order)], scores[: len(order)] = slots[order], scores[order]
         yield slots[:n], scores[:n]
@@ -115,7 +115,7 @@ def identify_ranked(
 
     Otherwise go on to the end of the budget or, without one, through the whole gallery.
     """
-    count = scanner.snapshot.state.count
+    count = scanner.snapshot.count
     n = min(EARLY_ROWS, count // 16) if budget is None else max(math.ceil(budget * count - 1e-9), LEAST_BUDGET_ROWS)
     if count <= (FEW_ROWS if budget is None else n):
         return nearest_ids(scanner, probes, 1, limit)
@@ -145,12 +145,14 @@ def row_categories(scanner: Scanner, model: Model, strategy: str) -> Array:
     """Each slot's category by a paper's method: 0 for a row that has none, and −1 for a dead one."""
 
     def categorize(piece: slice) -> Array:
-        about = scanner.store.about(scanner.snapshot, piece)
+        histograms, textons, dimensions = (
+            scanner.snapshot.read(name, piece) for name in ("histograms", "textons", "dimensions")
+        )
         if strategy == "qiu":
-            return (model.categories(about["histograms"]) * (about["textons"] == model.textons_id)).astype(np.int16)
-        return (double_threshold(about["dimensions"], *model.thresholds) * (about["textons"] != 0)).astype(np.int16)
+            return (model.categories(histograms) * (textons == model.textons_id)).astype(np.int16)
+        return (double_threshold(dimensions, *model.thresholds) * (textons != 0)).astype(np.int16)
 
-    pieces = list(scanner.store.segments.pieces(0, scanner.everything.stop, 2048))
+    pieces = list(scanner.snapshot.pieces(0, scanner.everything.stop, 2048))
     categories = np.concatenate(list(parallel_map(categorize, pieces)))
     categories[scanner.snapshot.dead] = -1
     return categories
@@ -177,15 +179,15 @@ def identify_by_category(
     return found
 
 
-def _later_matches(limit: float, store: Store, snapshot: Snapshot, piece: slice) -> list[tuple[int, int, float]]:
+def _later_matches(limit: float, snapshot: Snapshot, piece: slice) -> list[tuple[int, int, float]]:
     """The matches of a piece's rows with the rows after them, under other ids."""
-    slots, high, pairs = snapshot.live_in(piece), snapshot.state.high, []
+    slots, high, pairs = snapshot.live_in(piece), snapshot.end, []
     if not len(slots):
         return []
-    job = Pass("codes", list(store.read(snapshot, "codes", slots)), high, limit, slice(piece.start, high))
-    found = run_here(store, snapshot, job)
+    job = Pass("codes", list(snapshot.read("codes", slots)), high, limit, slice(piece.start, high))
+    found = run_here(snapshot, job)
     met = np.unique(np.concatenate([slots, *(hits for hits, _ in found)]))
-    ids = np.concatenate([store.about(snapshot, met[span])["id"] for span in spans(len(met), GATHERED_ROWS)])
+    ids = np.concatenate([snapshot.read("id", met[span]) for span in spans(len(met), GATHERED_ROWS)])
     for slot, (hits, scores) in zip(slots.tolist(), found, strict=True):
         other = (hits > slot) & (ids[met.searchsorted(hits)] != ids[met.searchsorted(slot)])
         pairs += [(slot, *each) for each in zip(hits[other].tolist(), scores[other].tolist(), strict=True)]
@@ -195,9 +197,9 @@ def _later_matches(limit: float, store: Store, snapshot: Snapshot, piece: slice)
 def duplicate_batches(scanner: Scanner, limit: float) -> Iterator[tuple[int, list[Duplicate]]]:
     """For each group of rows in turn: about how many pairs it compared, and the duplicates among them."""
     high = scanner.everything.stop
-    pieces = list(scanner.store.segments.pieces(0, high, PROBES_PER_PASS))
+    pieces = list(scanner.snapshot.pieces(0, high, PROBES_PER_PASS))
     for piece, pairs in zip(pieces, scanner.map(partial(_later_matches, limit), pieces), strict=True):
-        names = scanner.store.resolve(scanner.snapshot, (slot for pair in pairs for slot in pair[:2]))
+        names = scanner.snapshot.resolve(slot for pair in pairs for slot in pair[:2])
         named = [(names.get(a), names.get(b), score) for a, b, score in pairs]
         found = [Duplicate(min(a, b), max(a, b), score) for a, b, score in named if a and b and a != b]
         yield sum(high - 1 - slot for slot in range(piece.start, piece.stop)), found

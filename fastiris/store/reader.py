@@ -2,8 +2,9 @@
 
 import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.codes.registry import restore
 from fastiris.codes.scheme import Scheme
-from fastiris.errors import GalleryError
+from fastiris.codes.template import Template, derived_descriptors
+from fastiris.errors import GalleryError, InputError
 from fastiris.store import rows
 from fastiris.store.catalogue import Catalogue, State, slots_in
-from fastiris.store.segments import Segments
+from fastiris.store.segments import MOST_ROWS, Segments
 from fastiris.threads import spans
 
 RESOLVED_ROWS = 256  # at a time, so that a writer never waits long for the catalogue
@@ -24,9 +26,68 @@ RESOLVED_ROWS = 256  # at a time, so that a writer never waits long for the cata
 class Snapshot:
     """The gallery at one moment. The live slots are those below ``state.high`` that are not in `dead`."""
 
+    store: "Store"
     state: State
     scheme: Scheme
     dead: Array
+
+    @property
+    def count(self) -> int:
+        """The number of live rows."""
+        return self.state.count
+
+    @property
+    def end(self) -> int:
+        """The end of the slots."""
+        return self.state.high
+
+    @property
+    def generation(self) -> int:
+        """The number of changes so far. Each row has that of the change that added it."""
+        return self.state.generation
+
+    def pieces(self, start: int, stop: int, size: int = MOST_ROWS) -> Iterator[slice]:
+        """Cut a range of slots into pieces that `read` takes: at the ends of files and at multiples of `size`."""
+        return self.store.segments.pieces(start, stop, size)
+
+    def read(self, column: str, slots: slice | Array) -> Array:
+        """A column at a piece, dead rows included, or at rising live slots, checked against the rows' seals."""
+        if column in ("codes", "short"):
+            return self.store.read(self, column, slots)
+        if column == "generation":
+            return self.store.segments.read("seals", slots).view(np.uint64)[:, 3]
+        about = self.store.about(self, slots)
+        if column == "descriptor":
+            return derived_descriptors(about["histograms"], about["textons"])
+        if column in ("side", "enrolled_at"):
+            return np.zeros(len(about), np.uint8 if column == "side" else np.int64)
+        return about[column]
+
+    def resolve(self, slots: Iterable[int]) -> dict[int, str]:
+        """The ids of hits whose rows are whole and agree with the catalogue, without those removed meanwhile."""
+        return self.store.resolve(self, slots)
+
+    def slots_of(self, id: str) -> Array:
+        """The rising slots of an id; none if it is unknown."""
+        return self.store.slots_of(self, rows.id_bytes(id))
+
+    def templates(self, slots: Array) -> list[Template]:
+        """The templates at rising live slots, without those removed meanwhile."""
+        names = ("codes", "quality", "dimensions", "histograms", "textons", "descriptor")
+        columns, live = [self.read(name, slots) for name in names], self.resolve(slots.tolist())
+        return [
+            Template(self.scheme, code, None, float(quality), tuple(sizes), counts, int(textons), descriptor)
+            if textons
+            else Template(self.scheme, code)
+            for slot, code, quality, sizes, counts, textons, descriptor in zip(slots.tolist(), *columns, strict=True)
+            if slot in live
+        ]
+
+    def reference(self) -> "SnapshotReference":
+        """What another process needs to open this very snapshot. It can be pickled."""
+        if self.store.folder is None:
+            raise InputError("a cluster cannot reach a gallery in memory; give the gallery a path")
+        return SnapshotReference(self.store.folder, self.state, self.dead)
 
     def dead_in(self, piece: slice) -> Array:
         """The dead rows of a piece, counted from its start."""
@@ -36,6 +97,28 @@ class Snapshot:
     def live_in(self, piece: slice) -> Array:
         """The live slots of a piece."""
         return np.delete(np.arange(piece.start, piece.stop), self.dead_in(piece))
+
+
+@lru_cache(maxsize=4)
+def _shared_store(folder: Path, uuid: str) -> "Store":
+    return Store(folder)
+
+
+@dataclass(frozen=True, eq=False)
+class SnapshotReference:
+    """A snapshot on its way to another process."""
+
+    folder: Path
+    state: State
+    dead: Array
+
+    def open(self) -> Snapshot:
+        present = _shared_store(self.folder, self.state.uuid).snapshot()
+        if present.state.uuid != self.state.uuid or present.generation < self.state.generation:
+            raise GalleryError(
+                f"a worker sees another or an older gallery at {self.folder}; all must share the same folder"
+            )
+        return Snapshot(present.store, self.state, present.scheme, self.dead)
 
 
 class Store:
@@ -79,7 +162,7 @@ class Store:
                 dead = np.fromiter(slots_in(db, "free"), np.int64)
                 if len(dead) != state.high - state.count or int(dead.sum()) != state.free_sum:
                     raise self.catalogue.damaged()
-                previous, latest = latest, Snapshot(state, restore(state.scheme), dead)
+                previous, latest = latest, Snapshot(self, state, restore(state.scheme), dead)
                 if previous is None or previous.state.uuid != state.uuid:
                     self._segments, self._verified = Segments(self.folder, rows.column_widths(latest.scheme)), set()
                 try:
