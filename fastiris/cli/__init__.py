@@ -13,6 +13,7 @@ from PIL.Image import DecompressionBombWarning
 from fastiris import __version__
 from fastiris.cli.output import FAILED, warn
 from fastiris.errors import FastIrisError
+from fastiris.kernels import active_tier
 
 COMMANDS = [
     "demo",
@@ -61,11 +62,12 @@ def cli() -> None:
 
     An INPUT is an image or ISO/IEC 19794-6 record, a folder of them, or a CSV manifest with the columns path and id.
     """
+    active_tier()  # an unusable FASTIRIS_ISA fails once, here, and not once for each image
 
 
 def main() -> NoReturn:
     warnings.simplefilter("ignore", DecompressionBombWarning)  # our own, lower limit gives the message
-    gc.freeze()  # the modules need no sweeping, at exit or in a forked worker
+    gc.freeze()  # the modules need no sweeping at exit
     try:
         cli(prog_name="fastiris")
     except Exception:  # a bug must not look like "no match" either
