@@ -1,4 +1,9 @@
-"""Rebuild the shipped model from generated eyes: python scripts/build_model.py [OUTPUT]"""
+"""Fit a model to generated eyes, as the shipped one was fitted: python scripts/build_model.py OUTPUT
+
+The result is a model like any that `fastiris.fit` makes. It cannot stand in for the shipped one: k-means and the
+eigenvectors come out otherwise on another machine, and stored templates depend on the shipped textons, whitening and
+projection, which tests/golden pins.
+"""
 
 import sys
 from dataclasses import replace
@@ -13,7 +18,6 @@ from fastiris.coarse.model import SHAPES, Model
 
 FIRST_IDENTITY = 500_000  # far from the eyes that tests and examples draw
 MA_THRESHOLD = 0.27  # set by real strangers, who can be more alike than generated ones; see docs/accuracy.md
-SHIPPED = Path(fastiris.__file__).parent / "coarse" / "default_model.npz"
 
 
 def build(eyes: int = 400, captures: int = 4) -> Model:
@@ -26,4 +30,6 @@ def build(eyes: int = 400, captures: int = 4) -> Model:
 
 
 if __name__ == "__main__":
-    build().save(sys.argv[1] if len(sys.argv) > 1 else SHIPPED)
+    if len(sys.argv) != 2 or Path(sys.argv[1]).exists():
+        sys.exit("give the name of a new file; the shipped model is never replaced")
+    build().save(sys.argv[1])
