@@ -9,7 +9,7 @@ from fastiris.coarse.model import Model
 from fastiris.codes.bits import BitScheme
 from fastiris.codes.matching import Comparison, calibrate, compare, distances
 from fastiris.codes.template import Template
-from fastiris.errors import FastIrisError, GalleryError, IncompatibleError, InputError, NoIrisError
+from fastiris.errors import ConflictError, FastIrisError, GalleryError, IncompatibleError, InputError, NoIrisError
 from fastiris.eye.geometry import Boundary
 from fastiris.eye.normalization import Segmentation, normalize
 from fastiris.eye.quality import Quality, assess
@@ -37,6 +37,7 @@ __all__ = [
     "Boundary",
     "Candidate",
     "Comparison",
+    "ConflictError",
     "Decision",
     "Duplicate",
     "FastIrisError",

@@ -31,6 +31,14 @@ class GalleryError(FastIrisError):
     """A gallery is missing, busy, damaged or cannot be written."""
 
 
+class ConflictError(FastIrisError):
+    """A change would give one eye two ids, or one id two people. `ids` names the ids in the way."""
+
+    def __init__(self, message: str, ids: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.ids = ids
+
+
 @contextmanager
 def naming(path: str | os.PathLike[str]) -> Iterator[None]:
     """Put the file's name in front of whatever is wrong with it."""
