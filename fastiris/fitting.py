@@ -26,6 +26,7 @@ from fastiris.pipeline import build_template
 
 LEAST_REPEATS = 50  # later images of eyes; fewer say less about within-eye variation than the starting model knows
 LEAST_MA_EYES = 100  # half of them must be enough to calibrate a threshold
+LEAST_MA_REPEATS = 2 * LEAST_REPEATS  # half of them fit the trial projection
 MOST_IMAGES = 20_000
 
 
@@ -48,6 +49,15 @@ def sample_of(model: Model, source: ImageLike | Strip) -> Sample:
     """Extract a template, and Ma's features from the same strip."""
     strip = strip_of(source)
     return Sample(build_template(strip, None, model, "fastiris"), ma.features(strip).astype(np.float16))
+
+
+def repeats(eyes: Array) -> int:
+    """How many images show an eye that an earlier one showed."""
+    return len(eyes) - len(np.unique(eyes))
+
+
+def is_enough_for_ma(eyes: Array) -> bool:
+    return len(np.unique(eyes)) >= LEAST_MA_EYES and repeats(eyes) >= LEAST_MA_REPEATS
 
 
 def unit_peak(matrix: Array) -> Array:
@@ -88,7 +98,7 @@ def fit_coarse(base: Model, templates: Sequence[Template], eyes: Array, n_catego
     thresholds = np.array(fit_thresholds(np.array([template.dimensions for template in templates])))
     shares = descriptor.root_shares(stored)
     model = replace(base, centres=centres, thresholds=thresholds, mean=shares.mean(0))
-    if len(eyes) - len(np.unique(eyes)) < LEAST_REPEATS:
+    if repeats(eyes) < LEAST_REPEATS:
         return model
     whitening = descriptor.discriminants(shares, eyes, descriptor.HISTOGRAM_SIZE)  # fewer directions lose mates
     return replace(model, whitening=unit_peak(whitening))
@@ -113,16 +123,30 @@ def fit(
     """Fit the coarse model to a camera.
 
     The categories and Yu's thresholds need no labels. The descriptor's whitening is fitted if 50 images repeat an
-    eye, and Ma's projection if there are also 100 eyes; otherwise those of `base` are kept.
+    eye, and Ma's projection if 100 do and there are 100 eyes; otherwise those of `base` are kept.
 
     Parameters
     ----------
+    images : sequence of images or Strips
+        At most 20,000.
     ids : sequence of str, optional
         The eye that each image shows.
+    n_categories : int
+        Of Qiu's classification.
     learn_textons : bool
         Also learn the dictionary, as Qiu does. An existing gallery cannot move to such a model without its images.
+    base : Model or path, optional
+        The model to start from; by default, the shipped one.
+    seed : int
+        For everything random.
     on_result : callable, optional
         Called with each image, and its error or None. Unusable images are left out.
+
+    Examples
+    --------
+    >>> from fastiris import synthetic
+    >>> len(fit([synthetic.eye(identity).image for identity in range(4)], n_categories=2).centres)
+    2
     """
     labels = np.arange(len(images)) if ids is None else np.asarray(ids)
     if labels.shape != (len(images),) or not 0 < len(images) <= MOST_IMAGES:
@@ -146,6 +170,6 @@ def fit(
     check_one_eye_each(templates, labels[usable].tolist())
     eyes = np.unique(labels[usable], return_inverse=True)[1]
     model = fit_coarse(model, templates, eyes, n_categories, seed)
-    if eyes.max() + 1 >= LEAST_MA_EYES and len(eyes) - eyes.max() > 2 * LEAST_REPEATS:
+    if is_enough_for_ma(eyes):
         model = _with_ma(model, [sample.ma_features for sample in samples], eyes)
     return model

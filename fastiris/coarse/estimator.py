@@ -1,10 +1,14 @@
 """What scikit-learn expects of an estimator, without depending on it."""
 
+import importlib
 import inspect
+import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastiris.checks import Array
 from fastiris.errors import InputError
@@ -12,8 +16,10 @@ from fastiris.eye.strip import Strip, StripLike
 
 Self = TypeVar("Self", bound="Estimator")
 
+OUTPUTS = ("default", "pandas", "polars")
 
-class Estimator:
+
+class Estimator(ABC):
     """Parameters are the constructor's arguments, stored unchanged; what `fit` learns has a name that ends in ``_``."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -36,20 +42,56 @@ class Estimator:
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=False), transformer_tags=TransformerTags())
 
+    @abstractmethod
     def fit(self: Self, X: Any, y: Any = None) -> Self:
-        raise NotImplementedError
+        """Learn from the strips `X`."""
 
-    def transform(self, X: Any) -> Array:
-        raise NotImplementedError
-
+    @abstractmethod
     def predict(self, X: Any) -> Array:
-        raise NotImplementedError
+        """The category of each strip, from 1."""
 
-    def fit_transform(self, X: Any, y: Any = None) -> Array:
+    @abstractmethod
+    def _features(self, X: Any) -> Array:
+        """What `transform` gives, as an array."""
+
+    @abstractmethod
+    def _feature_names(self) -> list[str]:
+        """The names of its columns."""
+
+    def transform(self, X: Any) -> Any:
+        """A row of features for each strip, in the container that `set_output` chose."""
+        features, names, output = self._features(X), self._feature_names(), self._output()
+        if output == "default":
+            return features
+        library = importlib.import_module(output)
+        if output == "polars":
+            return library.DataFrame(features, schema=names, orient="row")
+        index = X.index if isinstance(X, library.DataFrame | library.Series) else None
+        return library.DataFrame(features, index=index, columns=names)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
         return self.fit(X, y).transform(X)
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
         return self.fit(X, y).predict(X)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        """The names of the columns of `transform`."""
+        return np.array(self._feature_names(), object)
+
+    def set_output(self: Self, *, transform: str | None = None) -> Self:
+        """Let `transform` give a "pandas" or a "polars" data frame, or by "default" an array."""
+        if transform is not None:
+            if transform not in OUTPUTS:
+                raise InputError(f"transform is {transform!r}; expected one of {', '.join(OUTPUTS)}")
+            self._sklearn_output_config = {"transform": transform}  # the attribute that sklearn.clone copies
+        return self
+
+    def _output(self) -> str:
+        if hasattr(self, "_sklearn_output_config"):
+            return self._sklearn_output_config["transform"]
+        sklearn = sys.modules.get("sklearn")  # a program that has not imported it cannot have configured it
+        return sklearn.get_config()["transform_output"] if sklearn else "default"
 
     def _require_fit(self, attribute: str) -> None:
         if not hasattr(self, attribute):

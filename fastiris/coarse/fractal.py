@@ -17,6 +17,7 @@ YU_SHAPE = (64, 256)
 LOWER_HALF = np.array([np.arange(256, 512), np.zeros(256)], np.float32)
 OUTWARDS = np.array([np.zeros(256), np.ones(256)], np.float32)
 INNER_ROWS = (np.arange(64, dtype=np.float32) + 0.5) * 60 / 64 - 0.5
+CATEGORY_NAMES = ("net", "silky", "linen", "hessian")
 PAPER_THRESHOLDS = (2.21, 2.25)
 PAPER_BORDER = 0.005
 THRESHOLD_CANDIDATES = 64
@@ -45,7 +46,9 @@ def as_pairs(pairs: ArrayLike) -> Array:
 
 
 def dimensions_of(X: Iterable[StripLike]) -> Array:
-    """The dimensions of strips; an (n, 2) array is taken to hold them already."""
+    """The dimensions of strips; an (n, 2) array or data frame is taken to hold them already."""
+    if hasattr(X, "columns"):
+        return as_pairs(np.asarray(X))
     items: Any = X if isinstance(X, Strip | np.ndarray) else list(X)
     if not isinstance(items, Strip) and len(items) and np.shape(items[0]) == (2,):
         return as_pairs(items)
@@ -111,7 +114,7 @@ class FractalClassifier(Estimator):
     """Sort strips into Yu's four categories (net, silky, linen, hessian) by the double threshold.
 
     It works unfitted, with the given thresholds. Every method takes strips, uint8 arrays, or an (n, 2) array of
-    dimensions.
+    dimensions. `transform` gives the upper and the lower dimension of each strip.
 
     Parameters
     ----------
@@ -152,16 +155,18 @@ class FractalClassifier(Estimator):
         self.thresholds_ = fit_thresholds(pairs, None if y is None else checked_labels(y, len(pairs)))
         return self
 
-    def transform(self, X: Iterable[StripLike]) -> Array:
-        """The (n, 2) upper and lower dimensions."""
+    def _features(self, X: Iterable[StripLike]) -> Array:
         return dimensions_of(X)
 
+    def _feature_names(self) -> list[str]:
+        return ["upper_dimension", "lower_dimension"]
+
     def categorize(self, pairs: ArrayLike) -> Array:
-        """The category, 1 to 4, of each (upper, lower) pair."""
+        """The category, 1 to 4, of each of the (upper, lower) `pairs`."""
         return double_threshold(as_pairs(pairs), *self._thresholds())
 
     def candidates(self, pairs: ArrayLike) -> Array:
-        """An (n, 4) bool array of the categories to search for each pair, by the border rules."""
+        """An (n, 4) bool array of the categories to search for each of the `pairs`, by the border rules."""
         return border_rules(as_pairs(pairs), *self._thresholds(), self.border)
 
     def predict(self, X: Iterable[StripLike]) -> Array:

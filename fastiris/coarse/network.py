@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastiris.checks import Array, whole_number
 from fastiris.coarse.estimator import Estimator
-from fastiris.coarse.fractal import accuracy, checked_labels, dimensions_of
+from fastiris.coarse.fractal import CATEGORY_NAMES, accuracy, checked_labels, dimensions_of
 from fastiris.errors import InputError
 from fastiris.eye.strip import StripLike
 
@@ -21,7 +21,24 @@ def _with_bias(values: Array) -> Array:
 class FractalNetwork(Estimator):
     """One hidden layer of tanh units and four softmax outputs, trained on categories that you supply.
 
-    It takes strips, uint8 arrays, or an (n, 2) array of dimensions.
+    It takes strips, uint8 arrays, or an (n, 2) array of dimensions. `transform` gives each category's probability.
+
+    Parameters
+    ----------
+    n_hidden : int
+        The units of the hidden layer.
+    epochs : int
+        The steps of gradient descent, each on all the strips.
+    rate : float
+        The size of a step.
+    random_state : int or None
+        For the first weights.
+
+    Examples
+    --------
+    >>> dimensions = [(2.18, 2.20), (2.26, 2.26), (2.19, 2.26), (2.22, 2.23)]
+    >>> FractalNetwork().fit(dimensions, [1, 2, 3, 4]).predict([(2.27, 2.26)]).tolist()
+    [2]
     """
 
     def __init__(self, n_hidden: int = 8, epochs: int = 2000, rate: float = 0.3, random_state: int | None = 0) -> None:
@@ -53,14 +70,16 @@ class FractalNetwork(Estimator):
                 weights += velocity
         return self
 
-    def transform(self, X: Iterable[StripLike]) -> Array:
-        """The (n, 4) probabilities of the categories."""
+    def _features(self, X: Iterable[StripLike]) -> Array:
         self._require_fit("weights_")
         return self._forward(dimensions_of(X))[2]
 
+    def _feature_names(self) -> list[str]:
+        return list(CATEGORY_NAMES)
+
     def predict(self, X: Iterable[StripLike]) -> Array:
         """The category, 1 to 4, of each strip."""
-        return self.transform(X).argmax(1) + 1
+        return self._features(X).argmax(1) + 1
 
     def score(self, X: Iterable[StripLike], y: ArrayLike) -> float:
         """The share of strips that get the category `y`."""

@@ -56,17 +56,19 @@ def same_eye_agreement(categories: ArrayLike, ids: ArrayLike) -> float:
 
 
 class TextonClassifier(Estimator):
-    """Sort strips into categories by their texton histograms.
+    """Sort strips into categories by their texton histograms. `transform` gives those, each summing to 1.
 
     Parameters
     ----------
     n_textons, n_categories : int
+        The sizes of the dictionary and of the classification.
     enhancement : "contrast", "paper" or None
         Local contrast with occlusions left out; the paper's equalisation, with every pixel counted; or the pixels as
         they are.
     step : int
         Count every `step`-th row and column.
     random_state : int or None
+        For the samples and the starts of k-means.
 
     Attributes
     ----------
@@ -100,11 +102,14 @@ class TextonClassifier(Estimator):
         """Learn the textons and the categories from strips or uint8 arrays; `y` is not used."""
         strips, rng = strip_list(X), np.random.default_rng(self.random_state)
         self.textons_ = fit_dictionary(strips, self.n_textons, self.enhancement, rng)
-        self.centres_ = learn_categories(self.transform(strips), whole_number(self.n_categories, "n_categories"), rng)
+        self.centres_ = learn_categories(self._features(strips), whole_number(self.n_categories, "n_categories"), rng)
         return self
 
-    def transform(self, X: Iterable[StripLike]) -> Array:
-        """The (n, n_textons) histograms, each summing to 1."""
+    def _feature_names(self) -> list[str]:
+        self._require_fit("textons_")
+        return [f"texton_{i}" for i in range(len(self.textons_))]
+
+    def _features(self, X: Iterable[StripLike]) -> Array:
         self._require_fit("textons_")
 
         def histogram(strip: StripLike) -> Array:
@@ -119,7 +124,7 @@ class TextonClassifier(Estimator):
     def predict(self, X: Iterable[StripLike]) -> Array:
         """The category of each strip, from 1 to `n_categories`."""
         self._require_fit("centres_")
-        return nearest_category(self.transform(X), self.centres_)
+        return nearest_category(self._features(X), self.centres_)
 
     def score(self, X: Iterable[StripLike], y: ArrayLike) -> float:
         """The correct classification rate, where `y` names the eye of each strip."""
