@@ -50,6 +50,17 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise InputError(f"{os.fspath(path)}: {getattr(error, 'strerror', None) or error}") from error
 
 
+@contextmanager
+def damage_as(cause: str) -> Iterator[None]:
+    """Around another library's decoder, whose exceptions are of any kind. A lack of memory is no damage."""
+    try:
+        yield
+    except (FastIrisError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{cause} ({str(error)[:80]})") from error
+
+
 def import_extra(module: str, extra: str) -> Any:
     """Import an optional dependency, or say how to get it."""
     try:

@@ -12,8 +12,8 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.coarse import descriptor
 from fastiris.coarse.kmeans import nearest_category
-from fastiris.errors import IncompatibleError, InputError, naming
-from fastiris.inputs.images import PathLike
+from fastiris.errors import IncompatibleError, InputError, damage_as
+from fastiris.inputs.files import FileLike, PathLike, opened, read_all
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 64 * 2**20
@@ -28,6 +28,14 @@ SHAPES: dict[str, tuple[int | None, ...]] = {
     "ma_threshold": (),
 }
 HALF_PRECISION = ("whitening", "ma_projection")  # the large arrays; they are scaled to a greatest element of 1
+
+
+def _array_in(npy: bytes) -> Array:
+    """Unlike ``np.load``, this allocates nothing on the word of a header, which may be damaged."""
+    file = io.BytesIO(npy)
+    np.lib.format.read_magic(file)
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
+    return np.frombuffer(file.read(), dtype).reshape(shape, order="F" if by_columns else "C")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,15 +110,12 @@ class Model:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
         """The inverse of `to_bytes`."""
-        try:
-            with np.load(io.BytesIO(data), allow_pickle=False) as archive:
-                if sum(member.file_size for member in archive.zip.infolist()) > MAX_MODEL_BYTES:
-                    raise ValueError(f"it is larger than {MAX_MODEL_BYTES >> 20} MiB")
-                version = int(archive["format"])
-                if version <= FORMAT_VERSION:
-                    return cls(**{name: archive[name] for name in SHAPES})
-        except Exception as error:  # zipfile, zlib and NumPy each have their own
-            raise InputError(f"not a fastiris model, or a damaged one ({str(error)[:80]})") from error
+        with damage_as("not a fastiris model, or a damaged one"), np.load(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.zip.infolist()) > MAX_MODEL_BYTES:
+                raise ValueError(f"it is larger than {MAX_MODEL_BYTES >> 20} MiB")
+            version = int(_array_in(archive.zip.read("format.npy")))
+            if version <= FORMAT_VERSION:
+                return cls(**{name: _array_in(archive.zip.read(f"{name}.npy")) for name in SHAPES})
         raise IncompatibleError(f"the model has format {version}; this fastiris reads {FORMAT_VERSION}, so upgrade it")
 
     def save(self, path: PathLike) -> None:
@@ -125,15 +130,13 @@ class Model:
                 os.remove(partial)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Model":
+    def load(cls, path: FileLike) -> "Model":
         """Read a model file."""
-        with naming(path), open(path, "rb") as file:
-            if (size := os.fstat(file.fileno()).st_size) > MAX_MODEL_BYTES:
-                raise InputError(f"not a fastiris model: it is larger than {MAX_MODEL_BYTES >> 20} MiB")
-            return cls.from_bytes(file.read(size))
+        with opened(path) as file:
+            return cls.from_bytes(read_all(file, MAX_MODEL_BYTES))
 
 
-ModelLike: TypeAlias = Model | PathLike | None
+ModelLike: TypeAlias = Model | FileLike | None
 
 
 @cache
@@ -155,7 +158,9 @@ def _cached(path: str, modified_ns: int) -> Model:
 
 
 def as_model(model: ModelLike) -> Model:
-    """A model, given as itself, as a path, or as None for the shipped one."""
+    """A model, given as itself, as a file, or as None for the shipped one."""
     if model is None or isinstance(model, Model):
         return model or default_model()
-    return _cached(os.path.abspath(model), os.stat(model).st_mtime_ns) if os.path.exists(model) else Model.load(model)
+    if isinstance(model, str | os.PathLike) and os.path.exists(model):
+        return _cached(os.path.abspath(model), os.stat(model).st_mtime_ns)
+    return Model.load(model)

@@ -1,20 +1,20 @@
 """What the readers of other systems' templates share."""
 
-import os
 import re
 from pathlib import Path
 
 from fastiris.checks import Array
 from fastiris.errors import InputError
-from fastiris.inputs.images import PathLike, read_image
+from fastiris.inputs.files import FileLike, PathLike, name_of
+from fastiris.inputs.images import read_image
 
 
-def read_plane(path: PathLike, shape: tuple[int, int], what: str) -> Array:
+def read_plane(path: FileLike, shape: tuple[int, int], what: str) -> Array:
     """An image that must have this shape."""
     pixels = read_image(path)
     if pixels.shape != shape:
         raise InputError(
-            f"{os.fspath(path)} has {pixels.shape[0]} rows and {pixels.shape[1]} columns; {what} has {shape}"
+            f"{name_of(path)} has {pixels.shape[0]} rows and {pixels.shape[1]} columns; {what} has {shape}"
         )
     return pixels
 

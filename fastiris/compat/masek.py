@@ -1,28 +1,28 @@
 """Templates of Masek's algorithm, in MATLAB files. Needs the extra ``formats``."""
 
-import os
-
 from fastiris.checks import Array
 from fastiris.codes.bits import as_bits
 from fastiris.codes.schemes.masek import MASEK
 from fastiris.codes.template import Template
-from fastiris.errors import InputError, import_extra, naming
-from fastiris.inputs.images import PathLike
+from fastiris.errors import InputError, damage_as, import_extra
+from fastiris.inputs.files import FileLike, opened
 
 
-def _variable(path: PathLike, name: str) -> Array:
+def _variables(path: FileLike, *names: str) -> list[Array]:
     matlab = import_extra("scipy.io", "formats")
-    with naming(path), open(path, "rb") as file:
-        try:
-            shapes = {each: shape for each, shape, _ in matlab.whosmat(file)}  # before loading what may be huge
-            value = matlab.loadmat(file, variable_names=[name])[name] if shapes.get(name) == MASEK.shape else None
-        except Exception as error:  # SciPy's reader has many
-            raise InputError(f"it is not a MATLAB 5 file, or is damaged ({error})") from error
-        if value is None:
-            raise InputError(f"it has no variable {name!r} of shape {MASEK.shape}; it has {shapes or 'none'}")
-        return as_bits(value, f"the {name} in {os.path.basename(path)}")
+    with opened(path) as file, damage_as("it is not a MATLAB 5 file, or is damaged"):
+        shapes = {each: shape for each, shape, _ in matlab.whosmat(file)}  # before loading what may be huge
+        for name in names:
+            if shapes.get(name) != MASEK.shape:
+                raise InputError(f"it has no variable {name!r} of shape {MASEK.shape}; it has {shapes or 'none'}")
+        values = matlab.loadmat(file, variable_names=names)
+        return [as_bits(values[name], f"its {name}") for name in names]
 
 
-def read_template(code_path: PathLike, mask_path: PathLike | None = None) -> Template:
+def read_template(code_path: FileLike, mask_path: FileLike | None = None) -> Template:
     """Read the variables ``template`` and ``mask`` (1 = noise), the latter from `mask_path` if that is given."""
-    return Template.from_bits(_variable(code_path, "template"), ~_variable(mask_path or code_path, "mask"), MASEK)
+    if mask_path is None:
+        code, noise = _variables(code_path, "template", "mask")
+    else:
+        code, noise = _variables(code_path, "template") + _variables(mask_path, "mask")
+    return Template.from_bits(code, ~noise, MASEK)

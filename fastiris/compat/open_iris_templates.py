@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,8 +10,8 @@ import numpy as np
 from fastiris.codes.registry import describe, restore
 from fastiris.codes.schemes.open_iris import OPEN_IRIS
 from fastiris.codes.template import Template
-from fastiris.errors import InputError, naming
-from fastiris.inputs.images import PathLike
+from fastiris.errors import InputError, damage_as
+from fastiris.inputs.files import FileLike, opened, read_all
 
 FIELDS = ("iris_codes", "mask_codes", "iris_code_version")
 MAX_FILE_BYTES = 2**24
@@ -40,13 +39,9 @@ def to_template(template: Any) -> Template:
     return Template.from_bits(_decoded(values[0], FIELDS[0]), _decoded(values[1], FIELDS[1]), scheme)  # type: ignore[arg-type]
 
 
-def read_template(code_path: PathLike, mask_path: None = None) -> Template:
+def read_template(code_path: FileLike, mask_path: None = None) -> Template:
     """Read a JSON file of a serialised template, which holds its mask too."""
-    with naming(code_path), open(code_path, "rb") as file:
-        if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-            raise InputError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB, so it is not one template")
-        try:
-            content = json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"it is not JSON: {error}") from None
+    with opened(code_path) as file:
+        with damage_as("it is not JSON"):
+            content = json.loads(read_all(file, MAX_FILE_BYTES))
         return to_template(content)

@@ -5,12 +5,12 @@ import numpy as np
 from fastiris.codes.schemes.usit import USIT
 from fastiris.codes.template import Template
 from fastiris.compat.files import read_plane
-from fastiris.inputs.images import PathLike
+from fastiris.inputs.files import FileLike
 
 MASK_WORD = "mask"
 
 
-def read_template(code_path: PathLike, mask_path: PathLike | None = None) -> Template:
+def read_template(code_path: FileLike, mask_path: FileLike | None = None) -> Template:
     """Read a code and its mask, each an image of one row of packed bits. Without a mask, every bit is valid."""
     code, mask = (
         None if path is None else np.unpackbits(read_plane(path, (1, USIT.bits // 8), "a USIT qsw code or mask"))

@@ -1,48 +1,53 @@
-"""Read eye images from files."""
+"""Eye images, from files, records, Pillow or arrays."""
 
 import io
-import os
-from typing import IO, TypeAlias
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import IO, NamedTuple, TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from fastiris.checks import Array
-from fastiris.errors import InputError, naming
+from fastiris.errors import InputError
 from fastiris.inputs import iso
+from fastiris.inputs.decoding import Pages, from_pillow
+from fastiris.inputs.files import FileLike, is_file, opened, read_all
+from fastiris.inputs.files import PathLike as PathLike
 from fastiris.inputs.pixels import MAX_PIXELS, check_size, to_grey
 
-PathLike: TypeAlias = str | os.PathLike[str]
-ImageLike: TypeAlias = PathLike | Array | Image.Image
-
 JPEG_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".j2k", ".j2c", ".jpx", ".jpf"}
-SUFFIXES = iso.SUFFIXES | JPEG_SUFFIXES | {".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".webp", ".gif"}
-FORMATS = ("BMP", "JPEG", "PNG", "PPM", "GIF", "TIFF", "JPEG2000", "WEBP")  # not EPS, which would run a program
+SUFFIXES_OF_SEVERAL = iso.SUFFIXES | {".tif", ".tiff", ".webp", ".gif", ".avif"}
+SUFFIXES = SUFFIXES_OF_SEVERAL | JPEG_SUFFIXES | {".png", ".bmp", ".pgm", ".ppm", ".pnm"}
 
 
-def _from_pillow(image: Image.Image) -> Array:
-    check_size(image.height, image.width, "the image")
-    if image.mode not in ("L", "RGB", "F") and not image.mode.startswith("I"):
-        image = image.convert("RGBA")
-    return to_grey(np.array(image))
+class Frame(NamedTuple):
+    """An (H, W) uint8 image, and which of the person's eyes its record or manifest says it is, if any."""
+
+    pixels: Array
+    side: str | None = None
 
 
-def _decode(file: IO[bytes]) -> Array:
-    try:
-        with Image.open(file, formats=FORMATS) as image:
-            check_size(image.height, image.width, "the image")
-            ImageOps.exif_transpose(image, in_place=True)
-            return _from_pillow(image)
-    except InputError:
-        raise
-    except Image.DecompressionBombError:
-        raise InputError(
-            f"the image has too many pixels; expected 1 to {MAX_PIXELS:,}: crop it around the eye"
-        ) from None
-    except UnidentifiedImageError:
-        raise InputError("not a PNG, JPEG, BMP, TIFF, PGM or JPEG 2000 image, nor an ISO/IEC 19794-6 record") from None
-    except Exception as error:  # each of Pillow's decoders has its own exceptions
-        raise InputError(f"the image cannot be decoded: {error}") from error
+ImageLike: TypeAlias = FileLike | Array | Image.Image | Frame
+
+
+class _Stored(NamedTuple):
+    """One image of an open file. `eye` is a record's label for it, or else empty."""
+
+    decode: Callable[[], Array]
+    eye: str = ""
+
+    def frame(self, stated_side: str | None) -> Frame:
+        return Frame(self.decode(), self.eye if self.eye in ("left", "right") else stated_side)
+
+
+def _levelled(pixels: Array, roll_deg: float) -> Array:
+    """Turn an image clockwise, on a canvas that holds all of it."""
+    (height, width), cos, sin = pixels.shape, *(abs(f(math.radians(roll_deg))) for f in (math.cos, math.sin))
+    check_size(round(height * cos + width * sin), round(width * cos + height * sin), "the image, once it is level,")
+    fill = int(np.median(pixels))
+    return np.array(Image.fromarray(pixels).rotate(-roll_deg, Image.Resampling.BICUBIC, expand=True, fillcolor=fill))
 
 
 def _from_record(image: iso.RecordImage) -> Array:
@@ -57,60 +62,103 @@ def _from_record(image: iso.RecordImage) -> Array:
         pixels = to_grey(np.frombuffer(image.data, dtype).reshape(shape))
     else:
         try:
-            pixels = _decode(io.BytesIO(image.data))
+            pixels = Pages(io.BytesIO(image.data)).pixels(0)
         except InputError as error:
             raise InputError(f"the image data, of image format {image.image_format}: {error}") from error
     mirrored, upside_down = image.flips
-    return pixels[:: -1 if upside_down else 1, :: -1 if mirrored else 1].copy()
+    pixels = pixels[:: -1 if upside_down else 1, :: -1 if mirrored else 1].copy()
+    return _levelled(pixels, image.roll_deg) if image.roll_deg else pixels
 
 
-def _record(file: io.BufferedReader) -> list[iso.RecordImage]:
-    """The images of a record, or none if the file is something else."""
-    if file.peek(4)[:4] != iso.MAGIC:
-        return []
-    if os.fstat(file.fileno()).st_size > iso.MAX_RECORD_BYTES:
-        raise InputError(f"the record is larger than {iso.MAX_RECORD_BYTES >> 20} MiB")
-    return iso.parse_record(file.read())
+def _contents(file: IO[bytes]) -> list[_Stored]:
+    if file.read(len(iso.MAGIC)) == iso.MAGIC:
+        record = iso.parse_record(read_all(file, iso.MAX_RECORD_BYTES))
+        return [_Stored(partial(_from_record, image), image.eye) for image in record]
+    pages = Pages(file)
+    return [_Stored(partial(pages.pixels, index)) for index in range(len(pages))]
 
 
-def record_eyes(path: PathLike) -> list[str]:
-    """Which eye each image of an ISO/IEC 19794-6 record shows; nothing if the file is not a sound record."""
+def eye_labels(path: PathLike) -> list[str]:
+    """For each image in a file, the eye that a record says it shows, or "". An unsound file gives nothing."""
     try:
-        with open(path, "rb") as file:
-            return [image.eye for image in _record(file)]
-    except (OSError, ValueError):
+        with opened(path) as file:
+            return [image.eye for image in _contents(file)]
+    except InputError:
         return []
 
 
-def read_image(path: PathLike, index: int | None = None) -> Array:
-    """Read an eye image, or an ISO/IEC 19794-6 record, as (H, W) uint8, upright by its EXIF tag.
-
-    Colour gives the channel that shows the iris best, and deeper pixels are scaled to 8 bits. For a record that holds
-    several images, `index` says which.
-    """
-    with naming(path), open(path, "rb") as file:
-        images = _record(file)
-        count = max(len(images), 1)
-        if (index is None and count > 1) or not 0 <= (index or 0) < count:
-            raise InputError(f"it holds {count} images: pick one with read_image(path, index), or use read_images")
-        return _from_record(images[index or 0]) if images else _decode(file)
+def _read_one(source: FileLike, index: int | None) -> Frame:
+    with opened(source) as file:
+        images = _contents(file)
+        if (index is None and len(images) > 1) or not 0 <= (index or 0) < len(images):
+            raise InputError(
+                f"it holds {len(images)} images: pick one with read_image(path, index), or use read_images"
+            )
+        return images[index or 0].frame(getattr(source, "side", None))
 
 
-def read_images(path: PathLike) -> list[Array]:
-    """Every eye image in a file: one for an image, and one or more for a record."""
-    with naming(path), open(path, "rb") as file:
-        images: list[Array] = []
-        for encoded in _record(file):
-            images.append(_from_record(encoded))
-            if sum(image.size for image in images) > MAX_PIXELS:
+def as_frame(source: ImageLike) -> Frame:
+    """The one image of `source`, with its side. An `Entry` can name an image within a file, and state a side."""
+    if isinstance(source, Frame):
+        return source
+    if isinstance(source, Image.Image):
+        return Frame(from_pillow(source))
+    if is_file(source):
+        return _read_one(source, getattr(source, "image_index", None))
+    return Frame(to_grey(source))  # type: ignore[arg-type]
+
+
+def read_frames(source: ImageLike) -> list[Frame]:
+    """Every image of `source`, each with its side."""
+    if not is_file(source) or getattr(source, "image_index", None) is not None:
+        return [as_frame(source)]
+    with opened(source) as file:
+        frames: list[Frame] = []
+        for image in _contents(file):
+            frames.append(image.frame(getattr(source, "side", None)))
+            if sum(frame.pixels.size for frame in frames) > MAX_PIXELS:
                 raise InputError(f"it holds over {MAX_PIXELS:,} pixels; read its images one at a time")
-        return images or [_decode(file)]
+        return frames
 
 
 def as_image(source: ImageLike) -> Array:
-    """A path, a Pillow image or an array, as (H, W) uint8."""
-    if isinstance(source, str | os.PathLike):
-        return read_image(source, getattr(source, "image_index", None))  # an Entry names an image within a record
-    if isinstance(source, Image.Image):
-        return _from_pillow(ImageOps.exif_transpose(source))
-    return to_grey(source)
+    """The one image of `source`, as (H, W) uint8."""
+    return as_frame(source).pixels
+
+
+def read_image(path: FileLike, index: int | None = None) -> Array:
+    """Read an eye image, or an ISO/IEC 19794-6 record.
+
+    Parameters
+    ----------
+    path : path, bytes or binary file
+    index : int, optional
+        Which image, from 0, of a record, a TIFF or an animation that holds several.
+
+    Returns
+    -------
+    (H, W) uint8 array
+        Upright by the EXIF tag, or by a record's orientation and roll angle. Colour gives the channel that shows the
+        iris best, and deeper pixels are scaled to 8 bits.
+
+    Examples
+    --------
+    >>> read_image(b"P5 3 1 255 abc")
+    array([[97, 98, 99]], dtype=uint8)
+    """
+    return as_image(path) if index is None else _read_one(path, index).pixels
+
+
+def read_images(path: FileLike) -> list[Array]:
+    """Read every image of a record, every page of a TIFF, or the one picture of any other file.
+
+    Parameters
+    ----------
+    path : path, bytes or binary file
+
+    Examples
+    --------
+    >>> len(read_images(b"P5 3 1 255 abc"))
+    1
+    """
+    return [frame.pixels for frame in read_frames(path)]

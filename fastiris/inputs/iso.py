@@ -13,12 +13,17 @@ MAX_IMAGES = 256
 SUFFIXES = frozenset({".iso", ".iso2005", ".iso2011", ".iir", ".raw"})
 EYES = {0: "unknown", 1: "right", 2: "left"}
 FLIPPED = 2
+FULL_TURN, UNKNOWN_ROLL = 65536, 0xFFFF
 RAW_CHANNELS = {2: 1, 4: 3}  # by image format; every other format is a compressed file
 
 
 @dataclass(frozen=True)
 class RecordImage:
-    """One image of a record, still encoded. `properties` holds the orientation in its lowest four bits."""
+    """One image of a record, still encoded.
+
+    `properties` holds the orientation in its lowest four bits. `roll_deg` is how far the line between the eyes is
+    turned from the horizontal, anticlockwise as the camera sees it.
+    """
 
     eye: str
     image_format: int
@@ -26,6 +31,7 @@ class RecordImage:
     width: int
     height: int
     depth: int
+    roll_deg: float
     data: bytes
 
     @property
@@ -65,6 +71,11 @@ class _Fields:
             raise InputError(f"the eye label is {label}; expected 0 (unknown), 1 (right) or 2 (left)")
         return EYES[label]
 
+    def roll_deg(self) -> float:
+        roll = self.number("H", "roll angle")
+        self.take(2, "roll angle uncertainty")
+        return 0.0 if roll == UNKNOWN_ROLL else roll * 360 / FULL_TURN
+
     def image_data(self) -> bytes:
         return self.take(self.number("I", "image length"), "image data, as the image length gives it")
 
@@ -91,12 +102,13 @@ def _edition_2005(fields: _Fields, *, draft: bool) -> Iterator[RecordImage]:
         for _ in range(fields.number("H", "number of images")):
             if draft:
                 length = fields.number("I", "image length")
-                fields.take(11, "image header")
+                fields.take(7, "image header")
+                roll_deg = fields.roll_deg()
                 data = fields.take(length, "image data, as the image length gives it")
             else:
-                fields.take(7, "image header")
-                data = fields.image_data()
-            yield RecordImage(eye, image_format, properties, *size, data)
+                fields.take(3, "image header")
+                roll_deg, data = fields.roll_deg(), fields.image_data()
+            yield RecordImage(eye, image_format, properties, *size, roll_deg, data)
 
 
 def _edition_2011(fields: _Fields) -> Iterator[RecordImage]:
@@ -112,8 +124,10 @@ def _edition_2011(fields: _Fields) -> Iterator[RecordImage]:
         fields.take(1, "image type")
         image_format, properties = fields.number("B", "image format"), fields.number("B", "image properties")
         size = fields.number("H", "image width"), fields.number("H", "image height"), fields.number("B", "bit depth")
-        fields.take(18, "range, roll angle and iris position")
-        yield RecordImage(eye, image_format, properties, *size, fields.image_data())
+        fields.take(2, "range")
+        roll_deg = fields.roll_deg()
+        fields.take(12, "iris position")
+        yield RecordImage(eye, image_format, properties, *size, roll_deg, fields.image_data())
 
 
 def parse_record(record: bytes) -> list[RecordImage]:

@@ -8,15 +8,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from fastiris.errors import InputError
-from fastiris.inputs import images, iso, manifest
-from fastiris.inputs.images import PathLike
+from fastiris.inputs import images, manifest
+from fastiris.inputs.files import PathLike
 
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
+SIDE_FOLDERS = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One image and its labels. `image_index` and `eye` tell apart the images of a record that holds several."""
+    """One image and its labels.
+
+    `image_index` and a record's label `eye` tell apart the images of a file that holds several. `side` is what a
+    manifest or a folder's name says; a record's own label comes first.
+    """
 
     path: str
     id: str = ""
@@ -24,6 +29,7 @@ class Entry:
     category: str = ""
     image_index: int | None = None
     eye: str = ""
+    side: str | None = None
 
     def __fspath__(self) -> str:
         """So an entry serves wherever the path of an image does."""
@@ -53,7 +59,7 @@ def _walk(folder: str, wanted: Callable[[str], bool], above: frozenset[str] = fr
             continue
         if each.is_dir():
             yield from (f"{each.name}/{below}" for below in _walk(each.path, wanted, above | {real}))
-        elif wanted(each.name):
+        elif wanted(each.name) and (each.is_file() or not os.path.exists(each)):  # a broken link is worth an error
             yield each.name
 
 
@@ -75,9 +81,8 @@ def _from_manifest(path: Path, pattern: re.Pattern[str] | None, need_ids: bool) 
         if need_ids and not cells.get("id"):
             missing = f"line {line} has no id" if "id" in cells else "the header has no column named 'id'"
             raise InputError(f"{path}: {missing}")
-        yield Entry(
-            str(path.parent / relative), cells.get("id", ""), cells.get("subject", ""), cells.get("category", "")
-        )
+        name, subject, category = (cells.get(column, "") for column in ("id", "subject", "category"))
+        yield Entry(str(path.parent / relative), name, subject, category, side=cells["side"] or None)
 
 
 def _stem(name: str) -> str:
@@ -85,9 +90,10 @@ def _stem(name: str) -> str:
 
 
 def each_image(entry: Entry) -> list[Entry]:
-    """A record becomes an entry for each of its images. One that cannot be parsed stays whole, to fail when read."""
+    """A file of several images becomes an entry for each. One that cannot be parsed stays whole, to fail when read."""
     entry = replace(entry, id=unicodedata.normalize("NFC", entry.id))
-    eyes = images.record_eyes(entry.path) if os.path.splitext(entry.path)[1].lower() in iso.SUFFIXES else []
+    several = os.path.splitext(entry.path)[1].lower() in images.SUFFIXES_OF_SEVERAL and os.path.isfile(entry.path)
+    eyes = images.eye_labels(entry.path) if several else []
     return [replace(entry, image_index=i, eye=eye) for i, eye in enumerate(eyes)] if len(eyes) > 1 else [entry]
 
 
@@ -101,8 +107,21 @@ def list_inputs(
 ) -> list[Entry]:
     """The images in files, folders (read recursively) and CSV manifests, with their ids.
 
-    Without a manifest, an image's id is its folder below the input, or its stem if it has none. `id_pattern` is a
-    regular expression, searched in that relative path, whose groups make the id instead.
+    Parameters
+    ----------
+    inputs : path or paths
+        Without a manifest, an image's id is its folder below the input, or its stem if it has none.
+    id_pattern : str, optional
+        A regular expression, searched in that relative path, whose groups make the id instead.
+    need_ids : bool
+        Whether a manifest must give every image an id.
+    wanted, stem : callable
+        From a file's name: whether a folder's file is taken, and the id that the name gives.
+
+    Examples
+    --------
+    >>> [entry.id for entry in list_inputs(["ada.png", "scans/bo.png"])]
+    ['ada', 'bo']
     """
     try:
         pattern = None if id_pattern is None else re.compile(id_pattern)
@@ -112,8 +131,10 @@ def list_inputs(
     for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
         path, before = Path(given), len(entries)
         if path.is_dir():
+            side = SIDE_FOLDERS.get(path.name.lower())
             entries += (
-                Entry(str(path / each), _id_from_path(each, pattern, stem)) for each in _walk(str(path), wanted)
+                Entry(str(path / each), _id_from_path(each, pattern, stem), side=side)
+                for each in _walk(str(path), wanted)
             )
         elif path.suffix.lower() in manifest.SUFFIXES:
             entries += _from_manifest(path, pattern, need_ids)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,9 +10,19 @@ from fastiris.errors import InputError, naming
 
 SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 SEPARATORS = ",;\t|"
-COLUMNS = ("path", "id", "subject", "category")
+COLUMNS = ("path", "id", "subject", "category", "side")
+SIDE_WORDS = {  # with the abbreviations of eye clinics
+    **dict.fromkeys(("left", "l", "lt", "le", "os"), "left"),
+    **dict.fromkeys(("right", "r", "rt", "re", "od"), "right"),
+    **dict.fromkeys(("", "both", "ou", "unknown", "na", "none", "null", "nan"), ""),
+}
 MAX_MANIFEST_BYTES = 2**30
 HEADER_WITHIN_LINES = 100
+
+
+def side_named(word: str) -> str | None:
+    """What "L", "Right eye" or "O.S." says: "left", "right", "" for neither, or None if it is no such word."""
+    return SIDE_WORDS.get(re.sub(r"[\W_]|eyes?|iris", "", word.lower()))
 
 
 def _rows(text: str, separator: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
@@ -49,6 +60,9 @@ def _records(text: str) -> Iterator[tuple[int, dict[str, str]]]:
         cells |= {name: cells[name].replace("\N{NO-BREAK SPACE}", " ") for name in ("id", "subject") if name in cells}
         if not cells["path"]:
             raise InputError(f"line {above + line} has no path")
+        if (side := side_named(cells.get("side", ""))) is None:
+            raise InputError(f"line {above + line} has the side {cells['side']!r}; expected left, right or nothing")
+        cells["side"] = side
         yield above + line, {name: cells[name] for name in COLUMNS if name in cells}
 
 

@@ -10,6 +10,7 @@ from fastiris.kernels import imaging
 MAX_PIXELS = 80_000_000
 RED_PREFERENCE = 1.25  # melanin passes red best; the margin keeps near ties from flipping between captures
 SURVEY_PIXELS = 40_000
+HOT_SHARE = 0.005  # of the pixels: room for hot ones, a stuck column, or a row that holds the camera's counters
 
 
 def check_size(height: int, width: int, name: str) -> None:
@@ -18,19 +19,45 @@ def check_size(height: int, width: int, name: str) -> None:
         raise InputError(f"{name} has {width}×{height} pixels; expected 1 to {MAX_PIXELS:,}: crop it around the eye")
 
 
+def lies_below(values: Array, limit: float) -> bool:
+    """Whether all values but a few hot pixels are below `limit`."""
+    return bool(np.count_nonzero(values >= limit) <= HOT_SHARE * values.size)
+
+
+def _extremes(values: Array) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    if not np.isfinite(high - low):
+        raise InputError("the image holds NaN or infinity; replace those pixels")
+    return low, high
+
+
+def _spare_bits(values: Array, high: float) -> int:
+    """By how much the smallest even bit depth that holds the values exceeds 8."""
+    spare = max(int(high).bit_length() - 7, 0) // 2 * 2
+    while spare and lies_below(values, 2 ** (6 + spare)):
+        spare -= 2
+    return spare
+
+
 def _eight_bits(values: Array) -> Array:
     """Scale by the smallest usual range that holds the values, so 10 or 12 bits stored in 16 keep their contrast."""
     if values.dtype == np.uint8:
         return values
-    low, high = float(values.min()), float(values.max())
-    if not np.isfinite(high - low):
-        raise InputError("the image holds NaN or infinity; replace those pixels")
+    low, high = _extremes(values)
     if low < -0.25 * abs(high):  # signed or standardised, not just overshoot from resampling
         return np.rint((values.astype(np.float64) - low) * (255 / max(high - low, 1e-300))).astype(np.uint8)
-    if values.dtype.kind in "fb" and high < 320:
-        return np.rint(np.clip(values.astype(np.float32) * (255 if high < 2 else 1), 0, 255)).astype(np.uint8)
-    spare_bits = max(int(high).bit_length() - 7, 0) // 2 * 2
-    return (np.maximum(values, 0) * 0.5**spare_bits).astype(np.uint8)
+    if values.dtype.kind in "fb" and lies_below(values, 320):
+        white = 1 if lies_below(values, 2) else 255
+        return np.rint(np.clip(values, 0, white).astype(np.float32) * (255 / white)).astype(np.uint8)
+    return np.clip(values * 0.5 ** _spare_bits(values, high), 0, 255).astype(np.uint8)
+
+
+def negative(values: Array) -> Array:
+    """Deep pixels with black and white exchanged, within the range that they use."""
+    if values.dtype.kind == "f":
+        return 255 - _eight_bits(values)
+    black = (256 << _spare_bits(values, _extremes(values)[1])) - 1
+    return np.maximum(black - values.astype(np.int64), 0)
 
 
 def _clearest_channel(colour: Array) -> Array:
