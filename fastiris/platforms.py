@@ -1,0 +1,232 @@
+"""Every difference between operating systems: locks, syncing, sparse files, and access for the owner only."""
+
+import os
+import stat
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+WINDOWS = sys.platform == "win32"
+
+if sys.platform == "win32":
+    import ctypes
+    import msvcrt
+    import re
+    from ctypes import byref, c_void_p, wintypes
+    from functools import cache
+
+    _BINARY = os.O_BINARY
+    _DACL, _PROTECTED_DACL, _TOKEN_USER, _FSCTL_SET_SPARSE = 4, 0x80000000, 1, 0x900C4
+    _CURRENT_PROCESS_TOKEN = c_void_p(-4)
+    # The system and its administrators, who are to Windows what root is to Unix, and the names of a file's owner.
+    _TRUSTED = ("SY", "BA", "LA", "OW", "CO")
+    _kernel, _security = (ctypes.WinDLL(name, use_last_error=True) for name in ("kernel32", "advapi32"))
+    _seeking = threading.Lock()
+
+    def _require(success: int) -> None:
+        if not success:
+            raise ctypes.WinError(ctypes.get_last_error())
+
+    def _taken(text: wintypes.LPWSTR) -> str:
+        """A string that Windows allocated for us."""
+        value = text.value or ""
+        _kernel.LocalFree(text)
+        return value
+
+    @cache
+    def _user() -> str:
+        record, size, text = (c_void_p * 32)(), wintypes.DWORD(), wintypes.LPWSTR()
+        room = ctypes.sizeof(record)
+        _require(_security.GetTokenInformation(_CURRENT_PROCESS_TOKEN, _TOKEN_USER, record, room, byref(size)))
+        _require(_security.ConvertSidToStringSidW(c_void_p(record[0]), byref(text)))
+        return _taken(text)
+
+    def make_private(path: _Path) -> None:
+        """Let nobody but the user into a file or a folder. What is made in the folder inherits that."""
+        inherited, descriptor = "OICI" if os.path.isdir(path) else "", c_void_p()
+        rules = f"D:P(A;{inherited};FA;;;{_user()})(A;{inherited};FA;;;SY)"
+        _require(_security.ConvertStringSecurityDescriptorToSecurityDescriptorW(rules, 1, byref(descriptor), None))
+        try:
+            _require(_security.SetFileSecurityW(os.fspath(path), wintypes.DWORD(_DACL | _PROTECTED_DACL), descriptor))
+        finally:
+            _kernel.LocalFree(descriptor)
+
+    def is_private(path: _Path) -> bool:
+        """Whether only its owner has access to a file or a folder."""
+        descriptor, size, text = ctypes.create_string_buffer(2**16), wintypes.DWORD(), wintypes.LPWSTR()
+        _require(_security.GetFileSecurityW(os.fspath(path), _DACL, descriptor, len(descriptor), byref(size)))
+        _require(
+            _security.ConvertSecurityDescriptorToStringSecurityDescriptorW(descriptor, 1, _DACL, byref(text), None)
+        )
+        allowed = set(re.findall(r"\(A;[^)]*;([^;)]+)\)", _taken(text)))
+        return bool(allowed) and allowed <= {_user(), *_TRUSTED}  # without any rule, everyone has access
+
+    def how_to_make_private(path: _Path) -> str:
+        """The command for a user to run."""
+        return f'icacls "{path}" /inheritance:r /grant:r "%USERNAME%:(OI)(CI)F"'
+
+    def give_to_folder_owner(descriptor: int, folder: _Path) -> None:
+        """A new file inherits its folder's rules."""
+
+    def try_lock(descriptor: int) -> bool:
+        """Take the exclusive lock on an open file, unless another holds it. It ends with the process."""
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except PermissionError:
+            return False
+        return True
+
+    def unlock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+    def sync(descriptor: int) -> None:
+        """Make what was written last through a power cut."""
+        os.fsync(descriptor)
+
+    def sync_folder(path: _Path) -> None:
+        """NTFS journals names, and syncing a file flushes that journal."""
+
+    def read_at(descriptor: int, size: int, offset: int) -> bytes:
+        """Up to `size` bytes from a place in a file that threads share."""
+        with _seeking:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+            return os.read(descriptor, size)
+
+    def write_at(descriptor: int, data: memoryview, offset: int) -> int:
+        """Write at a place in a file, and return how many of the bytes were written."""
+        with _seeking:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+            return os.write(descriptor, data)
+
+    def set_size(descriptor: int, size: int) -> None:
+        """Cut a file, or lengthen it by a hole. ``os.ftruncate`` would write the zeros."""
+        handle, returned = c_void_p(msvcrt.get_osfhandle(descriptor)), wintypes.DWORD()
+        _kernel.DeviceIoControl(handle, _FSCTL_SET_SPARSE, None, 0, None, 0, byref(returned), None)  # FAT has no holes
+        os.lseek(descriptor, size, os.SEEK_SET)
+        _require(_kernel.SetEndOfFile(handle))
+
+else:
+    import fcntl
+
+    _BINARY = 0
+
+    def make_private(path: _Path) -> None:
+        """Let nobody but the user into a file or a folder, if it is the user's own."""
+        status = os.stat(path)
+        if status.st_uid == os.geteuid():
+            os.chmod(path, 0o700 if stat.S_ISDIR(status.st_mode) else 0o600)
+
+    def is_private(path: _Path) -> bool:
+        """Whether only its owner has access to a file or a folder."""
+        return not os.stat(path).st_mode & 0o077
+
+    def how_to_make_private(path: _Path) -> str:
+        """The command for a user to run."""
+        return f"chmod -R go= '{path}'"
+
+    def give_to_folder_owner(descriptor: int, folder: _Path) -> None:
+        """A private file that root makes in another's folder would lock its owner out."""
+        if os.geteuid() == 0:
+            status = os.stat(folder)
+            with suppress(PermissionError):  # NFS does not trust root
+                os.fchown(descriptor, status.st_uid, status.st_gid)
+
+    def try_lock(descriptor: int) -> bool:
+        """Take the exclusive lock on an open file, unless another holds it. It ends with the process."""
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def unlock(descriptor: int) -> None:
+        """Closing is not enough: a process that was forked meanwhile would keep the lock."""
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+    def sync(descriptor: int) -> None:
+        """Make what was written last through a power cut. On macOS, ``fsync`` stops at the drive's cache."""
+        os.fsync(descriptor)
+        if hasattr(fcntl, "F_FULLFSYNC"):
+            with suppress(OSError):  # network file systems do not have it
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+    def sync_folder(path: _Path) -> None:
+        """Make the names in a folder last through a power cut."""
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            sync(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def read_at(descriptor: int, size: int, offset: int) -> bytes:
+        """Up to `size` bytes from a place in a file that threads share."""
+        return os.pread(descriptor, size, offset)
+
+    def write_at(descriptor: int, data: memoryview, offset: int) -> int:
+        """Write at a place in a file, and return how many of the bytes were written."""
+        return os.pwrite(descriptor, data, offset)
+
+    def set_size(descriptor: int, size: int) -> None:
+        """Cut a file, or lengthen it by a hole."""
+        os.ftruncate(descriptor, size)
+
+
+def holes(descriptor: int, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    """The ranges of a file that have no space of their own. Touching one through a map can take space, or kill."""
+    while sys.platform == "linux" and start < stop and (first := os.lseek(descriptor, start, os.SEEK_HOLE)) < stop:
+        start = stop
+        with suppress(OSError):  # the hole goes on to the end
+            start = min(os.lseek(descriptor, first, os.SEEK_DATA), stop)
+        yield first, start
+
+
+def private_descriptor(path: _Path, flags: int) -> int:
+    """``os.open``, for a file that only its owner can read if it is created. It also serves as an `opener`."""
+    is_new = not os.path.exists(path)
+    descriptor = os.open(path, flags | _BINARY, 0o600)
+    if WINDOWS and is_new:
+        make_private(path)
+    return descriptor
+
+
+def open_private(path: _Path) -> BinaryIO:
+    """Open a file for writing bytes that only its owner can read, whether it exists or not."""
+    if os.path.isfile(path):
+        make_private(path)
+    return open(path, "wb", opener=private_descriptor)
+
+
+@contextmanager
+def replacing_privately(path: _Path) -> Iterator[BinaryIO]:
+    """`open_private`, but the file appears whole and synced, or not at all. A pipe or a device is written as it is."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        with open(path, "wb") as stream:
+            yield stream
+        return
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f"{target.name}.{os.getpid()}-{threading.get_native_id()}.partial")
+    try:
+        with open_private(partial) as file:
+            yield file
+            file.flush()
+            sync(file.fileno())
+        os.replace(partial, target)
+        sync_folder(target.parent)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def make_private_folder(path: _Path) -> None:
+    """Create a folder for its owner only, with its parents, unless it exists."""
+    folder = Path(os.path.abspath(path))
+    missing = [each for each in (folder, *folder.parents) if not each.exists()]
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    if missing:
+        make_private(folder)
+    for each in missing:
+        sync_folder(each.parent)
