@@ -15,6 +15,7 @@ from fastiris.errors import InputError
 from fastiris.kernels import hamming
 from fastiris.kernels.hamming import Probe, Scoring
 from fastiris.kernels.short import SHORT_BYTES, ShortProbe
+from fastiris.kernels.sieve import Sampler, random_picks
 
 MAX_SHIFT = 512
 CUSTOMARY_THRESHOLD = 0.32  # Daugman's, for systems that publish none
@@ -128,6 +129,11 @@ class BitScheme(Scheme):
 
     def rotation_deg(self, index: int) -> float:
         return float(self.shifts[index]) * 360 / self.shape[self.angular_axis]
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        """Takes from records the quarter of their bits that the sieve compares."""
+        return Sampler(random_picks(self.scoring.bits // hamming.ROW_ALIGNMENT_BITS))
 
     @cached_property
     def short_bytes(self) -> Array:

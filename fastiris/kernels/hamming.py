@@ -70,6 +70,7 @@ class Scoring(_PerTier):
     def __init__(
         self, offset: Array, divisor: Array, least: int = 1, floor: float = 0, halves: float | None = None
     ) -> None:
+        self.bits = len(offset) - 1
         self._arguments = np.stack([offset, divisor], axis=1, dtype=np.float64), least, floor, halves
 
     @property

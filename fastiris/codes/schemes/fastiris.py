@@ -13,6 +13,7 @@ from fastiris.eye.normalization import Segmentation
 from fastiris.eye.strip import Strip
 from fastiris.kernels import imaging
 from fastiris.kernels.hamming import Scoring, bit_counts
+from fastiris.kernels.sieve import Sampler
 
 SHAPE = (128, 4, 16)  # angle; fine real, fine imaginary, coarse real, coarse imaginary; radius
 STEP = (4, 4)
@@ -85,6 +86,13 @@ class FastirisScheme(BitScheme):
         valid = bit_counts(self.bits)
         gain = (valid / USUAL_BITS) ** np.where(valid > USUAL_BITS, GAIN_ABOVE, GAIN_BELOW)
         return scaled_scoring(gain, valid, self.chance, LEAST_BITS, floor=0.5 / self.bits)
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        """Every fourth angle, staggered by the radius: neighbouring bits are alike, and so would add little."""
+        bit = np.arange(64)  # a word is one angle
+        angle = np.tile(3 * bit + bit // 32, (self.shape[0] // 8, 1))
+        return Sampler(np.array([angle, angle + 4]) % 8)
 
     @cached_property
     def short_bytes(self) -> Array:
