@@ -1,6 +1,7 @@
 """Fast iris identification with coarse classification."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from fastiris import kernels
@@ -104,3 +105,7 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+if sys.modules.get("numba"):  # its entry point may have run already, and found no fastiris
+    importlib.import_module("fastiris.compat.numba").register()

@@ -13,6 +13,7 @@ from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError
 from fastiris.inputs.images import ImageLike
+from fastiris.inputs.sending import for_another_host
 from fastiris.pipeline import extract
 from fastiris.threads import parallel_map
 
@@ -23,8 +24,12 @@ CLUSTER_CHUNK = 32  # images to a hand-over between hosts
 
 
 def _attempt(function: Callable[[T], R], item: T) -> R | FastIrisError:
+    if isinstance(item, FastIrisError):  # it could not even be sent
+        return item
     try:
         return function(item)
+    except MemoryError:
+        return FastIrisError("there is not enough memory for this image")
     except FastIrisError as error:
         error.__cause__ = error.__context__ = None  # their frames would keep the image alive
         return error.with_traceback(None)
@@ -45,8 +50,9 @@ def map_images(function: Callable[[T], R], items: Iterable[T], scheduler: Any = 
     if scheduler is None:
         yield from parallel_map(partial(_attempt, function), items)
         return
+    sendable = chunks((_attempt(for_another_host, item) for item in items), CLUSTER_CHUNK)
     with closing(Cluster(scheduler)) as cluster:
-        yield from chain.from_iterable(cluster.map(partial(_attempt_all, function), chunks(items, CLUSTER_CHUNK)))
+        yield from chain.from_iterable(cluster.map(partial(_attempt_all, function), sendable))
 
 
 def extract_many(

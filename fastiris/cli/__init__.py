@@ -50,6 +50,9 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             warn("interrupted")
             ctx.exit(FAILED)
+        except MemoryError:
+            warn("there is not enough memory")
+            ctx.exit(FAILED)
         except (FastIrisError, OSError) as error:
             warn(str(error))
             ctx.exit(FAILED)

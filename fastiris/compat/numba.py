@@ -1,4 +1,4 @@
-"""Lets ``@njit`` functions call `fastiris.kernels`. Numba finds `register` by itself, as an entry point.
+"""Lets ``@njit`` functions call `fastiris.kernels`. `register` runs by itself, once both are imported.
 
 A call goes through the kernel's own argument checks, which take the GIL for a few microseconds; the kernel then runs
 without it.

@@ -29,6 +29,10 @@ def _decoding() -> Iterator[None]:
             raise InputError(
                 f"the image has too many pixels; expected 1 to {MAX_PIXELS:,}: crop it around the eye"
             ) from None
+        except OSError as error:
+            if "out of memory" in str(error):  # how its C decoders say so
+                raise MemoryError from error
+            raise
 
 
 def _open(file: IO[bytes]) -> Image.Image:

@@ -12,7 +12,7 @@ from fastiris.errors import InputError, naming
 PathLike: TypeAlias = str | os.PathLike[str]
 FileLike: TypeAlias = PathLike | bytes | bytearray | memoryview | IO[bytes]
 
-MAX_PIPED_BYTES = 2**30
+MAX_FILE_BYTES = 2**30
 MAX_PATH_CHARACTERS = 1024  # longer text is more likely an image in base64, which no message may quote
 
 
@@ -48,7 +48,8 @@ def _rewound(file: Any) -> IO[bytes]:
         return file
     whole = io.BytesIO()
     while piece := file.read(2**20):
-        if whole.write(piece) and whole.tell() > MAX_PIPED_BYTES:
+        whole.write(piece)
+        if whole.tell() > MAX_FILE_BYTES:
             raise InputError("it is larger than 1 GiB")
     return _rewound(whole)
 
@@ -68,7 +69,7 @@ def opened(source: FileLike) -> Iterator[IO[bytes]]:
             yield _rewound(source)
 
 
-def read_all(file: IO[bytes], most_bytes: int) -> bytes:
+def read_all(file: IO[bytes], most_bytes: int = MAX_FILE_BYTES) -> bytes:
     """The whole of a file from `opened`, unless it is too large."""
     file.seek(0, os.SEEK_END)
     if (size := file.tell()) > most_bytes:

@@ -1,4 +1,4 @@
-"""Input past a stated limit is refused before it costs memory."""
+"""Input past a stated limit is refused before it costs memory, and a lack of memory is called that."""
 
 import io
 import os
@@ -48,6 +48,10 @@ def model_that_claims(shape):
     return write
 
 
+def sound_but_large(path):
+    Image.new("L", (8000, 8000)).save(path, compress_level=1)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap is set from /proc")
 @pytest.mark.parametrize(
     ("name", "write", "option", "cause"),
@@ -55,6 +59,7 @@ def model_that_claims(shape):
         ("a.png", png_of(9000), None, "crop it"),
         ("a.png", png_of(12000), None, "crop it"),
         ("a.png", png_of(100_000), None, "crop it"),
+        ("a.png", sound_but_large, None, "not enough memory"),
         ("a.iso", sparse(b"IIR\0", 2**28 + 1), None, "256 MiB"),
         ("a.csv", sparse(b"path,id\n", 2**30 + 1), None, "1 GiB"),
         ("a.npz", sparse(b"PK", 2**30), "--model", "64 MiB"),

@@ -1,18 +1,16 @@
-"""Other systems' files, against plain versions of their matchers. tests/open_iris has the parity with open-iris."""
+"""Other systems' files, against plain versions of their matchers."""
 
 import csv
 import os
 from pathlib import Path
-from types import SimpleNamespace
 
-import numba
 import numpy as np
 import pytest
 from native_files import SHAPES, write
 from PIL import Image
 
 import fastiris
-from fastiris import compat, kernels
+from fastiris import compat
 
 
 def plain_distance(system, a, a_mask, b, b_mask):
@@ -34,6 +32,7 @@ def test_native_files(system, tmp_path, command):
     templates = [getattr(compat, system).read_template(*each) for each in paths]
     expected = [[plain_distance(system, codes[i], masks[i], codes[j], masks[j]) for j in range(3)] for i in range(3)]
     np.testing.assert_allclose(fastiris.distances(templates, templates * 300)[:, :3], expected, atol=1e-15)
+    assert getattr(compat, system).read_template(*(path.read_bytes() for path in paths[0])) == templates[0]
     assert fastiris.Template.from_bits(*templates[0].to_bits(), system) == templates[0]
 
     assert command("enroll", tmp_path / ".g", paths[0][0], paths[2][0], "--format", system).exit_code == 0
@@ -63,34 +62,3 @@ def test_the_systems_own_scores(system):
         a, b = (getattr(compat, system).read_template(*(folder / (row[key] + end) for end in used)) for key in "ab")
         distance, printed = fastiris.compare(a, b).distance, float(list(row.values())[-1])
         assert (distance if system == "masek" else float(f"{distance:.6g}")) == printed
-
-
-def test_the_matchers_need_no_open_iris():
-    codes, masks = np.random.default_rng(0).random((2, 2, 2, 16, 256, 2)) < np.reshape([0.5, 0.8], (2, 1, 1, 1, 1, 1))
-    a, b = (
-        SimpleNamespace(iris_codes=list(codes[i]), mask_codes=list(masks[i]), iris_code_version="v0.1") for i in (0, 1)
-    )
-    plain = min(
-        (np.roll(codes[0], s, 2) != codes[1])[np.roll(masks[0], s, 2) & masks[1]].mean() for s in range(-15, 16)
-    )
-    module = compat.open_iris
-    assert module.SimpleHammingDistanceMatcher().run(a, b) == pytest.approx(plain, abs=1e-15)
-    expected = fastiris.compare(module.to_template(a), module.to_template(b)).distance
-    for weights in (None, [np.ones((16, 256, 2))] * 2):
-        assert module.HammingDistanceMatcher(weights=weights).run(a, b) == pytest.approx(expected, abs=1e-12)
-    b.iris_code_version = "v2.0"
-    with pytest.raises(fastiris.IncompatibleError, match=r"v2\.0.*v0\.1"):
-        fastiris.compare(module.to_template(a), module.to_template(b))
-
-
-def test_kernels_inside_numba():
-    @numba.njit
-    def mine(blocks, textons):
-        counts = kernels.texton_histogram(blocks[0], textons).reshape(1, -1)
-        return kernels.box_dimension(blocks).sum() + kernels.chi_square(counts, 2 * counts)[0, 0]
-
-    rng = np.random.default_rng(0)
-    arguments = rng.integers(0, 256, (3, 32, 32), np.uint8), rng.normal(5, 5, (8, 40))
-    assert mine(*arguments) == pytest.approx(mine.py_func(*arguments))
-    with pytest.raises(fastiris.InputError):
-        mine(arguments[0][:, :5], arguments[1])

@@ -1,0 +1,99 @@
+"""Image files of every kind."""
+
+import io
+
+import numpy as np
+import pytest
+import tifffile
+from image_files import encoded
+from PIL import Image, features
+
+import fastiris
+from fastiris import InputError, list_inputs, read_image, synthetic
+from fastiris.inputs.images import as_image
+
+GREY = synthetic.eye(1).image
+WIDE = GREY.astype(np.uint16)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "mode"),
+    [(s, m) for s in ("png", "bmp", "tiff", "jp2") for m in ("L", "RGB")]
+    + [("png", "P"), ("png", "RGBA"), ("png", "LA"), ("bmp", "P"), ("pgm", "L"), ("tiff", "F")]
+    + [(s, "12 bits") for s in ("png", "tiff", "pgm", "jp2")],
+)
+def test_files(tmp_path, suffix, mode):
+    image = Image.fromarray(WIDE << 4) if mode == "12 bits" else Image.fromarray(GREY).convert(mode)
+    image.save(tmp_path / f"a.{suffix}")
+    assert np.array_equal(read_image(tmp_path / f"a.{suffix}"), GREY)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tiff"])
+def test_exif_rotation(tmp_path, suffix):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(GREY)).save(
+        tmp_path / f"a.{suffix}", exif=exif, **({"quality": 98} if suffix == "jpg" else {})
+    )
+    assert np.abs(read_image(tmp_path / f"a.{suffix}") - WIDE.astype(int)).mean() < 1
+
+
+def test_bad_images(tmp_path):
+    huge = b"P5 17000 5000 255 "
+    for content, cause in ((b"", "not a PNG"), (encoded(GREY, "PNG")[:900], "decoded"), (huge, "crop it")):
+        (tmp_path / "a.png").write_bytes(content)
+        with pytest.raises(InputError, match=rf"a\.png.*{cause}"):
+            read_image(tmp_path / "a.png")
+
+
+@pytest.mark.skipif("avif" not in features.get_supported_modules(), reason="this Pillow reads no AVIF")
+def test_avif(tmp_path):
+    (tmp_path / "a.avif").write_bytes(encoded(GREY, "AVIF", quality=95, speed=10))
+    assert np.abs(as_image(list_inputs(tmp_path)[0]) - GREY.astype(int)).mean() < 2
+
+
+@pytest.mark.parametrize("suffix", ["tif", "gif", "webp"])
+def test_every_page_is_read(tmp_path, suffix):
+    pages, path = [GREY[:40, :40], GREY[100:140, 140:180], GREY[100:140, :40]], tmp_path / f"a.{suffix}"
+    first, *others = map(Image.fromarray, pages)
+    first.save(path, save_all=True, append_images=others, lossless=True)
+    assert np.array_equal(fastiris.read_images(path), pages)
+    assert np.array_equal([as_image(entry) for entry in list_inputs(tmp_path)], pages)
+    with pytest.raises(InputError, match="3 images"):
+        read_image(path)
+
+
+def test_a_preview_is_no_page(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(GREY[::8, ::8], subfiletype=1)
+        tiff.write(GREY)
+    assert np.array_equal(read_image(tmp_path / "a.tif"), GREY)
+    photo = encoded(GREY, "MPO", save_all=True, append_images=[Image.fromarray(GREY[::8, ::8])])
+    assert read_image(photo).shape == GREY.shape
+
+
+@pytest.mark.parametrize("stored", [255 - GREY, 65535 - WIDE * 257, 4095 - (WIDE << 4), 65535 - (WIDE << 4)])
+def test_white_is_zero(tmp_path, stored):
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="miniswhite")
+    assert np.array_equal(read_image(tmp_path / "a.tif"), GREY)
+
+
+@pytest.mark.parametrize("kind", ["tiff", "deflated tiff", "ppm"])
+def test_deep_colour_is_read_or_refused_by_cause(kind):
+    def written(grey):
+        colour, file = np.dstack([grey[100:160, 140:220]] * 3), io.BytesIO()
+        if kind == "ppm":
+            return b"P6 80 60 65535 " + colour.astype(">u2").tobytes()
+        tifffile.imwrite(file, colour, compression="zlib" if "deflated" in kind else None)
+        return file
+
+    assert np.array_equal(read_image(written(WIDE * 257)), GREY[100:160, 140:220])
+    for spare_bits in (2, 4):
+        with pytest.raises(InputError, match="16-bit colour"):
+            read_image(written(WIDE << spare_bits))
+    assert not read_image(encoded(np.zeros((9, 9, 3), np.uint8), "PNG")).any()
+
+
+def test_a_cut_pillow_image_does_not_end_a_batch():
+    cut = Image.open(io.BytesIO(encoded(GREY, "JPEG")[:5000]))
+    assert [type(each) for each in fastiris.extract_many([cut, GREY])] == [InputError, fastiris.Template]
