@@ -3,7 +3,7 @@
 from fastiris.checks import Array
 from fastiris.coarse import descriptor
 from fastiris.coarse.fractal import group_dimensions
-from fastiris.coarse.model import Model, ModelLike, as_model, default_model, stored_descriptors
+from fastiris.coarse.model import Model, ModelLike, as_model, default_model
 from fastiris.codes.registry import encoder_of
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
@@ -33,9 +33,8 @@ def build_template(strip: Strip, found: Segmentation | None, model: Model, schem
     quality, dimensions = quality_score(strip, found), group_dimensions(strip)
     shipped = default_model()  # the descriptor is part of the distance, which no model may change
     counted = histograms if model.textons_id == shipped.textons_id else descriptor.histograms(strip, shipped.textons)
-    return Template(
-        made, record, category, quality, dimensions, histograms, model.textons_id, stored_descriptors(counted[None])[0]
-    )
+    differences = descriptor.side_differences(counted[None])[0]
+    return Template(made, record, category, quality, dimensions, histograms, model.textons_id, differences)
 
 
 def encode(strip: StripLike, *, model: ModelLike = None, scheme: str | Scheme = "fastiris") -> Template:

@@ -9,7 +9,8 @@ from fastiris.kernels import texton_map
 N_TEXTONS = 64
 BANDS, SIDES = 4, 2
 HISTOGRAM_SIZE = BANDS * SIDES * N_TEXTONS
-DESCRIPTOR_SIZE = 128  # the whitened directions that a template keeps
+DESCRIPTOR_SIZE = BANDS * N_TEXTONS
+DESCRIPTOR_SCALE = 400  # a difference of root shares beyond 0.3 is all but unknown, and is cut to fit an int8
 STEP = 2  # every fourth pixel loses a tenth of the mates on a difficult camera; every pixel gains nothing
 _BINS = (np.arange(40)[:, None] // 10 * SIDES + (np.arange(256) + 64) // 128 % 2) * N_TEXTONS
 COUNT_SCALE = 6  # a count is stored as 6·√count: its noise is then the same at every size, and 1,280 fits a byte
@@ -36,6 +37,17 @@ def root_shares(stored: Array) -> Array:
     """What is whitened: the square root of each texton's share of its part."""
     counts = _counts(stored) + PRIOR_COUNT
     return np.sqrt(counts / counts.sum(2, keepdims=True)).reshape(len(stored), HISTOGRAM_SIZE)
+
+
+def side_differences(stored: Array) -> Array:
+    """The int8 descriptors that take part in a distance: in each band, the right half's root shares less the left's.
+
+    What a camera or its focus does to textons it does to both halves. So strangers' descriptors are unrelated on any
+    camera, which whitened ones are not, and nothing here is fitted.
+    """
+    halves = root_shares(stored).reshape(len(stored), BANDS, SIDES, N_TEXTONS)
+    differences = np.rint((halves[:, :, 0] - halves[:, :, 1]) * DESCRIPTOR_SCALE)
+    return differences.clip(-127, 127).astype(np.int8).reshape(len(stored), DESCRIPTOR_SIZE)
 
 
 def discriminants(features: Array, eyes: Array, size: int) -> Array:

@@ -87,11 +87,6 @@ class Model:
     def _whitening(self) -> Array:
         return self.whitening.astype(np.float32)
 
-    @cached_property
-    def leading_whitening(self) -> Array:
-        """The directions along which eyes differ most, in the precision that makes rounding the same everywhere."""
-        return self.whitening[:, : descriptor.DESCRIPTOR_SIZE].astype(np.float64)
-
     def categories(self, histograms: Array) -> Array:
         """Qiu's category for each row of stored histograms."""
         return nearest_category(descriptor.whole_histograms(histograms), self.centres)
@@ -143,13 +138,6 @@ ModelLike: TypeAlias = Model | FileLike | None
 def default_model() -> Model:
     """The shipped model, learned from generated eyes by scripts/build_model.py."""
     return Model.load(os.path.join(os.path.dirname(__file__), "default_model.npz"))
-
-
-def stored_descriptors(histograms: Array) -> Array:
-    """For rows of histograms over the shipped textons: the int8 descriptors that templates keep, for their distance."""
-    shipped = default_model()
-    vectors = (descriptor.root_shares(histograms) - shipped.mean).astype(np.float64) @ shipped.leading_whitening
-    return np.rint(vectors * (127 / np.abs(vectors).max(1, keepdims=True))).astype(np.int8)
 
 
 @lru_cache(maxsize=4)

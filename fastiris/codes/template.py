@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiris.checks import Array
-from fastiris.coarse.descriptor import DESCRIPTOR_SIZE, HISTOGRAM_SIZE
-from fastiris.coarse.model import default_model, stored_descriptors
+from fastiris.coarse.descriptor import DESCRIPTOR_SIZE, HISTOGRAM_SIZE, side_differences
+from fastiris.coarse.model import default_model
 from fastiris.codes.bits import BitScheme
 from fastiris.codes.registry import bit_scheme, describe, no_laxer_than_shipped, restore
 from fastiris.codes.scheme import Scheme
@@ -25,7 +25,7 @@ def derived_descriptors(histograms: Array, textons: Array) -> Array:
     """The descriptors of templates that format 1 stored without one. Other textons than the shipped give none."""
     descriptors, shipped = np.zeros((len(textons), DESCRIPTOR_SIZE), np.int8), textons == default_model().textons_id
     if histograms.shape[1] == HISTOGRAM_SIZE:
-        descriptors[shipped] = stored_descriptors(histograms[shipped])
+        descriptors[shipped] = side_differences(histograms[shipped])
     return descriptors
 
 
