@@ -3,6 +3,7 @@
 # cos(a + b) = cos a · cos b − sin a · sin b, so orientations θ and π − θ are the difference and the sum of the same two
 # terms. Terms 0 to 4 are cos·cos for θ = 0 ... π/2; terms 5 to 7 are sin·sin for the three oblique ones.
 # taps[scale, axis, k, term] is the weight at distance k; axis 0 runs along the angle and axis 1 along the radius.
+# A tap is a float or, for 16-bit samples, which go twice as fast, a multiple of 2⁻¹⁵ in both halves of an int32.
 #
 # The strip is filtered in tiles that are one vector wide and as tall as the strip, so that a tile stays in cache.
 # With a step, only every step-th row and column is computed.
@@ -17,113 +18,166 @@ cdef enum:
     REACH = 21  # the radius of the widest filter
     ROW_BLOCK = 8
 
+ctypedef fused gabor_samples:
+    vf32
+    vi16
+
+
+cdef struct GaborAxis:
+    # An axis with its margins, stored as [position % step][position // step], so that the outputs lie side by side.
+    Py_ssize_t size
+    Py_ssize_t end  # positions run from −REACH to end + REACH
+    Py_ssize_t* place  # where each position is stored
+    Py_ssize_t* origin  # the row or column of the strip that it shows
+
+
+cdef GaborAxis gabor_axis(Py_ssize_t length, Py_ssize_t outputs, Py_ssize_t step, bint wrap, Scratch scratch) except *:
+    cdef Py_ssize_t margin = (REACH + step - 1) // step, phase_size = outputs + 2 * margin, position
+    cdef GaborAxis axis
+    axis.size, axis.end = phase_size * step, outputs * step
+    axis.place = <Py_ssize_t*>scratch.take(2 * axis.size * sizeof(Py_ssize_t)) + REACH
+    axis.origin = axis.place + axis.size
+    for position in range(-REACH, axis.end + REACH):
+        axis.place[position] = wrapped(position, step) * phase_size + (position + margin * step) // step
+        axis.origin[position] = wrapped(position, length) if wrap else mirrored(position, length)
+    return axis
+
 
 @cython.final
 cdef class GaborTiles:
+    """The working memory for one strip. Its samples are (pixels − level) · gain: in 16 bits, within ±2¹⁴."""
     cdef Scratch scratch
-    cdef const float* taps
-    cdef int radii[SCALES]
-    cdef Py_ssize_t height, step, rows, columns, padded_rows, pitch, span
-    cdef Py_ssize_t neighbour[2 * REACH + 1]  # where in a row of `source` the column at distance k − REACH lies
-    cdef float* source  # [row][column % step][column // step], wrapped around, less `level`
-    cdef vf32* halfway  # [term][row + REACH]: after the pass along the angle
-    cdef vf32* responses  # [row][filter]
+    cdef const float[:, ::1] pixels
+    cdef const int32_t[:, :, :, ::1] taps
+    cdef const int32_t[::1] radii
+    cdef float level, gain
+    cdef Py_ssize_t rows, columns, padded_rows
+    cdef GaborAxis across, down
+    cdef void* source  # samples[row, place across]
+    cdef void* halfway  # vectors[term, place down], after the pass along the angle
+    cdef void* terms  # vectors[row, scale, term]
 
-    def __init__(self, const float[:, ::1] pixels, const float[:, :, :, ::1] taps, const int32_t[::1] radii,
-                 Py_ssize_t step, float level):
-        cdef Py_ssize_t width = pixels.shape[1], margin = (REACH + step - 1) // step, phase_size, k, y, x, phase
-        self.scratch = Scratch()
-        self.taps = &taps[0, 0, 0, 0]
-        for k in range(SCALES):
-            self.radii[k] = radii[k]
-        self.height, self.step = pixels.shape[0], step
-        self.rows, self.columns = (self.height + step - 1) // step, (width + step - 1) // step
+    def __init__(self, const float[:, ::1] pixels, const int32_t[:, :, :, ::1] taps, const int32_t[::1] radii,
+                 Py_ssize_t step, float level, float gain):
+        self.scratch, self.pixels, self.taps, self.radii = Scratch(), pixels, taps, radii
+        self.level, self.gain = level, gain
+        self.rows, self.columns = (pixels.shape[0] + step - 1) // step, (pixels.shape[1] + step - 1) // step
         self.padded_rows = round_up(self.rows, ROW_BLOCK)
-        phase_size = round_up(self.columns, FLOATS) + 2 * margin
-        self.pitch, self.span = phase_size * step, self.padded_rows * step + 2 * REACH
-        for k in range(2 * REACH + 1):
-            x = margin * step + k - REACH
-            self.neighbour[k] = x % step * phase_size + x // step
-        self.source = self.scratch.floats(self.height * self.pitch)
-        self.halfway = <vf32*>self.scratch.take(TERMS * self.span * VBYTES)
-        self.responses = <vf32*>self.scratch.take(self.padded_rows * FILTERS * VBYTES)
-        cdef Py_ssize_t* column = <Py_ssize_t*>self.scratch.take(self.pitch * sizeof(Py_ssize_t))
-        with nogil:
-            for phase in range(step):
-                for x in range(phase_size):
-                    column[phase * phase_size + x] = wrapped((x - margin) * step + phase, width)
-            for y in range(self.height):
-                for x in range(self.pitch):
-                    self.source[y * self.pitch + x] = pixels[y, column[x]] - level
+        self.across = gabor_axis(pixels.shape[1], round_up(self.columns, 2 * FLOATS), step, True, self.scratch)
+        self.down = gabor_axis(pixels.shape[0], self.padded_rows, step, False, self.scratch)
+        self.source = self.scratch.floats(pixels.shape[0] * self.across.size)
+        self.halfway = self.scratch.take(TERMS * self.down.size * VBYTES)
+        self.terms = self.scratch.take(self.padded_rows * FILTERS * VBYTES)
 
-    cdef void along_angle(self, Py_ssize_t x, const float* taps, int radius) noexcept nogil:
-        cdef vf32 total[TERMS]
-        cdef vf32 left, right
-        cdef vf32* halfway = self.halfway + REACH
+    cdef void read_samples(self, bint in_16_bits) noexcept nogil:
+        cdef GaborAxis across = self.across
+        cdef float level = self.level, gain = self.gain, sample
         cdef const float* row
-        cdef Py_ssize_t y, k, t, origin, span = self.span
-        for y in range(self.height):
-            row = self.source + y * self.pitch + x
-            left = load_f32(row + self.neighbour[REACH])
-            for t in range(TERMS):
-                total[t] = left * all_f32(taps[t])
-            for k in range(1, radius + 1):
-                left, right = load_f32(row + self.neighbour[REACH - k]), load_f32(row + self.neighbour[REACH + k])
-                for t in range(TERMS):
-                    total[t] += (right + left if t < EVEN_TERMS else right - left) * all_f32(taps[k * TERMS + t])
-            for t in range(TERMS):
-                halfway[t * span + y] = total[t]
-        for y in range(-radius, self.padded_rows * self.step + radius):
-            if y < 0 or y >= self.height:
-                origin = mirrored(y, self.height)
-                for t in range(TERMS):
-                    halfway[t * span + y] = halfway[t * span + origin]
+        cdef Py_ssize_t y, x, place
+        for y in range(self.pixels.shape[0]):
+            row = &self.pixels[y, 0]
+            for x in range(-REACH, across.end + REACH):
+                sample, place = (row[across.origin[x]] - level) * gain, y * across.size + across.place[x]
+                if in_16_bits:
+                    (<int16_t*>self.source)[place] = <int32_t>(sample + <float>16384.5) - 16384
+                else:
+                    (<float*>self.source)[place] = sample
 
-    cdef inline void along_radius(self, const float* taps, int radius, int term, bint odd, vf32* out) noexcept nogil:
-        cdef vf32 total[ROW_BLOCK]
-        cdef vf32 weight
-        cdef const vf32* centre = self.halfway + term * self.span + REACH
-        cdef Py_ssize_t step = self.step, block, k, j, angle = term - EVEN_TERMS + 1
-        for block in range(self.padded_rows // ROW_BLOCK):
-            for j in range(ROW_BLOCK):
-                total[j] = centre[j * step] * all_f32(taps[term])
-            for k in range(1, radius + 1):
-                weight = all_f32(taps[k * TERMS + term])
-                for j in range(ROW_BLOCK):
-                    if odd:
-                        total[j] += (centre[j * step + k] - centre[j * step - k]) * weight
-                    else:
-                        total[j] += (centre[j * step + k] + centre[j * step - k]) * weight
+
+cdef inline gabor_samples times_tap(gabor_samples samples, const int32_t* tap) noexcept nogil:
+    if gabor_samples is vf32:
+        return samples * all_f32((<const float*>tap)[0])
+    else:
+        return product_q15(samples, all_i16_pairs(tap[0]))
+
+
+cdef inline void along_angle(GaborTiles tiles, Py_ssize_t x, const int32_t* taps, int radius,
+                             gabor_samples* halfway) noexcept nogil:
+    cdef gabor_samples total[TERMS]
+    cdef gabor_samples left, right
+    cdef GaborAxis across = tiles.across, down = tiles.down
+    cdef Py_ssize_t height = tiles.pixels.shape[0], y, k, t, row
+    cdef const float* floats = <float*>tiles.source
+    cdef const int16_t* shorts = <int16_t*>tiles.source
+    for y in range(height):
+        row = y * across.size + x
+        if gabor_samples is vf32:
+            left = load_f32(floats + row + across.place[0])
+        else:
+            left = load_i16(shorts + row + across.place[0])
+        for t in range(TERMS):
+            total[t] = times_tap(left, taps + t) if t < EVEN_TERMS else left - left
+        for k in range(1, radius + 1):
+            if gabor_samples is vf32:
+                left, right = load_f32(floats + row + across.place[-k]), load_f32(floats + row + across.place[k])
+            else:
+                left, right = load_i16(shorts + row + across.place[-k]), load_i16(shorts + row + across.place[k])
+            for t in range(TERMS):
+                if t < EVEN_TERMS:
+                    total[t] += times_tap(<gabor_samples>(right + left), taps + k * TERMS + t)
+                else:
+                    total[t] += times_tap(<gabor_samples>(right - left), taps + k * TERMS + t)
+        for t in range(TERMS):
+            halfway[t * down.size + down.place[y]] = total[t]
+    for y in range(-radius, down.end + radius):
+        if y < 0 or y >= height:
+            for t in range(TERMS):
+                halfway[t * down.size + down.place[y]] = halfway[t * down.size + down.place[down.origin[y]]]
+
+
+cdef inline void along_radius(GaborTiles tiles, const gabor_samples* line, const int32_t* taps, int radius, bint odd,
+                              gabor_samples* out) noexcept nogil:
+    cdef gabor_samples total[ROW_BLOCK]
+    cdef const gabor_samples* above
+    cdef const gabor_samples* below
+    cdef const Py_ssize_t* place = tiles.down.place
+    cdef Py_ssize_t block, k, j
+    for block in range(tiles.padded_rows // ROW_BLOCK):
+        for j in range(ROW_BLOCK):
+            total[j] = times_tap(line[place[0] + j], taps)
+        for k in range(1, radius + 1):
+            above, below = line + place[-k], line + place[k]
             for j in range(ROW_BLOCK):
                 if odd:
-                    out[j * FILTERS + 8 - angle] = out[j * FILTERS + angle] + total[j]
-                    out[j * FILTERS + angle] -= total[j]
+                    total[j] += times_tap(<gabor_samples>(below[j] - above[j]), taps + k * TERMS)
                 else:
-                    out[j * FILTERS + term] = total[j]
-            centre += ROW_BLOCK * step
-            out += ROW_BLOCK * FILTERS
-
-    cdef void compute(self, Py_ssize_t x) noexcept nogil:
-        """Fill `responses` for the FLOATS columns from x on."""
-        cdef int scale, term
-        cdef const float* taps
-        for scale in range(SCALES):
-            taps = self.taps + scale * 2 * (REACH + 1) * TERMS
-            self.along_angle(x, taps, self.radii[scale])
-            taps += (REACH + 1) * TERMS
-            for term in range(EVEN_TERMS):
-                self.along_radius(taps, self.radii[scale], term, False, self.responses + 8 * scale)
-            for term in range(EVEN_TERMS, TERMS):
-                self.along_radius(taps, self.radii[scale], term, True, self.responses + 8 * scale)
+                    total[j] += times_tap(<gabor_samples>(below[j] + above[j]), taps + k * TERMS)
+        for j in range(ROW_BLOCK):
+            out[j * FILTERS] = total[j]
+        line += ROW_BLOCK
+        out += ROW_BLOCK * FILTERS
 
 
-def gabor_responses(GaborTiles tiles, float[:, :, ::1] out):
-    cdef Py_ssize_t tile, y, j, f
-    cdef const float* responses = <float*>tiles.responses
+cdef void filter_tile(GaborTiles tiles, Py_ssize_t x, gabor_samples* terms) noexcept nogil:
+    """Fill terms[row, scale, term] for a vector of columns from x on."""
+    cdef gabor_samples* halfway = <gabor_samples*>tiles.halfway
+    cdef Py_ssize_t size = tiles.down.size
+    cdef int scale, term, radius
+    for scale in range(SCALES):
+        radius = tiles.radii[scale]
+        along_angle(tiles, x, &tiles.taps[scale, 0, 0, 0], radius, halfway)
+        for term in range(EVEN_TERMS):
+            along_radius(tiles, halfway + term * size, &tiles.taps[scale, 1, 0, term], radius, False, terms + term)
+        for term in range(EVEN_TERMS, TERMS):
+            along_radius(tiles, halfway + term * size, &tiles.taps[scale, 1, 0, term], radius, True, terms + term)
+        terms += TERMS
+
+
+def gabor_responses(GaborTiles tiles, float[:, :, :, ::1] out):
+    """Fill out[row, column, scale, orientation], from taps that are floats."""
+    cdef Py_ssize_t tile, y, j, scale, k
+    cdef const float* terms
+    cdef float* responses
     with nogil:
+        tiles.read_samples(False)
         for tile in range(round_up(tiles.columns, FLOATS) // FLOATS):
-            tiles.compute(tile * FLOATS)
+            filter_tile(tiles, tile * FLOATS, <vf32*>tiles.terms)
             for y in range(tiles.rows):
                 for j in range(min(<Py_ssize_t>FLOATS, tiles.columns - tile * FLOATS)):
-                    for f in range(FILTERS):
-                        out[y, tile * FLOATS + j, f] = responses[(y * FILTERS + f) * FLOATS + j]
+                    for scale in range(SCALES):
+                        terms = <float*>tiles.terms + (y * FILTERS + scale * TERMS) * FLOATS + j
+                        responses = &out[y, tile * FLOATS + j, scale, 0]
+                        responses[0], responses[4] = terms[0], terms[4 * FLOATS]
+                        for k in range(1, 4):
+                            responses[k] = terms[k * FLOATS] - terms[(4 + k) * FLOATS]
+                            responses[8 - k] = terms[k * FLOATS] + terms[(4 + k) * FLOATS]

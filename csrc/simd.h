@@ -60,6 +60,7 @@ enum { FLOATS = VBYTES / 4, LANES = VBYTES / 16, VBITS = VBYTES * 8 };
 typedef float vf32 __attribute__((vector_size(VBYTES), may_alias));
 typedef double vf64 __attribute__((vector_size(VBYTES), may_alias));
 typedef int32_t vi32 __attribute__((vector_size(VBYTES), may_alias));
+typedef int16_t vi16 __attribute__((vector_size(VBYTES), may_alias));
 typedef uint64_t vu64 __attribute__((vector_size(VBYTES), may_alias));
 typedef uint32_t vu32 __attribute__((vector_size(VBYTES), may_alias));
 typedef uint8_t vu8 __attribute__((vector_size(VBYTES), may_alias));
@@ -77,6 +78,7 @@ typedef uint8_t vu8 __attribute__((vector_size(VBYTES), may_alias));
 /* Loads and stores need no alignment. */
 INLINE vf32 load_f32(const void *p) { vf32 v; memcpy(&v, p, VBYTES); return v; }
 INLINE vf64 load_f64(const void *p) { vf64 v; memcpy(&v, p, VBYTES); return v; }
+INLINE vi16 load_i16(const void *p) { vi16 v; memcpy(&v, p, VBYTES); return v; }
 INLINE vu64 load_bits(const void *p) { vu64 v; memcpy(&v, p, VBYTES); return v; }
 INLINE void store_f32(void *p, vf32 v) { memcpy(p, &v, VBYTES); }
 INLINE void store_bits(void *p, vu64 v) { memcpy(p, &v, VBYTES); }
@@ -84,8 +86,11 @@ INLINE void prefetch(const void *p) { __builtin_prefetch(p, 0, 2); }
 
 INLINE vf32 all_f32(float x) { return x - (vf32){0}; }
 INLINE vf64 all_f64(double x) { return x - (vf64){0}; }
+INLINE vi16 all_i16_pairs(int32_t two) { return (vi16)(two + (vi32){0}); }
 INLINE vi32 all_i32(int32_t x) { return x + (vi32){0}; }
 INLINE vu64 all_u64(uint64_t x) { return x + (vu64){0}; }
+
+INLINE vi16 as_i16(vi32 v) { return (vi16)v; }
 
 INLINE vi32 greater_f32(vf32 a, vf32 b) { return a > b; }
 INLINE vi32 greater_i32(vi32 a, vi32 b) { return a > b; }
@@ -94,9 +99,27 @@ INLINE vf32 select_f32(vi32 where, vf32 a, vf32 b) { return (vf32)select_i32(whe
 
 INLINE uint64_t sum_u64(vu64 v) { uint64_t sum = 0; EACH(i, VBYTES / 8) sum += v[i]; return sum; }
 
-/* Two floats within ±32767, rounded, as the 16-bit halves of each int32. Adding 1.5·2²³ leaves them in the low bits. */
-INLINE vi32 pack_i16(vf32 low, vf32 high) {
-    return (vi32)(((vu32)(low + 12582912.f) & 0xffff) | (vu32)(high + 12582912.f) << 16);
+INLINE vi32 max_i32(vi32 a, vi32 b) {
+#if defined(X86)
+    return (vi32)X86(max_epi32)((native)a, (native)b);
+#else
+    return select_i32(a > b, a, b);
+#endif
+}
+
+/* a · b / 2¹⁵, rounded. */
+INLINE vi16 product_q15(vi16 a, vi16 b) {
+#if defined(X86)
+    return (vi16)X86(mulhrs_epi16)((native)a, (native)b);
+#else
+    EACH(i, 2 * FLOATS) a[i] = (a[i] * b[i] + 0x4000) >> 15;
+    return a;
+#endif
+}
+
+/* The even or the odd elements of two vectors, as the 16-bit halves of each int32. */
+INLINE vi32 pair_up(vi16 low, vi16 high, int odd) {
+    return (vi32)(odd ? (vu32)low >> 16 | ((vu32)high & 0xffff0000) : ((vu32)low & 0xffff) | (vu32)high << 16);
 }
 
 /* sum + a.low·b.low + a.high·b.high over the 16-bit halves of each int32. */
@@ -164,6 +187,25 @@ INLINE vu64 word_counts(vu64 partial) { return partial; }
 INLINE vu64 word_counts(vu64 partial) { return sum_bytes(partial); }
 #endif
 INLINE vu64 popcount(vu64 v) { return word_counts(partial_counts(v)); }
+
+/* The same two steps for 32-bit words. */
+#if defined(TIER_AVX512)
+INLINE vu64 partial_counts_32(vu64 v) { return (vu64)_mm512_popcnt_epi32((native)v); }
+INLINE vi32 word_counts_32(vu64 partial) { return (vi32)partial; }
+#else
+INLINE vu64 partial_counts_32(vu64 v) { return partial_counts(v); }
+INLINE vi32 word_counts_32(vu64 partial) {
+#if defined(X86)
+    native pairs = X86(maddubs_epi16)((native)partial, (native)all_i32(0x01010101));
+    return (vi32)X86(madd_epi16)(pairs, (native)all_i32(0x00010001));
+#elif defined(TIER_NEON)
+    return (vi32)vpaddlq_u16(vpaddlq_u8((uint8x16_t)partial));
+#else
+    vu32 pairs = ((vu32)partial & 0x00ff00ff) + ((vu32)partial >> 8 & 0x00ff00ff);
+    return (vi32)((pairs & 0xffff) + (pairs >> 16));
+#endif
+}
+#endif
 
 INLINE int lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
 

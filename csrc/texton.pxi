@@ -1,33 +1,47 @@
 # The nearest texton: the t that maximises v·t − |t|²/2. A vector register holds one component of FLOATS vectors.
 # The textons come in groups of TEXTON_BLOCK: weights[group, component, member] and bias[group, member].
 # In 16-bit arithmetic an int32 holds two components. Of equally near textons the first wins.
-# Needs simd.pxi, support.pxi, gabor.pxi (FILTERS, GaborTiles).
+# Needs simd.pxi, support.pxi, gabor.pxi (FILTERS, GaborTiles, filter_tile).
 
 cdef enum:
     TEXTON_BLOCK = 4
     VECTOR_BLOCK = REGISTERS // 8
     PAIRS = FILTERS // 2
+    AXIS_PAIRS = 8
 
 ctypedef fused lanes:
     vf32
     vi32
 
-ctypedef fused weight:
-    float
-    int32_t
-
 QUICK_16_BIT = bool(FAST_DOT16)
 
 
-cdef inline void nearest(lanes* vectors, Py_ssize_t size, const void* weights, const void* bias, Py_ssize_t groups,
-                         vi32* labels) noexcept nogil:
+cdef inline void add_products(const lanes* vectors, Py_ssize_t size, const int32_t* weights,
+                              lanes* sums) noexcept nogil:
+    """Add to sums[member, block] the products of one group's weights with vectors[block, component]."""
+    cdef Py_ssize_t c, t, v
+    for c in range(size):
+        for t in range(TEXTON_BLOCK):
+            for v in range(VECTOR_BLOCK):
+                if lanes is vf32:
+                    sums[t * VECTOR_BLOCK + v] += vectors[v * size + c] * all_f32((<float*>weights)[t])
+                else:
+                    sums[t * VECTOR_BLOCK + v] = dot16(sums[t * VECTOR_BLOCK + v], vectors[v * size + c],
+                                                       all_i32(weights[t]))
+        weights += TEXTON_BLOCK
+
+
+cdef inline void nearest(const lanes* vectors, Py_ssize_t size, const void* weights, const void* bias,
+                         Py_ssize_t groups, vi32* labels) noexcept nogil:
     """Label VECTOR_BLOCK · FLOATS vectors, laid out as vectors[block, component]."""
-    cdef lanes score[TEXTON_BLOCK][VECTOR_BLOCK]
+    cdef lanes scores[TEXTON_BLOCK * VECTOR_BLOCK]
     cdef lanes best[VECTOR_BLOCK]
-    cdef vi32 better
-    cdef Py_ssize_t group, c, t, v
+    cdef vi32 found[VECTOR_BLOCK]
+    cdef lanes score
+    cdef vi32 better, label = all_i32(0)
+    cdef Py_ssize_t group, t, v
     for v in range(VECTOR_BLOCK):
-        labels[v] = all_i32(0)
+        found[v] = all_i32(0)
         if lanes is vf32:
             best[v] = all_f32(-INFINITY)
         else:
@@ -36,27 +50,37 @@ cdef inline void nearest(lanes* vectors, Py_ssize_t size, const void* weights, c
         for t in range(TEXTON_BLOCK):
             for v in range(VECTOR_BLOCK):
                 if lanes is vf32:
-                    score[t][v] = all_f32((<float*>bias)[t])
+                    scores[t * VECTOR_BLOCK + v] = all_f32((<float*>bias)[group * TEXTON_BLOCK + t])
                 else:
-                    score[t][v] = all_i32((<int32_t*>bias)[t])
-        for c in range(size):
-            for t in range(TEXTON_BLOCK):
-                for v in range(VECTOR_BLOCK):
-                    if lanes is vf32:
-                        score[t][v] += vectors[v * size + c] * all_f32((<float*>weights)[t])
-                    else:
-                        score[t][v] = dot16(score[t][v], vectors[v * size + c], all_i32((<int32_t*>weights)[t]))
-            weights = <int32_t*>weights + TEXTON_BLOCK
+                    scores[t * VECTOR_BLOCK + v] = all_i32((<int32_t*>bias)[group * TEXTON_BLOCK + t])
+        add_products(vectors, size, <int32_t*>weights + group * size * TEXTON_BLOCK, &scores[0])
         for t in range(TEXTON_BLOCK):
             for v in range(VECTOR_BLOCK):
+                score = scores[t * VECTOR_BLOCK + v]
                 if lanes is vf32:
-                    better = greater_f32(score[t][v], best[v])
-                    best[v] = select_f32(better, score[t][v], best[v])
+                    better = greater_f32(score, best[v])
+                    best[v] = select_f32(better, score, best[v])
                 else:
-                    better = greater_i32(score[t][v], best[v])
-                    best[v] = select_i32(better, score[t][v], best[v])
-                labels[v] = select_i32(better, all_i32(group * TEXTON_BLOCK + t), labels[v])
-        bias = <int32_t*>bias + TEXTON_BLOCK
+                    better = greater_i32(score, best[v])
+                    best[v] = max_i32(score, best[v])
+                found[v] = max_i32(better & label, found[v])  # labels only rise
+            label += all_i32(1)
+    for v in range(VECTOR_BLOCK):
+        labels[v] = found[v]
+
+
+cdef inline void project(const vi32* terms, const int32_t* axes, vi32* out) noexcept nogil:
+    """From pairs of terms to pairs of coordinates. The axes are grouped like textons, in multiples of 2⁻¹⁶."""
+    cdef vi32 sums[TEXTON_BLOCK * VECTOR_BLOCK]
+    cdef Py_ssize_t group, i, v
+    for group in range(2 * AXIS_PAIRS // TEXTON_BLOCK):
+        for i in range(TEXTON_BLOCK * VECTOR_BLOCK):
+            sums[i] = all_i32(1 << 15)
+        add_products(terms, PAIRS, axes + group * PAIRS * TEXTON_BLOCK, &sums[0])
+        for i in range(TEXTON_BLOCK // 2):
+            for v in range(VECTOR_BLOCK):
+                out[v * AXIS_PAIRS + group * (TEXTON_BLOCK // 2) + i] = pair_up(
+                    as_i16(sums[2 * i * VECTOR_BLOCK + v]), as_i16(sums[(2 * i + 1) * VECTOR_BLOCK + v]), True)
 
 
 def nearest_texton(const float[:, ::1] vectors, const float[::1] origin, const float[:, :, ::1] weights,
@@ -77,31 +101,57 @@ def nearest_texton(const float[:, ::1] vectors, const float[::1] origin, const f
             memcpy(&out[first], labels, count * sizeof(int32_t))
 
 
-def texton_map(GaborTiles tiles, const weight[:, :, ::1] weights, const weight[:, ::1] bias, float scale,
-               int32_t[:, ::1] out):
-    """Filter and label tile by tile. `scale` brings the responses to 16 bits where the weights are integers."""
+def texton_map_float(GaborTiles tiles, const float[:, :, ::1] weights, const float[:, ::1] bias, int32_t[:, ::1] out):
+    """Filter and label tile by tile. The weights apply to the Gabor terms."""
     cdef vi32 labels[VECTOR_BLOCK]
-    cdef vi32 packed[VECTOR_BLOCK * PAIRS]
-    cdef vf32* responses
+    cdef vf32* terms = <vf32*>tiles.terms
     cdef Py_ssize_t tile, block, x, y, i
     with nogil:
+        tiles.read_samples(False)
         for tile in range(round_up(tiles.columns, FLOATS) // FLOATS):
             x = tile * FLOATS
-            tiles.compute(x)
+            filter_tile(tiles, x, terms)
             for block in range(round_up(tiles.rows, VECTOR_BLOCK) // VECTOR_BLOCK):
                 y = block * VECTOR_BLOCK
-                responses = tiles.responses + y * FILTERS
-                if weight is float:
-                    nearest(responses, FILTERS, &weights[0, 0, 0], &bias[0, 0], bias.shape[0], labels)
-                else:
-                    for i in range(VECTOR_BLOCK * PAIRS):
-                        packed[i] = pack_i16(responses[2 * i] * all_f32(scale), responses[2 * i + 1] * all_f32(scale))
-                    nearest(&packed[0], PAIRS, &weights[0, 0, 0], &bias[0, 0], bias.shape[0], labels)
+                nearest(terms + y * FILTERS, FILTERS, &weights[0, 0, 0], &bias[0, 0], bias.shape[0], labels)
                 for i in range(min(<Py_ssize_t>VECTOR_BLOCK, tiles.rows - y)):
-                    if x + FLOATS <= tiles.columns:
-                        memcpy(&out[y + i, x], &labels[i], VBYTES)
-                    else:
-                        memcpy(&out[y + i, x], &labels[i], (tiles.columns - x) * sizeof(int32_t))
+                    memcpy(&out[y + i, x], &labels[i], min(<Py_ssize_t>FLOATS, tiles.columns - x) * sizeof(int32_t))
+
+
+def texton_map_16(GaborTiles tiles, const int32_t[:, :, ::1] axes, const int32_t[:, :, ::1] weights,
+                  const int32_t[:, ::1] bias, int32_t[:, ::1] out):
+    """The same in 16 bits. With `axes`, the weights apply to the terms' coordinates along those.
+
+    A row of a tile makes two vectors of pairs: its even columns and its odd ones.
+    """
+    cdef bint projected = axes is not None
+    cdef vi32 coordinates[VECTOR_BLOCK * AXIS_PAIRS]
+    cdef vi32 labels[VECTOR_BLOCK]
+    cdef vi32 paired[VECTOR_BLOCK * PAIRS]
+    cdef int32_t in_order[2 * FLOATS]
+    cdef vi16* terms = <vi16*>tiles.terms
+    cdef const vi16* row
+    cdef Py_ssize_t tile, block, x, y, v, i, j
+    with nogil:
+        tiles.read_samples(True)
+        for tile in range(round_up(tiles.columns, 2 * FLOATS) // (2 * FLOATS)):
+            x = tile * 2 * FLOATS
+            filter_tile(tiles, x, terms)
+            for block in range(round_up(2 * tiles.rows, VECTOR_BLOCK) // VECTOR_BLOCK):
+                y = block * VECTOR_BLOCK // 2
+                for v in range(VECTOR_BLOCK):
+                    row = terms + (y + v // 2) * FILTERS
+                    for i in range(PAIRS):
+                        paired[v * PAIRS + i] = pair_up(row[2 * i], row[2 * i + 1], v % 2)
+                if projected:
+                    project(paired, &axes[0, 0, 0], coordinates)
+                    nearest(&coordinates[0], AXIS_PAIRS, &weights[0, 0, 0], &bias[0, 0], bias.shape[0], labels)
+                else:
+                    nearest(&paired[0], PAIRS, &weights[0, 0, 0], &bias[0, 0], bias.shape[0], labels)
+                for i in range(min(<Py_ssize_t>VECTOR_BLOCK // 2, tiles.rows - y)):
+                    for j in range(2 * FLOATS):
+                        in_order[j] = (<int32_t*>&labels[2 * i + j % 2])[j // 2]
+                    memcpy(&out[y + i, x], in_order, min(<Py_ssize_t>(2 * FLOATS), tiles.columns - x) * sizeof(int32_t))
 
 
 def count_labels(const int32_t[:, ::1] labels, const uint8_t[:, :] mask, int64_t[:, ::1] out):

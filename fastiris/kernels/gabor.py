@@ -15,6 +15,11 @@ WAVELENGTHS_PX = 4.0 * 1.5 ** np.arange(5)
 SIGMAS_PX = 0.4 * WAVELENGTHS_PX
 RADII_PX = np.ceil(WAVELENGTHS_PX).astype(np.int32)  # cut at 2.5 σ
 N_FILTERS = 40
+# A scale's 8 responses are TERMS_TO_RESPONSES @ its 8 separable terms; see csrc/gabor.pxi.
+TERMS_TO_RESPONSES = np.eye(8)[[0, 1, 2, 3, 4, 3, 2, 1]]
+TERMS_TO_RESPONSES[[1, 2, 3], [5, 6, 7]], TERMS_TO_RESPONSES[[7, 6, 5], [5, 6, 7]] = -1, 1
+LARGEST_16_BIT_SAMPLE = 16000  # two are added before each product, and rounding adds a little
+GAIN_OF_16_BIT_TAPS = 2  # the last pass has that bit to spare
 
 
 @cache
@@ -24,8 +29,23 @@ def _taps() -> Array:
     distance = np.arange(RADII_PX[-1] + 1)[:, None]
     sigma, wavelength = SIGMAS_PX[:, None, None, None], WAVELENGTHS_PX[:, None, None, None]
     envelope = np.exp(-(distance**2) / (2 * sigma**2)) / (np.sqrt(2 * np.pi) * sigma)
+    envelope *= distance <= RADII_PX[:, None, None, None]
     phase = 2 * np.pi / wavelength * distance * np.stack([np.cos(theta), np.sin(theta)])[:, None, :]
     return (envelope * np.concatenate([np.cos(phase), np.sin(phase[..., 1:4])], axis=-1)).astype(np.float32)
+
+
+@cache
+def _taps_16_bit() -> Array:
+    scaled = np.rint(_taps() * 2**15 * np.array([1, GAIN_OF_16_BIT_TAPS])[:, None, None]).astype(np.int16)
+    return scaled.repeat(2, axis=-1)
+
+
+@cache
+def term_gains() -> tuple[Array, Array]:
+    """Each of the 40 separable terms' response to a constant 1, and its largest response to any pixels within ±1."""
+    on_both_sides = np.minimum(np.arange(1, RADII_PX[-1] + 2), 2)[:, None] * _taps().astype(np.float64)
+    is_even = np.arange(8) < 5
+    return (on_both_sides.sum(2).prod(1) * is_even).ravel(), np.abs(on_both_sides).sum(2).prod(1).ravel()
 
 
 def gabor_filters() -> list[Array]:
@@ -55,11 +75,15 @@ def checked_pixels(pixels: ArrayLike) -> tuple[Array, float, float]:
     return floats, low, high
 
 
-def gabor_tiles(pixels: Array, step: int, level: float) -> tuple[Any, tuple[int, int]]:
-    """The compiled filter state for ``pixels - level``, and the shape of the grid that it will compute."""
+def gabor_tiles(pixels: Array, step: int, level: float = 0, gain: float | None = None) -> tuple[Any, tuple[int, int]]:
+    """The compiled filter state for ``pixels - level``, and the shape of the grid that it will compute.
+
+    With a `gain`, which must keep the samples within `LARGEST_16_BIT_SAMPLE`, it works in 16 bits.
+    """
     step = whole_number(step, "step", most=64)
-    rows, columns = pixels.shape
-    return isa.core.GaborTiles(pixels, _taps(), RADII_PX, step, level), (-(-rows // step), -(-columns // step))
+    taps = _taps() if gain is None else _taps_16_bit()
+    tiles = isa.core.GaborTiles(pixels, taps.view(np.int32), RADII_PX, step, level, gain or 1.0)
+    return tiles, (-(-pixels.shape[0] // step), -(-pixels.shape[1] // step))
 
 
 def gabor_responses(pixels: ArrayLike, *, step: int = 1) -> Array:
@@ -76,8 +100,13 @@ def gabor_responses(pixels: ArrayLike, *, step: int = 1) -> Array:
     -------
     (H, W, 40) float32 array
         In the order of `gabor_filters`.
+
+    Examples
+    --------
+    >>> gabor_responses(np.zeros((80, 512)), step=2).shape
+    (40, 256, 40)
     """
-    tiles, shape = gabor_tiles(checked_pixels(pixels)[0], step, 0.0)
+    tiles, shape = gabor_tiles(checked_pixels(pixels)[0], step)
     out = np.empty((*shape, N_FILTERS), np.float32)
-    isa.core.gabor_responses(tiles, out)
+    isa.core.gabor_responses(tiles, out.reshape(*shape, -1, 8))
     return out

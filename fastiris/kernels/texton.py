@@ -1,25 +1,24 @@
 """Nearest textons, and the texton histogram of a strip."""
 
-from functools import cache
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiris.checks import Array, finite_floats, real_array
 from fastiris.errors import InputError
-from fastiris.kernels import isa
-from fastiris.kernels.gabor import N_FILTERS, checked_pixels, gabor_filters, gabor_tiles
+from fastiris.kernels import gabor, isa
+from fastiris.kernels.gabor import N_FILTERS, checked_pixels, gabor_tiles
 from fastiris.threads import parallel_spans
 
 GROUP = 4  # textons that the kernel scores together
-FINEST_STEPS = 200  # 16 bits are used only if the textons' spread covers this many steps of the rounding
-
-
-@cache
-def _gains() -> tuple[Array, float]:
-    """Each filter's response to a constant 1, and the largest response to any pixels within ±1."""
-    filters = gabor_filters()
-    return np.array([kernel.sum() for kernel in filters]), max(float(np.abs(kernel).sum()) for kernel in filters)
+# 16 bits are used only if the textons' spacing covers this many steps of the weights, and of the noisier responses.
+LEAST_WEIGHT_STEPS, LEAST_RESPONSE_STEPS = 200, 600
+# Learned textons lie in few dimensions. They are compared along this many axes if what that leaves out of a texton is
+# under this share of the way to its nearest neighbour; it moves about one pixel in 1,000.
+AXES, MOST_LEFT_OUT = 16, 0.015
+LARGEST_PRODUCT, LARGEST_BIAS = 1.5e9, 0.6e9  # together they fit an int32
 
 
 def _checked_textons(textons: ArrayLike, size: int) -> Array:
@@ -30,8 +29,8 @@ def _checked_textons(textons: ArrayLike, size: int) -> Array:
     return np.concatenate([array, *[array[-1:]] * (-len(array) % GROUP)], dtype=np.float64)
 
 
-def _grouped(weights: Array, bias: Array) -> tuple[Array, Array]:
-    return weights.reshape(-1, GROUP, weights.shape[1]).transpose(0, 2, 1).copy(), bias.reshape(-1, GROUP)
+def _grouped(weights: Array) -> Array:
+    return weights.reshape(-1, GROUP, weights.shape[1]).transpose(0, 2, 1).copy()
 
 
 def _half_norms(textons: Array) -> Array:
@@ -56,40 +55,138 @@ def nearest_texton(vectors: ArrayLike, textons: ArrayLike) -> Array:
         raise InputError(f"vectors has shape {given.shape}; expected one vector in each row")
     rows = finite_floats(given.reshape(-1, given.shape[-1]), "vectors", 2)[0]
     centres = _checked_textons(textons, rows.shape[1])
-    origin = np.median(centres, axis=0).astype(np.float32)  # keeps a common offset from swamping the differences
+    origin = _middle(centres).astype(np.float32)  # keeps a common offset from swamping the differences
     centres -= origin
-    weights, bias = _grouped(centres.astype(np.float32), -_half_norms(centres).astype(np.float32))
+    weights, bias = _grouped(centres.astype(np.float32)), -_half_norms(centres).astype(np.float32).reshape(-1, GROUP)
     out = np.empty(len(rows), np.int32)
     parallel_spans(lambda span: isa.core.nearest_texton(rows[span], origin, weights, bias, out[span]), len(rows), 8192)
     return out.reshape(given.shape[:-1])
 
 
+@dataclass(frozen=True)
+class _Dictionary:
+    """Textons as a kernel wants them. A score is ``weights · terms / scale + bias + level * bias_per_level``."""
+
+    weights: Array
+    scale: float
+    bias: Array
+    bias_per_level: Array
+    axes: Array | None  # with these, the weights apply to the terms' coordinates
+    spacing: float  # the usual difference between two textons, in one component
+
+
+def _middle(values: Array) -> Array:
+    """The lower median along the first axis; `np.median` would cost a program's start several milliseconds."""
+    return np.sort(values, axis=0)[(len(values) - 1) // 2]
+
+
+def _for_terms(weights: Array) -> Array:
+    """From rows of weights for the responses to those for the separable terms."""
+    return (weights.reshape(-1, 8) @ gabor.TERMS_TO_RESPONSES).reshape(weights.shape)
+
+
+def _peak_sums(weights: Array) -> Array:
+    """For each row of weights, a bound on the weighted sum of the responses to samples within ±1."""
+    return np.abs(_for_terms(weights)) @ gabor.term_gains()[1]
+
+
+def _in_pairs(weights: Array) -> Array:
+    return _grouped(np.rint(weights).astype(np.int16, order="C").view(np.int32))
+
+
+def _principal_axes(centres: Array) -> Array | None:
+    """`AXES` orthonormal rows that hold the textons, if there are such, and enough textons for that to save work."""
+    if not 2 * AXES <= len(centres) <= 256:
+        return None
+    variances, axes = np.linalg.eigh(centres.T @ centres / len(centres))
+    half_norms = _half_norms(centres)
+    squares = 2 * (half_norms[:, None] + half_norms - centres @ centres.T)
+    to_neighbour = _middle(np.sort(squares, axis=1)[:, 1])
+    return axes.T[-AXES:] if variances[:-AXES].sum() < MOST_LEFT_OUT**2 * to_neighbour else None
+
+
+@lru_cache(maxsize=8)
+def _dictionary(data: bytes, shape: tuple[int, ...], in_16_bits: bool) -> _Dictionary:
+    textons = _checked_textons(np.frombuffer(data).reshape(shape), N_FILTERS)
+    # An origin keeps a common offset from swamping the differences. Axes fit best through the mean; floats are also
+    # for textons with an outlier.
+    origin = textons.mean(0) if in_16_bits else _middle(textons)
+    centres = textons - origin
+    half_norms, spacing = _half_norms(centres), float(_middle(np.abs(np.diff(centres, axis=0)).mean(1)))
+    weights, scale = _for_terms(centres), 1.0
+    axes = _principal_axes(centres) if in_16_bits else None
+    if axes is not None:
+        coordinates = np.einsum("ij,kj->ik", centres, axes)  # unlike BLAS, einsum keeps equal textons equal
+        centres = np.einsum("ik,kj->ij", coordinates, axes)
+        # A coordinate is stored in the unit that just keeps it, and its axis's own elements, within 16 bits.
+        units = np.maximum(_peak_sums(axes), 2.001 * np.abs(_for_terms(axes)).max(1))
+        axes, weights = _in_pairs(_for_terms(axes) / units[:, None] * 2**16), coordinates * units
+    if in_16_bits:
+        largest_product = _peak_sums(centres).max() * gabor.LARGEST_16_BIT_SAMPLE * gabor.GAIN_OF_16_BIT_TAPS
+        scale = 1 / max(float(largest_product / LARGEST_PRODUCT), float(np.abs(weights).max() / 32000), 1e-20)
+    return _Dictionary(
+        weights=_in_pairs(weights * scale) if in_16_bits else _grouped(weights.astype(np.float32)),
+        scale=scale,
+        bias=(-half_norms - (centres * origin).sum(1)).reshape(-1, GROUP),
+        bias_per_level=(_for_terms(centres) * gabor.term_gains()[0]).sum(1).reshape(-1, GROUP),
+        axes=axes,
+        spacing=spacing,
+    )
+
+
+def _map_in_16_bits(pixels: Array, step: int, level: float, reach: float, dictionary: _Dictionary) -> Array | None:
+    """The labels of pixels that lie within `reach` of `level`, or None if 16 bits are too coarse for them."""
+    bias = (dictionary.bias + level * dictionary.bias_per_level) * (dictionary.scale * gabor.GAIN_OF_16_BIT_TAPS)
+    gain = 1 / max(reach / gabor.LARGEST_16_BIT_SAMPLE, float(np.abs(bias).max()) / LARGEST_BIAS, 1e-20)
+    if (
+        dictionary.spacing * dictionary.scale < LEAST_WEIGHT_STEPS
+        or dictionary.spacing * gain * gabor.GAIN_OF_16_BIT_TAPS < LEAST_RESPONSE_STEPS
+    ):
+        return None
+    tiles, shape = gabor_tiles(pixels, step, level, gain)
+    out = np.empty(shape, np.int32)
+    isa.core.texton_map_16(tiles, dictionary.axes, dictionary.weights, (bias * gain).astype(np.int32), out)
+    return out
+
+
+def _map_in_floats(pixels: Array, step: int, level: float, dictionary: _Dictionary) -> Array:
+    tiles, shape = gabor_tiles(pixels, step, level)
+    out, bias = np.empty(shape, np.int32), dictionary.bias + level * dictionary.bias_per_level
+    isa.core.texton_map_float(tiles, dictionary.weights, bias.astype(np.float32), out)
+    return out
+
+
 def texton_map(pixels: ArrayLike, textons: ArrayLike, *, step: int = 1) -> Array:
     """The nearest texton to the Gabor responses of every `step`-th pixel, without storing the responses.
 
-    Distances use 16-bit arithmetic, scaled to the strip's contrast, wherever that is fine enough for these textons.
+    It uses 16-bit arithmetic, scaled to the strip's contrast, wherever that is fine enough for these textons. At most
+    one pixel in 200 then gets another texton, which is all but as near.
+
+    Parameters
+    ----------
+    pixels : (H, W) array
+    textons : (k, 40) array
+    step : int
+        Label only every `step`-th row and column.
+
+    Returns
+    -------
+    int32 array
+
+    Examples
+    --------
+    >>> flat = gabor.gabor_responses(np.full((2, 3), 9))[0, 0]
+    >>> texton_map(np.full((2, 3), 9), [0 * flat, flat]).tolist()
+    [[1, 1, 1], [1, 1, 1]]
     """
     floats, low, high = checked_pixels(pixels)
-    constant_gains, peak_gain = _gains()
-    level = float(floats[::4].mean())
-    bound = max(max(high - level, level - low) * peak_gain, 1e-20)
-    centres = _checked_textons(textons, N_FILTERS) - level * constant_gains
-    half_norms = _half_norms(centres)
-    response_scale = 32000 / bound
-    largest_score = max(float((bound * np.abs(centres).sum(axis=1) + half_norms).max()), 1e-30)
-    texton_scale = min(32000 / max(float(np.abs(centres).max()), 1e-20), 2e9 / (response_scale * largest_score))
-    spacing = float(np.sort(np.abs(centres[1:] - centres[:-1]).mean(axis=1))[len(centres) // 2 - 1])
-    weights: Array
-    bias: Array
-    if isa.core.QUICK_16_BIT and spacing * min(response_scale, texton_scale) >= FINEST_STEPS:
-        weights = np.rint(centres * texton_scale).astype(np.int16).view(np.int32)
-        bias = np.rint(-half_norms * texton_scale * response_scale).astype(np.int32)
-    else:
-        weights, bias = centres.astype(np.float32), -half_norms.astype(np.float32)
-    tiles, shape = gabor_tiles(floats, step, level)
-    out = np.empty(shape, np.int32)
-    isa.core.texton_map(tiles, *_grouped(weights, bias), response_scale, out)
-    return out
+    given = real_array(textons, "textons", 2)
+    key, level = (given.astype(np.float64).tobytes(), given.shape), float(np.float32((low + high) / 2))
+    if isa.core.QUICK_16_BIT:
+        labels = _map_in_16_bits(floats, step, level, max(high - level, level - low), _dictionary(*key, True))
+        if labels is not None:
+            return labels
+    return _map_in_floats(floats, step, level, _dictionary(*key, False))
 
 
 def texton_histogram(
@@ -111,6 +208,12 @@ def texton_histogram(
     Returns
     -------
     (k,) or (bands, k) int64 array
+
+    Examples
+    --------
+    >>> flat = gabor.gabor_responses(np.full((2, 3), 9))[0, 0]
+    >>> texton_histogram(np.full((2, 3), 9), [0 * flat, flat]).tolist()
+    [0, 6]
     """
     labels = texton_map(pixels, textons, step=step)
     if mask is None:

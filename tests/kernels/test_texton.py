@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastiris import kernels
+from fastiris.coarse.model import default_model
 
 pytestmark = pytest.mark.usefixtures("tier")
 
@@ -48,6 +49,20 @@ def test_at_most_one_pixel_in_200_changes_texton(kind):
     if kind == "a far texton":
         textons[3] = 1e6
     expected = twins.texton_distances(responses, textons).argmin(-1)
+    assert (kernels.texton_map(pixels, textons) != expected).mean() <= 0.005
+
+
+@pytest.mark.parametrize("kind", ["texture", "white noise", "stripes", "an edge"])
+def test_the_shipped_textons_lose_little_by_their_few_axes(kind):
+    rng, textons = np.random.default_rng(0), default_model().textons
+    y, x = np.mgrid[:40, :256]
+    pixels = {
+        "texture": (textured(rng, x.shape) - 128.0) / 40,
+        "white noise": rng.uniform(-2, 2, x.shape),
+        "stripes": 9 * np.cos(x * (1 + x / 100) / 6 + y / 3),  # as strong as can be, at each wavelength in turn
+        "an edge": np.where(x + y < 128, -9, 9),
+    }[kind].clip(-2, 2)
+    expected = twins.texton_distances(twins.gabor_responses(pixels), textons).argmin(-1)
     assert (kernels.texton_map(pixels, textons) != expected).mean() <= 0.005
 
 
