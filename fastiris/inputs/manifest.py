@@ -1,23 +1,21 @@
-"""CSV manifests, as spreadsheets and people save them."""
+"""The files that people keep: manifests of images, lists of ids, and pairs of ids."""
 
-import csv
-import io
 import re
+import unicodedata
 from collections.abc import Iterator
-from pathlib import Path
 
-from fastiris.errors import InputError, naming
+from fastiris.errors import InputError
+from fastiris.inputs.files import FileLike, name_of
+from fastiris.inputs.tables import read_rows
 
 SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
-SEPARATORS = ",;\t|"
-COLUMNS = ("path", "id", "subject", "category", "side")
+COLUMNS = {name: (name,) for name in ("path", "id", "subject", "category", "side")}
+PAIR_COLUMNS = {"id": ("id", "id1", "id_a"), "other_id": ("other_id", "other", "id2", "id_b")}
 SIDE_WORDS = {  # with the abbreviations of eye clinics
     **dict.fromkeys(("left", "l", "lt", "le", "os"), "left"),
     **dict.fromkeys(("right", "r", "rt", "re", "od"), "right"),
     **dict.fromkeys(("", "both", "ou", "unknown", "na", "none", "null", "nan"), ""),
 }
-MAX_MANIFEST_BYTES = 2**30
-HEADER_WITHIN_LINES = 100
 
 
 def side_named(word: str) -> str | None:
@@ -25,55 +23,28 @@ def side_named(word: str) -> str | None:
     return SIDE_WORDS.get(re.sub(r"[\W_]|eyes?|iris", "", word.lower()))
 
 
-def _rows(text: str, separator: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
-    for row in reader:
-        yield reader.line_num, [cell.strip() for cell in row]
+def _as_typed(name: str) -> str:
+    """One spelling for names that look alike."""
+    return unicodedata.normalize("NFC", name.replace("\N{NO-BREAK SPACE}", " "))
 
 
-def _header(text: str) -> tuple[str, int, list[str]]:
-    """The separator, the offset of the header line in the text, and the header's names."""
-    offset = 0
-    for _, line in zip(range(HEADER_WITHIN_LINES), io.StringIO(text[: 2**20], newline=""), strict=False):
-        for separator in SEPARATORS:
-            names = [cell.lower() for _, row in _rows(line, separator, strict=False) for cell in row]
-            if "path" in names:
-                return separator, offset, names
-        offset += len(line)
-    raise InputError("there is no header with a column named 'path'; expected the columns path and id")
-
-
-def _records(text: str) -> Iterator[tuple[int, dict[str, str]]]:
-    separator, offset, names = _header(text)
-    above = len(text[:offset].splitlines())
-    for name in COLUMNS:
-        if names.count(name) > 1:
-            raise InputError(f"the header has two columns named {name!r}")
-    for line, row in _rows(text[offset:], separator):
-        if not any(row) or [cell.lower() for cell in row] == names:
-            continue
-        if any(row[len(names) :]):
-            raise InputError(
-                f"line {above + line} has more cells than the header; quote a cell that holds {separator!r}"
-            )
-        cells = dict(zip(names, row + [""] * len(names), strict=False))
-        cells |= {name: cells[name].replace("\N{NO-BREAK SPACE}", " ") for name in ("id", "subject") if name in cells}
-        if not cells["path"]:
-            raise InputError(f"line {above + line} has no path")
+def read_manifest(source: FileLike) -> Iterator[tuple[int, dict[str, str]]]:
+    """The line number and the known cells of each row. The side is "left", "right" or empty."""
+    for line, cells in read_rows(source, COLUMNS, ["path"]):
         if (side := side_named(cells.get("side", ""))) is None:
-            raise InputError(f"line {above + line} has the side {cells['side']!r}; expected left, right or nothing")
-        cells["side"] = side
-        yield above + line, {name: cells[name] for name in COLUMNS if name in cells}
+            raise InputError(
+                f"{name_of(source)}: line {line} has the side {cells['side']!r}; expected left, right or nothing"
+            )
+        names = {column: _as_typed(cells[column]) for column in ("id", "subject") if column in cells}
+        yield line, cells | names | {"side": side}
 
 
-def read_manifest(path: Path) -> list[tuple[int, dict[str, str]]]:
-    """The line number and the known cells of each row. Every cell is text, so an id such as 007 stays as it is."""
-    with naming(path):
-        if path.stat().st_size > MAX_MANIFEST_BYTES:
-            raise InputError("it is larger than 1 GiB; split it")
-        try:
-            return list(_records(path.read_bytes().decode("utf-8-sig")))
-        except UnicodeDecodeError as error:
-            raise InputError(f"the text is not UTF-8 (byte {error.start}); save it as 'CSV UTF-8'") from error
-        except csv.Error as error:
-            raise InputError(f"it is not valid CSV ({error}); check its quotes, and save it as 'CSV UTF-8'") from error
+def read_ids(source: FileLike) -> list[str]:
+    """A list with one id a line, or a table's column ``id``."""
+    return [_as_typed(cells["id"]) for _, cells in read_rows(source, {"id": ["id"]}, ["id"], header_optional=True)]
+
+
+def read_pairs(source: FileLike) -> list[tuple[str, str]]:
+    """A list with two ids a line, or a table's columns ``id`` and ``other_id``."""
+    rows = read_rows(source, PAIR_COLUMNS, list(PAIR_COLUMNS), header_optional=True)
+    return [(_as_typed(cells["id"]), _as_typed(cells["other_id"])) for _, cells in rows]

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from image_files import changes, mutated
 
 from fastiris import InputError, list_inputs
+from fastiris.inputs.manifest import read_ids, read_pairs
 
 CLEAN = "path,id\nmy eyes/a.png,007\né/b.JPG,Zoë\n"
 
@@ -78,3 +79,28 @@ def test_a_no_break_space_gives_the_same_id(tmp_path):
 def test_sides_as_people_type_them(tmp_path, words, side):
     (tmp_path / "m.csv").write_text("path,id,Side\n" + "".join(f"a.png,1,{word}\n" for word in words.split(",")))
     assert {entry.side for entry in list_inputs(tmp_path / "m.csv")} == {side}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"007\nJo K",
+        b'\xef\xbb\xbf"007"\r\n\r\n Jo\xc2\xa0K \r\n',
+        b"007;\nJo K;\n",
+        b"Erasures, May\n\nDate;ID\n1.5.;007\n;\n2.5.;Jo K\n",
+    ],
+)
+def test_lists_of_ids(text):
+    assert read_ids(text) == ["007", "Jo K"]
+
+
+@pytest.mark.parametrize("text", [b"007,Jo K", b"007\tJo K\n", b"Note;Other ID;ID\ntwins;Jo K;007\n"])
+def test_pairs_of_ids(text):
+    assert read_pairs(text) == [("007", "Jo K")]
+
+
+def test_a_list_with_unnamed_columns_is_ambiguous():
+    with pytest.raises(InputError, match=r"line 1 has more cells.*header 'id'"):
+        read_ids(b"007;1.5.\n")
+    with pytest.raises(InputError, match="line 2 has no other_id"):
+        read_pairs(b"a,b\nc\n")
