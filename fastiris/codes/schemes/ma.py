@@ -12,11 +12,12 @@ from fastiris.codes.scheme import Scheme
 from fastiris.eye.normalization import Segmentation
 from fastiris.eye.strip import Strip, enhance, resized
 from fastiris.kernels import imaging
+from fastiris.kernels.products import best_dot_products, float_product
 
 ROTATIONS_DEG = np.arange(-9, 10, 3)
 UPRIGHT = 3
 N_FEATURES, N_PROJECTED = 1536, 200
-UNIT = 2048  # whole numbers this small keep every sum exact in float32, so no score depends on the order of adding
+UNIT = 2048  # with whole numbers every sum is exact, so no score depends on the order of adding
 RADII_PX = (4, 11)  # 2.5 σ of the wider filter
 FILTERS = [(3.0, 1.5, 0.1), (4.5, 1.5, 0.07)]  # δx, δy, and f, which the paper leaves open
 
@@ -57,7 +58,7 @@ def local_basis() -> Array:
 
 def encode(raw: Array, mean: Array, projection: Array) -> Array:
     """A record: the unit vectors of all seven rotations after the Fisher projection, in steps of 1/2048."""
-    vectors = (raw - mean) @ projection
+    vectors = float_product(raw - mean, projection)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-20
     return np.rint(vectors * UNIT).astype("<i2").view(np.uint8).ravel()
 
@@ -76,15 +77,12 @@ class MaScheme(Scheme):
         return len(ROTATIONS_DEG) * N_PROJECTED * 2
 
     def prepare(self, record: Array) -> Array:
-        return record.view("<i2").reshape(-1, N_PROJECTED)[UPRIGHT].astype(np.float32)
+        return record.view("<i2").reshape(-1, N_PROJECTED)[UPRIGHT]
 
     def scan(self, probes: Sequence[Array], records: Array, planned: bool = False) -> tuple[Array, Array]:
-        vectors, upright = records.view("<i2").reshape(-1, N_PROJECTED), np.array(probes)
-        cosines: Array = np.empty((len(probes), len(vectors)), np.float32)
-        for start in range(0, len(vectors), 448):  # converted in pieces that stay in cache
-            cosines[:, start : start + 448] = upright @ vectors[start : start + 448].astype(np.float32).T
-        cosines = cosines.reshape(len(probes), len(records), len(ROTATIONS_DEG))
-        return np.maximum(0.5 - cosines.max(2).astype(np.float64) / (2 * UNIT**2), 0), cosines.argmax(2)
+        vectors = np.ascontiguousarray(records).view("<i2").reshape(len(records), len(ROTATIONS_DEG), N_PROJECTED)
+        products, rotations = best_dot_products(np.array(probes, np.int16).reshape(-1, N_PROJECTED), vectors)
+        return np.maximum(0.5 - products / (2 * UNIT**2), 0), rotations
 
     def rotation_deg(self, index: int) -> float:
         return float(ROTATIONS_DEG[index])
