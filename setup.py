@@ -1,6 +1,8 @@
-"""Compile csrc/ once for each instruction-set tier of the target architecture."""
+"""Compile csrc/ once for each instruction-set tier of the target architectures."""
 
 import os
+import re
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -14,38 +16,67 @@ X86_TIERS = {
 }
 # Neither math flag changes a result: they let square roots and comparisons be vectorised.
 COMMON_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-unused-function"]
-DIRECTIVES = {"language_level": 3, "boundscheck": False, "wraparound": False, "cdivision": True, "auto_pickle": False}
-SOURCES = sorted(str(path) for path in Path("csrc").iterdir())
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+    "freethreading_compatible": True,  # the modules keep no state, and each call has working memory of its own
+}
 
 
-def tiers() -> dict[str, str]:
-    target = sysconfig.get_platform()
-    if target.endswith("x86_64"):
-        return {"portable": "", **X86_TIERS}
-    if target.endswith(("aarch64", "arm64")):
-        return {"portable": "", "neon": ""}
-    return {"portable": ""}
+def tiers(platform: str, architectures: list[str]) -> dict[str, list[str]]:
+    """Each tier's flags, for a platform as `sysconfig` names it and the ``-arch`` options of a macOS compiler."""
+    targets = set(architectures or platform.lower().split("-")[-1:])
+    found: dict[str, list[str]] = {"portable": []}
+    if targets & {"x86_64", "amd64", "universal2"}:
+        only_for_x86 = ["-Xarch_x86_64"] if len(targets) > 1 else []
+        for tier, flags in X86_TIERS.items():
+            found[tier] = [word for flag in flags.split() for word in (*only_for_x86, flag)]
+    if targets & {"aarch64", "arm64", "universal2"}:
+        found["neon"] = []
+    return found
 
 
-def tier_extension(tier: str, flags: str) -> Extension:
+def extension(name: str, source: str, flags: list[str]) -> Extension:
+    link_flags = []
+    if sysconfig.get_platform() in ("win-amd64", "win-arm64"):
+        flags, link_flags = [*flags, "-DMS_WIN64"], ["-static"]  # users have none of the compiler's DLLs
+        if "clang" not in os.environ.get("CC", ""):
+            # GCC spills AVX registers with aligned moves to a stack that it cannot align on Windows (its bug 54412).
+            flags.append("-Wa,-muse-unaligned-vector-move")
+    return Extension(
+        f"fastiris.kernels.{name}",
+        [source],
+        include_dirs=["csrc"],
+        depends=["setup.py", *sorted(path.as_posix() for path in Path("csrc").iterdir())],
+        extra_compile_args=COMMON_FLAGS + flags,
+        extra_link_args=link_flags,
+    )
+
+
+def tier_extension(tier: str, flags: list[str]) -> Extension:
     """Cython names a module after its file, so each tier gets a one-line file that includes the one source."""
     stub = Path("build", "tiers", f"_{tier}.pyx")
     if not stub.exists():
         stub.parent.mkdir(parents=True, exist_ok=True)
         stub.write_text('include "core.pxi"\n')
-    return Extension(
-        f"fastiris.kernels._{tier}",
-        [str(stub)],
-        include_dirs=["csrc"],
-        depends=SOURCES,
-        define_macros=[(f"TIER_{tier.upper()}", "1")],
-        extra_compile_args=COMMON_FLAGS + flags.split(),
+    return extension(f"_{tier}", stub.as_posix(), [f"-DTIER_{tier.upper()}", *flags])
+
+
+def main() -> None:
+    compiler_flags = os.environ.get("ARCHFLAGS") or sysconfig.get_config_var("CFLAGS") or ""
+    chosen = tiers(sysconfig.get_platform(), re.findall(r"-arch\s+(\w+)", compiler_flags))
+    extensions = [*map(tier_extension, chosen, chosen.values()), extension("_cpu", "csrc/cpu.pyx", [])]
+    build = {"parallel": os.cpu_count()}
+    if sys.platform == "win32":
+        build["compiler"] = "mingw32"  # simd.h needs the vector types of GCC or Clang
+    setup(
+        ext_modules=cythonize(extensions, include_path=["csrc"], build_dir="build", compiler_directives=DIRECTIVES),
+        options={"build_ext": build},
     )
 
 
-extensions = [tier_extension(tier, flags) for tier, flags in tiers().items()]
-extensions.append(Extension("fastiris.kernels._cpu", ["csrc/cpu.pyx"], include_dirs=["csrc"], depends=["csrc/simd.h"]))
-setup(
-    ext_modules=cythonize(extensions, include_path=["csrc"], build_dir="build", compiler_directives=DIRECTIVES),
-    options={"build_ext": {"parallel": os.cpu_count()}},
-)
+if __name__ == "__main__":
+    main()

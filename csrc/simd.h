@@ -23,6 +23,16 @@ static inline const char *cpu_tiers(void) {
 #endif
 }
 
+/* A universal macOS module holds each tier for both architectures. On the wrong one it is portable, and never chosen. */
+#ifndef __x86_64__
+#undef TIER_POPCNT
+#undef TIER_AVX2
+#undef TIER_AVX512
+#endif
+#ifndef __aarch64__
+#undef TIER_NEON
+#endif
+
 #if defined(TIER_AVX512)
 #include <immintrin.h>
 #define VBYTES 64
