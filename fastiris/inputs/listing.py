@@ -73,6 +73,18 @@ def _id_from_path(relative: str, pattern: re.Pattern[str] | None, stem: Callable
     return match["id"] if "id" in pattern.groupindex else "/".join(filter(None, match.groups())) or match[0]
 
 
+def _compiled(id_pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(id_pattern)
+    except re.error as error:
+        raise InputError(f"the id pattern {id_pattern!r} is not a regular expression: {error}") from None
+
+
+def id_by_pattern(path: str, id_pattern: str) -> str:
+    """The id that a pattern finds in a path, which need not exist."""
+    return _id_from_path(path, _compiled(id_pattern), _stem)
+
+
 def _from_manifest(path: Path, pattern: re.Pattern[str] | None, need_ids: bool) -> Iterator[Entry]:
     for line, cells in manifest.read_manifest(path):
         relative = cells.pop("path").replace("\\", "/")
@@ -123,10 +135,7 @@ def list_inputs(
     >>> [entry.id for entry in list_inputs(["ada.png", "scans/bo.png"])]
     ['ada', 'bo']
     """
-    try:
-        pattern = None if id_pattern is None else re.compile(id_pattern)
-    except re.error as error:
-        raise InputError(f"the id pattern {id_pattern!r} is not a regular expression: {error}") from None
+    pattern = None if id_pattern is None else _compiled(id_pattern)
     entries: list[Entry] = []
     for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
         path, before = Path(given), len(entries)

@@ -35,8 +35,10 @@ def _plain(heading: str) -> str:
     return re.sub(r"[\s_-]", "", heading.lower())
 
 
-def _find_header(head: list[str], columns: Columns, required: Sequence[str]) -> _Header | None:
+def _find_header(head: list[str], columns: Columns, required: Sequence[str], one_of: Sequence[str]) -> _Header | None:
     wanted = [set(map(_plain, columns[name])) for name in required]
+    if one_of:
+        wanted.append({_plain(spelling) for name in one_of for spelling in columns[name]})
     for number, line in enumerate(head, 1):
         for separator in SEPARATORS:
             headings = [_plain(cell) for _, row in _split([line], separator, strict=False) for cell in row]
@@ -57,12 +59,13 @@ def _places(header: _Header, columns: Columns) -> dict[str, int]:
 
 
 def _rows(
-    lines: Iterator[str], columns: Columns, required: Sequence[str], header_optional: bool
+    lines: Iterator[str], columns: Columns, required: Sequence[str], one_of: Sequence[str], header_optional: bool
 ) -> Iterator[tuple[int, dict[str, str]]]:
     head = list(islice(lines, HEADER_WITHIN_LINES))
-    if not (header := _find_header(head, columns, required)):
+    if not (header := _find_header(head, columns, required, one_of)):
         if not header_optional:
-            raise InputError(f"there is no header with a column named {' and one named '.join(map(repr, required))}")
+            names = filter(None, [*map(repr, required), " or ".join(map(repr, one_of))])
+            raise InputError(f"there is no header with a column named {' and one named '.join(names)}")
         header = _Header(max(SEPARATORS, key="".join(head).count), 0, [_plain(columns[name][0]) for name in required])
     (separator, above, headings), places = header, _places(header, columns)
     for line, row in _split(chain(head[above:], lines), separator):
@@ -81,12 +84,18 @@ def _rows(
 
 
 def read_rows(
-    source: FileLike, columns: Columns, required: Sequence[str], *, header_optional: bool = False
+    source: FileLike,
+    columns: Columns,
+    required: Sequence[str],
+    *,
+    one_of: Sequence[str] = (),
+    header_optional: bool = False,
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """The line number and the known cells of each row. Every cell is text, so an id such as 007 stays as it is.
 
-    The header is the first line that names all `required` columns, and each row must fill those. With
-    `header_optional`, a file without one holds just those columns, in their order.
+    The header is the first line that names all `required` columns, and each row must fill those. It must also
+    name one of `one_of`, if there are any. With `header_optional`, a file without a header holds just the required
+    columns, in their order.
     """
     with opened(source) as file:
         if file.seek(0, os.SEEK_END) > MAX_TABLE_BYTES:
@@ -94,7 +103,7 @@ def read_rows(
         file.seek(0)
         text = io.TextIOWrapper(file, "utf-8-sig", newline="")
         try:
-            yield from _rows(text, columns, required, header_optional)
+            yield from _rows(text, columns, required, one_of, header_optional)
         except UnicodeDecodeError:
             raise InputError("the text is not UTF-8; save it as 'CSV UTF-8'") from None
         except csv.Error as error:
