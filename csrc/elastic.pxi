@@ -1,0 +1,218 @@
+# The second look at two fastiris codes: each of 16 sectors shifts on its own, along a smooth path round the ring.
+#
+# A score is whole numbers up to its last division, so it is the same on every tier.
+#
+# Needs simd.pxi, support.pxi, sectors.pxi.
+
+from libc.math cimport atan2, sin, sqrt
+from libc.stdint cimport int8_t
+from libc.string cimport memcmp
+
+cdef enum:
+    MOST_TURN = 10  # of the whole code, in angles
+    MOST_SLIP = 2  # of a sector, in angles beyond that turn
+    MOST_LIFT = 2  # of a sector, in radii
+    LIFTS = 2 * MOST_LIFT + 1
+    SLIPS = 2 * MOST_SLIP + 1
+    STATES = 2 * SLIPS - 1  # the slips, and the half steps between them
+    STATE_PITCH = 32
+    LEAST_WRONG_TURN = 16  # from here on, in angles from the best turn, two codes of one eye are strangers too
+    WRONG_TURN_STEP = 4
+    NO_PATH = -16384
+
+cdef struct Path:
+    int32_t surplus  # less the penalties
+    int32_t lift[SECTORS]
+    int32_t state[SECTORS]
+
+cdef struct Look:
+    Ring moving
+    Ring lifted[LIFTS]
+    Ring warped[2]
+    Sums turns[2 * (MOST_TURN + MOST_SLIP) + 1]
+    Sums slips[LIFTS][SLIPS]
+    int16_t best[SECTORS + 1][LIFTS + 2][STATE_PITCH]  # of the paths that end in a state; the border has none
+
+
+cdef int best_turn(Look* look) noexcept nogil:
+    """The turn of the whole code with the greatest surplus; of equals, the smallest."""
+    cdef Sums* turns = look.turns + MOST_TURN + MOST_SLIP
+    cdef int turn, best = 0, i
+    cdef int32_t surplus, most = NO_PATH
+    for i in range(2 * MOST_TURN + 1):
+        turn = -(i + 1) // 2 if i % 2 else i // 2
+        sum_sectors(&look.moving, &look.lifted[MOST_LIFT], turn, turns + turn)
+        surplus = ring_total(turns[turn].surplus)
+        if surplus > most:
+            most, best = surplus, turn
+    return best
+
+
+cdef double chance_variance(Look* look, int turn) noexcept nogil:
+    """The variance of a surplus per valid bit, as this very pair shows it at turns too large to be a match.
+
+    Blur, banding and any other regularity raise it. Neighbouring sectors are taken together, since they are alike.
+    """
+    cdef Sums sums
+    cdef int64_t squares = 0, valid = 0
+    cdef int32_t products
+    cdef int i, sector
+    for i in range((ANGLES - 2 * LEAST_WRONG_TURN) // WRONG_TURN_STEP + 1):
+        sum_sectors(&look.moving, &look.lifted[MOST_LIFT], turn + LEAST_WRONG_TURN + i * WRONG_TURN_STEP, &sums)
+        products = sums.surplus[SECTORS - 1] * sums.surplus[0]
+        for sector in range(SECTORS):
+            products += sums.surplus[sector] * sums.surplus[sector]
+        for sector in range(SECTORS - 1):
+            products += sums.surplus[sector] * sums.surplus[sector + 1]
+        squares, valid = squares + products, valid + ring_total(sums.valid)
+    return <double>squares / max(valid, 1)
+
+
+cdef void sum_slips(Look* look, int turn) noexcept nogil:
+    cdef int lift, slip, here
+    for lift in range(LIFTS):
+        if lift != MOST_LIFT:
+            lift_ring(&look.lifted[MOST_LIFT], lift - MOST_LIFT, &look.lifted[lift])
+        for slip in range(SLIPS):
+            here = turn + slip - MOST_SLIP
+            if lift == MOST_LIFT and -MOST_TURN <= here <= MOST_TURN:
+                look.slips[lift][slip] = look.turns[MOST_TURN + MOST_SLIP + here]
+            else:
+                sum_sectors(&look.moving, &look.lifted[lift], here, &look.slips[lift][slip])
+
+
+cdef void best_path(Look* look, int16_t slip_cost, int16_t lift_cost, int16_t height_cost, Path* path) noexcept nogil:
+    """Viterbi. From sector to sector a path pays for a half step of slip and a step of lift, and everywhere for height.
+
+    The surplus at a half step is ⅝ of the sum of its neighbours', which gives it about their variance.
+    """
+    cdef int16_t gains[LIFTS][16][SECTORS]
+    cdef int16_t slipped[LIFTS + 2][16]
+    cdef const int16_t* before
+    cdef int sector, lift, state, i, j, cost, value, most = NO_PATH
+    cdef const int32_t* low
+    cdef const int32_t* high
+    for lift in range(LIFTS):
+        cost = height_cost * max(lift - MOST_LIFT, MOST_LIFT - lift)
+        for state in range(STATES):
+            low, high = look.slips[lift][state // 2].surplus, look.slips[lift][(state + 1) // 2].surplus
+            for sector in range(SECTORS):
+                gains[lift][state][sector] = ((low[sector] + high[sector]) * (4 + state % 2) >> 3) - cost
+    for i in range(16):
+        slipped[0][i] = slipped[LIFTS + 1][i] = NO_PATH
+    for sector in range(SECTORS):
+        for lift in range(1, LIFTS + 1):
+            before = look.best[sector][lift]
+            for i in range(16):
+                slipped[lift][i] = max(before[i + 1], <int16_t>(max(before[i], before[i + 2]) - slip_cost))
+        for lift in range(1, LIFTS + 1):
+            for i in range(STATES):
+                look.best[sector + 1][lift][i + 1] = gains[lift - 1][i][sector] + max(
+                    slipped[lift][i], <int16_t>(max(slipped[lift - 1][i], slipped[lift + 1][i]) - lift_cost))
+    lift = state = 1
+    for i in range(1, LIFTS + 1):
+        for j in range(1, STATES + 1):
+            if look.best[SECTORS][i][j] > most:
+                most, lift, state = look.best[SECTORS][i][j], i, j
+    path.surplus = most
+    for sector in range(SECTORS - 1, -1, -1):
+        path.lift[sector], path.state[sector] = lift - 1, state - 1
+        most = NO_PATH
+        for i in range(3):
+            for j in range(3):
+                value = look.best[sector][path.lift[sector] + i][path.state[sector] + j]
+                value -= lift_cost * (i != 1) + slip_cost * (j != 1)
+                if value > most:
+                    most, lift, state = value, path.lift[sector] + i, path.state[sector] + j
+
+
+cdef inline int whole_slip(Look* look, const Path* path, int sector) noexcept nogil:
+    """A sector's slip; at a half step, the better of its neighbours."""
+    cdef const Sums* slips = look.slips[path.lift[sector]]
+    cdef int low = path.state[sector] // 2, high = (path.state[sector] + 1) // 2
+    return high if slips[high].surplus[sector] > slips[low].surplus[sector] else low
+
+
+cdef void sum_inner_radii(Look* look, const Path* path, int turn, int radii, Sums* out) noexcept nogil:
+    """Compare only the first `radii`, along the path."""
+    cdef uint32_t inner = ((1 << radii) - 1) * 0x00010001U
+    cdef int sector, j, scale, part, source, slip
+    for sector in range(SECTORS):
+        slip = whole_slip(look, path, sector) - MOST_SLIP
+        for j in range(SECTOR_ANGLES):
+            source = (j - turn - slip) & (ANGLES - 1)
+            for scale in range(2):
+                for part in range(2):
+                    look.warped[0].words[j][scale][part][sector] = inner & look.moving.words[
+                        source & (SECTOR_ANGLES - 1)][scale][part][(source >> 3) + sector]
+                    look.warped[1].words[j][scale][part][sector] = look.lifted[path.lift[sector]].words[
+                        j][scale][part][sector]
+    sum_sectors(&look.warped[0], &look.warped[1], 0, out)
+
+
+cdef double mean_slip(Look* look, const Path* path, double phase_per_angle) noexcept nogil:
+    """The path's slip, weighted by surplus, and refined by the phase of a wave through the neighbouring slips."""
+    cdef int32_t peak = 0, slope = 0, weights = 0, moment = 0, surplus
+    cdef int sector, slip
+    cdef const Sums* slips
+    for sector in range(SECTORS):
+        slips, slip = look.slips[path.lift[sector]], whole_slip(look, path, sector)
+        surplus = max(slips[slip].surplus[sector], 0)
+        weights, moment = weights + surplus, moment + surplus * (slip - MOST_SLIP)
+        if 0 < slip < SLIPS - 1:
+            peak, slope = peak + surplus, slope + slips[slip + 1].surplus[sector] - slips[slip - 1].surplus[sector]
+    return <double>moment / max(weights, 1) + atan2(slope, 2 * sin(phase_per_angle) * (peak + 1)) / phase_per_angle
+
+
+cdef double descriptor_cosine(const int8_t* a, const int8_t* b, Py_ssize_t size) noexcept nogil:
+    cdef int32_t product = 0, a_square = 0, b_square = 0
+    cdef Py_ssize_t i
+    for i in range(size):
+        product, a_square, b_square = product + a[i] * b[i], a_square + a[i] * a[i], b_square + b[i] * b[i]
+    return product / sqrt(max(<double>a_square * b_square, 1))
+
+
+cdef struct Leeway:
+    double slip_cost, lift_cost, height_cost  # in standard deviations of the whole surplus
+    double least_variance
+    int inner_radii
+    double phase_per_angle
+
+
+cdef void look_again(Look* look, const uint8_t* a, const uint8_t* b, const Leeway* leeway, double* out) noexcept nogil:
+    cdef bint swapped = memcmp(a, b, 2 * CODE_BYTES) > 0  # so that the order of a pair cannot matter
+    cdef Path path
+    cdef Sums inner
+    fill_ring(b if swapped else a, &look.moving)
+    fill_ring(a if swapped else b, &look.lifted[MOST_LIFT])
+    cdef int turn = best_turn(look)
+    cdef double variance = max(chance_variance(look, turn), leeway.least_variance)
+    sum_slips(look, turn)
+    cdef int32_t valid = ring_total(look.slips[MOST_LIFT][MOST_SLIP].valid)
+    cdef double spread = sqrt(variance * max(valid, 1))
+    best_path(look, <int16_t>(leeway.slip_cost * spread), <int16_t>(leeway.lift_cost * spread),
+              <int16_t>(leeway.height_cost * spread), &path)
+    sum_inner_radii(look, &path, turn, leeway.inner_radii, &inner)
+    out[0] = path.surplus / spread
+    out[1] = ring_total(inner.surplus) / sqrt(variance * max(ring_total(inner.valid), 1))
+    out[2], out[3] = variance, valid
+    out[4] = (turn + mean_slip(look, &path, leeway.phase_per_angle)) * (-1 if swapped else 1)
+
+
+def second_look(const uint8_t[::1] record, const int8_t[::1] descriptor, const uint8_t[:, :] records,
+                const int8_t[:, :] descriptors, const int64_t[::1] chosen, Leeway leeway, double[:, ::1] out):
+    """For each chosen row: the evidence, that of the inner radii, the variance, the valid bits, the turn, the cosine."""
+    cdef Scratch scratch = Scratch()
+    cdef Look* look = <Look*>scratch.take(sizeof(Look))
+    cdef int16_t* best = <int16_t*>look.best
+    cdef Py_ssize_t i, j
+    with nogil:
+        for i in range((SECTORS + 1) * (LIFTS + 2) * STATE_PITCH):
+            best[i] = NO_PATH
+        for i in range(1, LIFTS + 1):
+            memset(&look.best[0][i][1], 0, STATES * sizeof(int16_t))
+        for i in range(chosen.shape[0]):
+            for j in range(2 * CODE_BYTES // 64):
+                prefetch(&records[chosen[min(i + 1, chosen.shape[0] - 1)], 64 * j])
+            look_again(look, &record[0], &records[chosen[i], 0], &leeway, &out[i, 0])
+            out[i, 5] = descriptor_cosine(&descriptor[0], &descriptors[chosen[i], 0], descriptor.shape[0])
