@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from fastiris.errors import InputError
-from fastiris.inputs import images, manifest
+from fastiris.inputs import images, manifest, template_files
 from fastiris.inputs.files import PathLike
 
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
@@ -66,7 +66,8 @@ def _walk(folder: str, wanted: Callable[[str], bool], above: frozenset[str] = fr
 def _id_from_path(relative: str, pattern: re.Pattern[str] | None, stem: Callable[[str], str]) -> str:
     if pattern is None:
         folder, _, name = relative.rpartition("/")
-        return folder or stem(name)
+        found = folder or stem(name)
+        return template_files.id_of(found) if name.lower().endswith(template_files.SUFFIX) else found
     match = pattern.search(relative)
     if match is None:
         raise InputError(f"the id pattern {pattern.pattern!r} does not match {relative}")
