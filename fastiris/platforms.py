@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -174,6 +174,17 @@ else:
     def set_size(descriptor: int, size: int) -> None:
         """Cut a file, or lengthen it by a hole."""
         os.ftruncate(descriptor, size)
+
+
+def usable_cores() -> int:
+    """How many cores this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def after_fork(reset: Callable[[], None]) -> None:
+    """Call `reset` in each child that this process forks. Windows has no fork."""
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=reset)
 
 
 def holes(descriptor: int, start: int, stop: int) -> Iterator[tuple[int, int]]:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
+from fastiris import platforms
 from fastiris.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,20 +23,41 @@ _lock = threading.Lock()
 _this_thread = threading.local()
 
 
-def set_num_threads(n: int) -> None:
-    """Use `n` threads for batches and searches. The default is ``FASTIRIS_NUM_THREADS``, or else every core."""
-    global _count, _pool
+def _checked(n: int | str) -> int:
     if not str(n).strip().isdecimal() or not 1 <= int(n) <= MAX_THREADS:
         raise InputError(f"the number of threads (or FASTIRIS_NUM_THREADS) is {n!r}; expected 1 to {MAX_THREADS}")
+    return int(n)
+
+
+def set_num_threads(n: int) -> None:
+    """Set the number of threads for batches and searches. The default is ``FASTIRIS_NUM_THREADS``, or else every core.
+
+    Parameters
+    ----------
+    n : int
+        From 1 to 1,024.
+
+    Examples
+    --------
+    >>> set_num_threads(get_num_threads())
+    """
+    global _count, _pool
     with _lock:
-        _count, _pool = int(n), None  # the old pool's threads end once its last user lets go of it
+        _count, _pool = _checked(n), None  # the old pool's threads end once its last user lets go of it
 
 
 def get_num_threads() -> int:
-    """The number of threads that batches and searches use."""
+    """The number of threads that batches and searches use.
+
+    Examples
+    --------
+    >>> get_num_threads() >= 1
+    True
+    """
+    global _count
     if not _count:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        set_num_threads(os.environ.get("FASTIRIS_NUM_THREADS") or cores)  # type: ignore[arg-type]
+        with _lock:
+            _count = _count or _checked(os.environ.get("FASTIRIS_NUM_THREADS") or platforms.usable_cores())
     return _count
 
 
@@ -54,7 +76,7 @@ def _forget_pool() -> None:
     _pool, _lock = None, threading.Lock()
 
 
-os.register_at_fork(after_in_child=_forget_pool)
+platforms.after_fork(_forget_pool)
 
 
 def in_order(pool: "Executor", function: Callable[[T], R], items: Iterable[T], ahead: int) -> Generator[R, None, None]:
