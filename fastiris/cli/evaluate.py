@@ -1,40 +1,117 @@
 """fastiris evaluate"""
 
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
 import click
 
 from fastiris import evaluation
+from fastiris.batch import map_images
 from fastiris.cli import options
-from fastiris.cli.output import Report, require_folder, say, say_json, say_table
+from fastiris.cli.output import Report, require_folder, say, say_json, say_table, text
+from fastiris.cli.sources import entries_of
+from fastiris.codes.registry import ENCODERS
+from fastiris.compat.formats import FORMATS
 from fastiris.errors import import_extra
-from fastiris.evaluation.tables import tables
-from fastiris.inputs.listing import list_inputs
+from fastiris.evaluation.protocol import Outcome, name_of_data
+from fastiris.evaluation.reporting.tables import summary, tables
+from fastiris.inputs.listing import Entry
+
+TERMINAL_PAIRS = 3  # of each list of the worst; the report and --json have more
 
 
-@click.command()
-@options.inputs
+class Recorded(click.Command):
+    """A command that keeps its own line, for the report."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["line"] = shlex.join(["fastiris", str(self.name), *args])
+        return super().parse_args(ctx, args)
+
+
+def _read(file_format: str, entries: Sequence[Entry]) -> dict[str, Outcome]:
+    return dict(zip((entry.path for entry in entries), map_images(FORMATS[file_format].read, entries), strict=True))
+
+
+def _show(figures: dict[str, Any]) -> None:
+    say(f"{text(summary(figures))}; 95% intervals in brackets")
+    for table in tables(figures):
+        say(f"\n{text(table.title)}")
+        say_table(table.header, table.rows[:TERMINAL_PAIRS] if table.section == "worst" else table.rows)
+
+
+@click.command(cls=Recorded)
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1)
+@click.option("--probes", metavar="INPUT", multiple=True, help="Compare these with the other inputs as a gallery.")
+@click.option("--pairs", metavar="FILE.csv", help="Compare only these pairs: the columns probe and reference.")
+@click.option("--scheme", "schemes", type=click.Choice(list(ENCODERS)), multiple=True, help="Extract in this scheme.")
+@options.file_format
+@click.option(
+    "--templates",
+    "others",
+    type=(click.Choice(list(FORMATS), case_sensitive=False), str),
+    metavar="FORMAT FOLDER",
+    multiple=True,
+    help="Also another system's templates of the inputs, in files of the same names.",
+)
+@click.option("--scores", metavar="FILE.csv", multiple=True, help="Also a matcher's scores: probe, reference, score.")
+@click.option("--papers/--no-papers", default=None, help="The papers' experiments; on if no system or pairs are named.")
+@click.option("--save-scores", metavar="FILE.csv", help="Write every pair's score.")
 @click.option("--report", "report_path", metavar="FILE.html", help="Write one self-contained page with the plots.")
+@click.option("--plots", metavar="FOLDER", help="Write each plot as an SVG file.")
 @click.option("--pictures", is_flag=True, help="Put sample strips, which are biometric data, in the report.")
+@click.option("--name", help="What the report calls the data.")
+@options.model
 @options.id_pattern
 @options.seed
 @options.as_json
 def evaluate(
-    inputs: tuple[str, ...], report_path: str | None, pictures: bool, id_pattern: str | None, seed: int, as_json: bool
+    inputs: tuple[str, ...],
+    probes: tuple[str, ...],
+    schemes: tuple[str, ...],
+    file_format: str | None,
+    others: tuple[tuple[str, str], ...],
+    report_path: str | None,
+    plots: str | None,
+    pictures: bool,
+    name: str | None,
+    id_pattern: str | None,
+    as_json: bool,
+    **settings: Any,
 ) -> None:
-    """Run the experiments of both papers on labelled images. An id is one eye."""
+    """Measure recognition on labelled samples, for one system or several side by side. An id is one eye.
+
+    --probes, --scheme, --templates and --scores can each be given several times.
+    """
     if pictures and not report_path:
         raise click.UsageError("--pictures needs --report")
-    if report_path:
-        require_folder(report_path)
+    if file_format and (schemes or settings["papers"] or not inputs):
+        raise click.UsageError("--format says that the inputs are templates; beside images, use --templates")
+    for path in filter(None, (report_path, settings["save_scores"])):
+        require_folder(path)
+    if report_path or plots:
         import_extra("matplotlib", "report"), import_extra("jinja2", "report")
-    entries = list_inputs(inputs, id_pattern)
-    with Report(as_json, {}, len(entries)) as report:
-        result = evaluation.evaluate(entries, seed=seed, on_result=lambda entry, error: report.count(entry.path, error))
+    gallery, searched = (entries_of(each, id_pattern, file_format, True) if each else [] for each in (inputs, probes))
+    templates = {file_format: _read(file_format, gallery + searched)} if file_format else {}
+    for kind, folder in others:
+        label = f"{kind} ({folder})" if kind in (*templates, *schemes) else kind
+        templates[label] = _read(kind, entries_of([folder], None, kind, False))
+    if pictures and settings["papers"] is None:
+        settings["papers"] = True
+    with Report(as_json, {}, len(gallery + searched) * max(len(schemes), 1)) as report:
+        result = evaluation.evaluate(
+            gallery,
+            probes=searched,
+            schemes=[] if file_format else schemes or None,
+            templates=templates,
+            id_pattern=id_pattern,
+            on_result=lambda entry, error: report.count(entry.path, error),
+            **settings,
+        )
+        result.figures["data"] = name or name_of_data(inputs + probes) or result.figures["data"]
+        result.figures["command"] = click.get_current_context().meta["line"]
         if report_path:
             evaluation.write_report(result, report_path, pictures=pictures)
-        figures = result.figures
-        if as_json:
-            return say_json(figures)
-        say("{images} images, {eyes} eyes, {subjects} subjects; 95% intervals in brackets".format(**figures))
-        for table in tables(figures):
-            say(f"\n{table.title}")
-            say_table(table.header, table.rows)
+        if plots:
+            evaluation.write_plots(result, plots)
+        (say_json if as_json else _show)(result.figures)

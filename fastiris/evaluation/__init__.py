@@ -4,6 +4,6 @@ from fastiris.evaluation.cost import CostModel
 from fastiris.evaluation.fusion import Fusion
 from fastiris.evaluation.metrics import ErrorCurve
 from fastiris.evaluation.protocol import Evaluation, evaluate
-from fastiris.evaluation.report import write_report
+from fastiris.evaluation.reporting.page import write_plots, write_report
 
-__all__ = ["CostModel", "ErrorCurve", "Evaluation", "Fusion", "evaluate", "write_report"]
+__all__ = ["CostModel", "ErrorCurve", "Evaluation", "Fusion", "evaluate", "write_plots", "write_report"]

@@ -13,7 +13,11 @@ from fastiris.errors import InputError
 class ErrorCurve:
     """The false match and false non-match rates at rising thresholds; the first accepts nothing.
 
-    An infinite distance, as of a refused image, matches at no threshold.
+    An infinite distance, as of a refused image, matches at no threshold. Make one with `ErrorCurve.of`.
+
+    Attributes
+    ----------
+    thresholds, fmr, fnmr : arrays
 
     Examples
     --------
@@ -28,7 +32,7 @@ class ErrorCurve:
 
     @classmethod
     def of(cls, mated: ArrayLike, non_mated: ArrayLike) -> "ErrorCurve":
-        """From the distances of the two kinds of pair."""
+        """From the distances of the `mated` and of the `non_mated` pairs."""
         mates, strangers = np.ravel(mated), np.ravel(non_mated)
         scores, index = np.unique(np.concatenate([mates, strangers, [np.inf]]), return_inverse=True)
         if np.isnan(scores[-1]):
@@ -38,7 +42,7 @@ class ErrorCurve:
 
     @classmethod
     def of_counts(cls, scores: Array, mated: Array, non_mated: Array) -> "ErrorCurve":
-        """From the number of pairs at each rising score, and then the number that never match."""
+        """From how many `mated` and `non_mated` pairs have each of the rising `scores`, and how many never match."""
         if not mated.sum() or not non_mated.sum():
             raise InputError("error rates need both mated and non-mated pairs")
         accepted, false = (np.append(0, np.cumsum(counts[:-1])) / counts.sum() for counts in (mated, non_mated))
@@ -57,7 +61,7 @@ class ErrorCurve:
         return float(self.fnmr[np.searchsorted(self.fmr, fmr, "right") - 1])
 
     def rates_at(self, threshold: float) -> tuple[float, float]:
-        """The false match and the false non-match rate at a threshold."""
+        """The false match and the false non-match rate at a `threshold`."""
         at = np.searchsorted(self.thresholds, threshold, "right") - 1
         return float(self.fmr[at]), float(self.fnmr[at])
 

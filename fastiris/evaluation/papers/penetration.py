@@ -11,12 +11,11 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.coarse.fractal import PAPER_BORDER, border_rules, double_threshold
-from fastiris.coarse.model import default_model
 from fastiris.codes.schemes.fastiris import FASTIRIS
 from fastiris.evaluation.bootstrap import Figure
-from fastiris.evaluation.classification import dimensions_of, histograms_of
 from fastiris.evaluation.metrics import share_within
-from fastiris.evaluation.study import Half, Study
+from fastiris.evaluation.papers.classification import dimensions_of, histograms_of
+from fastiris.evaluation.papers.study import Half, Study
 from fastiris.kernels import chi_square
 from fastiris.kernels.short import short_scores
 from fastiris.search.strategies import DESCRIPTOR_WEIGHT, RERANKED_ROWS
@@ -37,10 +36,10 @@ def _orders(study: Study, half: Half) -> Iterator[tuple[int, dict[str, Array]]]:
     """For each probe with a usable mate, every strategy's scores for its gallery, the mate first."""
     images, labels, model = half.test, study.labels, half.model
     records, stored = (
-        study.stack(images, lambda each: each.template.record),
+        np.array([study.own.templates[i].record for i in images]),
         study.stack(images, lambda each: each.histograms[half.number]),
     )
-    shipped = default_model().descriptors(study.stack(images, lambda each: each.template.histograms))
+    shipped = study.model.descriptors(np.array([study.own.templates[i].histograms for i in images]))
     short_rows, fitted, categories = FASTIRIS.shorten(records), model.descriptors(stored), model.categories(stored)
     histograms, pairs, (first, second) = (
         histograms_of(study, half, images),

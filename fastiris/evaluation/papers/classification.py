@@ -8,8 +8,8 @@ from fastiris.coarse.fractal import PAPER_BORDER, PAPER_THRESHOLDS, border_rules
 from fastiris.coarse.kmeans import learn_categories, nearest_category
 from fastiris.coarse.network import FractalNetwork
 from fastiris.errors import InputError
-from fastiris.evaluation.bootstrap import Figure
-from fastiris.evaluation.study import Half, Study
+from fastiris.evaluation.bootstrap import Estimate, Figure
+from fastiris.evaluation.papers.study import Half, Study
 
 CATEGORY_COUNTS = range(2, 11)
 PLANE_POINTS = 3000
@@ -22,7 +22,7 @@ def histograms_of(study: Study, half: Half, images: Array, enhancement: str = "c
     return descriptor.whole_histograms(study.stack(images, lambda each: each.histograms[half.number]))
 
 
-def _agreement(study: Study, searched: Array, categories: Array) -> Figure:
+def _agreement(study: Study, searched: Array, categories: Array) -> Estimate:
     """How often the category of an eye's first image is among those that a later image searches."""
     probes = study.probes()
     enrolled = categories[study.labels.firsts[probes]]
@@ -55,7 +55,7 @@ def texton_experiment(study: Study, enhancement: str) -> list[Figure]:
 
 
 def dimensions_of(study: Study, images: Array) -> Array:
-    return study.stack(images, lambda each: each.template.dimensions)
+    return np.array([study.own.templates[image].dimensions for image in images.tolist()])
 
 
 def _by_thresholds(study: Study, thresholds: list[tuple[float, float]]) -> tuple[Array, Array]:

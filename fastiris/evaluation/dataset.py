@@ -1,0 +1,143 @@
+"""From what the user names (images, probes, a list of pairs, files of scores) to labelled samples and their pairs."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from fastiris.checks import Array
+from fastiris.errors import InputError, naming
+from fastiris.evaluation.pairs import Protocol, all_pairs, gallery_and_probes, listed_pairs
+from fastiris.evaluation.samples import Finder, Labels, groups_joined_by, name_of
+from fastiris.evaluation.score_files import UNKNOWN, PairFile
+from fastiris.evaluation.systems import Scores
+from fastiris.inputs.files import PathLike
+from fastiris.inputs.listing import Entry, id_by_pattern, list_inputs
+
+Inputs: TypeAlias = PathLike | Iterable[PathLike] | Sequence[Entry] | None
+
+
+def as_list(inputs: Inputs) -> list[PathLike]:
+    """None, one or several paths."""
+    return [] if inputs is None else [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+
+
+def entries_of(inputs: Sequence[PathLike], id_pattern: str | None) -> list[Entry]:
+    """Entries as they are, and then what the other inputs hold."""
+    paths = [each for each in inputs if not isinstance(each, Entry)]
+    return [each for each in inputs if isinstance(each, Entry)] + list_inputs(paths, id_pattern)
+
+
+def _ids_in(file: PairFile, id_pattern: str | None) -> list[str]:
+    """The eye of each sample that a file names: by the pattern, its id, the mated pairs, or its folder."""
+    names = [name.replace("\\", "/") for name in file.names]
+    if id_pattern:
+        return [id_by_pattern(name, id_pattern) for name in names]
+    if all(file.ids):
+        return file.ids
+    if (file.mated != UNKNOWN).all():
+        groups = groups_joined_by(len(names), file.probes[file.mated == 1], file.references[file.mated == 1])
+        return [f"eye {number + 1}" for number in np.unique(groups, return_inverse=True)[1].tolist()]
+    if all(folders := [name.rpartition("/")[0] for name in names]):
+        return folders
+    raise InputError(
+        f"{file.path} does not say which pairs are mated: fill the columns probe_id and reference_id, or mated; or "
+        "give a pattern for the ids, or the labelled inputs too"
+    )
+
+
+class Dataset:
+    """The `entries` of an evaluation, with their `names` and `labels`, and its `protocol`.
+
+    The pairs are those of `pairs`; or else each probe against each input; or else those of the first file of scores;
+    or else all. Without inputs, the samples are those that the file names, relative to it.
+    """
+
+    def __init__(
+        self,
+        inputs: Sequence[Entry],
+        probes: Sequence[Entry],
+        pairs: PairFile | None,
+        scores: Sequence[PairFile],
+        id_pattern: str | None,
+    ) -> None:
+        if probes and (pairs or not inputs):
+            raise InputError("probes are compared with the inputs as a gallery: give inputs too, and no list of pairs")
+        listing = pairs or (scores[0] if scores and not probes else None)
+        self.entries = [*inputs, *probes]
+        self._samples: dict[PairFile, Array] = {}
+        if listing and not inputs:
+            self._take_samples(listing, id_pattern, is_beside=listing is pairs)
+        if not self.entries:
+            raise InputError("there is nothing to evaluate: give labelled images, a list of pairs, or a file of scores")
+        self.names = [name_of(entry) for entry in self.entries]
+        if twice := [name for name, n in Counter(map(os.path.abspath, self.names)).items() if n > 1]:
+            raise InputError(f"{twice[0]} is listed twice, and would be compared with itself; list each image once")
+        if listing and inputs and len({entry.id for entry in inputs}) == len(inputs):
+            self._take_ids(listing, id_pattern)
+        self.labels = Labels(self.entries)
+        self.protocol = self._protocol(listing, len(inputs) if probes else 0)
+        if not any(self.are_mated(*block).any() for block in self.protocol.blocks()):
+            raise InputError("no pair is mated: an evaluation needs several images of an eye under one id")
+        if all(self.are_mated(*block).all() for block in self.protocol.blocks()):
+            raise InputError("every pair is mated: an evaluation needs several subjects, and an id for each eye")
+
+    def _take_samples(self, file: PairFile, id_pattern: str | None, is_beside: bool) -> None:
+        paths = [str(file.path.parent / name.replace("\\", "/")) for name in file.names] if is_beside else file.names
+        self.entries = [Entry(path, id) for path, id in zip(paths, _ids_in(file, id_pattern), strict=True)]
+        self._samples[file] = np.arange(len(paths))
+
+    def _take_ids(self, file: PairFile, id_pattern: str | None) -> None:
+        """Inputs that all have different ids, as the files of one folder do, carry no labels of their own."""
+        for sample, id in zip(self._samples_of(file).tolist(), _ids_in(file, id_pattern), strict=True):
+            self.entries[sample] = replace(self.entries[sample], id=id)
+
+    def _protocol(self, listing: PairFile | None, enrolled: int) -> Protocol:
+        if listing:
+            first, second = self._pairs_of(listing)
+            return listed_pairs(f"the pairs of {listing.path.name}", first, second, self.labels)
+        if enrolled:
+            return gallery_and_probes(np.arange(enrolled), np.arange(enrolled, len(self.entries)))
+        return all_pairs(self.labels)
+
+    def _samples_of(self, file: PairFile) -> Array:
+        if file not in self._samples:
+            with naming(file.path):
+                self._samples[file] = Finder(self.entries).samples(file.names)
+        return self._samples[file]
+
+    def _pairs_of(self, file: PairFile) -> tuple[Array, Array]:
+        """The samples of each row, which must be mated or not as the file says."""
+        samples, ids = self._samples_of(file), np.unique(["", *file.ids], return_inverse=True)[1][1:]
+        first, second = samples[file.probes], samples[file.references]
+        has_ids = (ids[file.probes] > 0) & (ids[file.references] > 0)
+        said = np.where(has_ids & (file.mated == UNKNOWN), ids[file.probes] == ids[file.references], file.mated)
+        if (wrong := np.flatnonzero((said != UNKNOWN) & (said != self.are_mated(first, second)))).size:
+            a, b = (self.labels.names[each[wrong[0]]] for each in (first, second))
+            raise InputError(
+                f"{file.path}: line {file.lines[wrong[0]]} is {'mated' if said[wrong[0]] else 'not mated'}, but the "
+                f"other labels give its samples the ids {a!r} and {b!r}"
+            )
+        return first, second
+
+    def are_mated(self, probes: Array, references: Array) -> Array:
+        return self.labels.eyes[probes] == self.labels.eyes[references]
+
+    def systems_in(self, file: PairFile) -> dict[str, Scores]:
+        """Each matcher whose scores a file holds."""
+        first, second = self._pairs_of(file)
+        systems = {}
+        for name, rows in file.systems.items():
+            pairs, scores = (first[rows], second[rows]), file.scores[rows]
+            sign = file.sign or _sign_of(scores, self.are_mated(*pairs))
+            systems[name] = Scores(file.path.name, pairs, scores, sign, self.names)
+        return systems
+
+
+def _sign_of(scores: Array, mated: Array) -> int:
+    """−1 if mates have the higher scores."""
+    mates, strangers = (scores[np.isfinite(scores) & (mated == kind)] for kind in (True, False))
+    return -1 if len(mates) and len(strangers) and mates.mean() > strangers.mean() else 1

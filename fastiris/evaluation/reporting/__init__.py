@@ -1,0 +1,1 @@
+"""Figures as tables, as plots, and as one page."""
