@@ -16,7 +16,7 @@ BORDER_GRID = 500
 
 def _misses(label: str, trials: int) -> Axis:
     """Logarithmic down to about one miss."""
-    return Axis(label, 10.0 ** -max(math.floor(math.log10(trials)), 1))
+    return Axis(label, 10.0 ** -max(round(math.log10(trials)), 1))
 
 
 def _det(name: str, title: str, runs: dict[str, Figure]) -> Plot:
