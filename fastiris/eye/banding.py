@@ -1,0 +1,100 @@
+"""Remove regular stripes, as from a flickering lamp. Every eye under that lamp shares them, so strangers would match.
+
+Stripes in any direction are sharp peaks in the spectrum of the slopes of log brightness. An eye has none.
+"""
+
+import numpy as np
+
+from fastiris.checks import Array
+from fastiris.eye.geometry import Boundary
+from fastiris.kernels import imaging
+
+REACH_RADII = 1.8  # of the square that is examined and mended; stripes show best on the smooth skin and sclera
+SURVEY_POINTS = 64  # along a side, without smoothing: finer stripes than that alias, and are still a peak
+MOST_POINTS = 192  # along a side, where stripes are measured
+BLACK_OFFSET = 8.0  # keeps the noise of the darkest levels small
+LOG = np.log(np.arange(256, dtype=np.float32) + np.float32(BLACK_OFFSET))
+EDGE = 0.03  # a steeper slope counts for little more, so that faint stripes outweigh the eye's own edges
+LEAST_PEAK = 18.0  # times the power around it; real eyes without stripes seldom reach that
+LEAST_CYCLES = 3  # across the square; slower waves are lighting, which the strip's background takes out
+WIDE, NARROW = np.ones(9, np.float32), np.ones(3, np.float32)  # "around" is between squares of these sides
+MOST_WAVES = 4  # stripes with hard edges are several waves
+FITTING_ROUNDS = 4
+
+
+def _slopes(values: Array) -> Array:
+    """The step to the right, and the step down as its imaginary part."""
+    slopes = np.empty((len(values) - 1, values.shape[1] - 1), np.complex64)
+    slopes.real, slopes.imag = values[:-1, 1:] - values[:-1, :-1], values[1:, :-1] - values[:-1, :-1]
+    return slopes
+
+
+def _saturated(slopes: Array) -> Array:
+    return slopes * (1 / (np.abs(slopes) + np.float32(EDGE)))
+
+
+def _peak(slopes: Array) -> Array | None:
+    """The (y, x) frequency, in cycles a step, of the strongest wave, if it stands out."""
+    power = np.abs(np.fft.fftshift(np.fft.fft2(_saturated(slopes)))).astype(np.float32) ** 2
+    around = imaging.separable(power, WIDE, WIDE) - imaging.separable(power, NARROW, NARROW)
+    prominence = power / (np.abs(around) / (len(WIDE) ** 2 - len(NARROW) ** 2) + 1e-6)
+    centre = np.array(power.shape) // 2
+    prominence[tuple(slice(at + 1 - LEAST_CYCLES, at + LEAST_CYCLES) for at in centre)] = 0
+    at = divmod(int(prominence.argmax()), power.shape[1])
+    return (at - centre) / power.shape if prominence[at] > LEAST_PEAK else None
+
+
+def _refined(slopes: Array, frequency: Array) -> Array:
+    """The best frequency within a bin of this one."""
+    choices = [frequency[axis] + np.linspace(-1, 1, 65) / slopes.shape[axis] for axis in (0, 1)]
+    down, across = (np.exp(-2j * np.pi * np.outer(choices[axis], np.arange(slopes.shape[axis]))) for axis in (0, 1))
+    saturated = _saturated(slopes)
+    power = sum(np.abs(down @ part @ across.T) ** 2 for part in (saturated.real, saturated.imag))
+    y, x = np.unravel_index(np.argmax(power), np.shape(power))
+    return (np.array([choices[0][y], choices[1][x]]) + 0.5) % 1 - 0.5
+
+
+def _waves(frequency: Array, shape: tuple[int, ...]) -> Array:
+    """A cosine and a sine."""
+    wave = np.outer(*(np.exp(2j * np.pi * frequency[axis] * np.arange(shape[axis])) for axis in (0, 1)))
+    return np.array([wave.real, wave.imag], np.float32)
+
+
+def _amplitudes(slopes: Array, waves: Array) -> Array:
+    """Least squares, with less and less weight on what the waves do not explain."""
+    basis, values = (
+        np.array([_slopes(wave).view(np.float32).ravel() for wave in waves]),
+        slopes.view(np.float32).ravel(),
+    )
+    amplitudes = np.zeros(2, np.float32)
+    for _ in range(FITTING_ROUNDS):
+        weighted = basis / (EDGE + np.abs(values - amplitudes @ basis))
+        amplitudes = np.linalg.lstsq(weighted @ basis.T, weighted @ values, rcond=1e-4)[0]
+    return amplitudes
+
+
+def _is_striped(square: Array) -> bool:
+    """A quick survey, on a grid whose size suits the FFT."""
+    steps = [max((side - 1) // SURVEY_POINTS, 1) for side in square.shape]
+    y, x = (max((side - 1 - step * SURVEY_POINTS) // 2, 0) for side, step in zip(square.shape, steps, strict=True))
+    grid = square[y :: steps[0], x :: steps[1]][: SURVEY_POINTS + 1, : SURVEY_POINTS + 1]
+    return min(grid.shape) > 4 * LEAST_CYCLES and _peak(_slopes(LOG.take(grid))) is not None
+
+
+def without_banding(image: Array, iris: Boundary) -> Array:
+    """The image itself if there are no stripes around the iris, or else a copy in which that part has lost them."""
+    reach = REACH_RADII * iris.radius
+    square = tuple(slice(max(int(centre - reach), 0), max(int(centre + reach), 0)) for centre in (iris.y, iris.x))
+    if not _is_striped(image[square]):
+        return image
+    log_pixels, mended = LOG.take(image[square]), image
+    step = 1 + max(log_pixels.shape) // MOST_POINTS
+    for _ in range(MOST_WAVES):
+        slopes = _slopes(log_pixels[::step, ::step])
+        if (frequency := _peak(slopes)) is None:
+            break
+        waves = _waves(_refined(slopes, frequency) / step, log_pixels.shape)
+        log_pixels -= np.tensordot(_amplitudes(slopes, waves[:, ::step, ::step]), waves, 1)
+        mended = image.copy() if mended is image else mended
+        mended[square] = np.clip(np.exp(log_pixels) - BLACK_OFFSET + 0.5, 0, 255)
+    return mended
