@@ -86,7 +86,7 @@ def restore(description: dict[str, Any]) -> Scheme:
 def no_laxer_than_shipped(scheme: Scheme) -> Scheme:
     """The scheme of a template that arrives. It may tighten the threshold that fastiris ships, but not loosen it."""
     shipped = BIT_SCHEMES.get(scheme.name)
-    if shipped is None or shipped is scheme or shipped.rules is not scheme.rules or shipped.shape != scheme.shape:  # type: ignore[attr-defined]
+    if shipped is None or shipped is scheme or not shipped.is_comparable(replace(scheme, version=shipped.version)):
         return scheme
-    threshold = strictest([replace(scheme, chance=shipped.chance), shipped]).threshold
+    threshold = strictest([shipped, scheme]).threshold
     return restore({**describe(scheme), "threshold": threshold, "chance": shipped.chance})

@@ -18,7 +18,10 @@ from fastiris.kernels import hamming, imaging
 from fastiris.kernels.hamming import Scoring
 
 NORM_MEAN, NORM_GRADIENT = 0.45, 0.00005
-UPSTREAM_LIMIT = 0.35  # its identity threshold
+UPSTREAM_LIMIT = 0.35  # its identity threshold, on simple_hamming_distance(normalise=True)
+# The score by halves puts a pair further from NORM_MEAN than that one does: 1.31 times with full masks, and 1.35 times
+# with one half three quarters hidden.
+THRESHOLD = 0.315
 ALONG = np.linspace(0, 1, 128, dtype=np.float32)
 OVERSATURATED = 254
 # The settings of its default pipeline: each filter's width, σ along the angle and the radius, and wavelength.
@@ -139,7 +142,13 @@ class OpenIrisScheme(BitScheme):
 
 
 OPEN_IRIS = OpenIrisScheme(
-    name="open-iris", version="v0.1", shape=(2, 16, 256, 2), angular_axis=2, max_shift=15, threshold=0.35, chance=0.45
+    name="open-iris",
+    version="v0.1",
+    shape=(2, 16, 256, 2),
+    angular_axis=2,
+    max_shift=15,
+    threshold=THRESHOLD,
+    chance=NORM_MEAN,
 )
 
 
