@@ -63,6 +63,11 @@ class Scheme(ABC):
         """The final distances from one template to others, given the first look's. For most schemes they are those."""
         return first
 
+    def compare(self, record: Array, descriptor: Array, other: Array, other_descriptor: Array) -> tuple[float, float]:
+        """The final distance of one pair, and how far the other eye is turned, in degrees."""
+        scores, best = self.scan([self.prepare(record)], other[None])
+        return scores.item(), self.rotation_deg(best.item())
+
     def first_look_limit(self, limit: float) -> float:
         """The greatest distance at the first look that can be within `limit` after the second."""
         return limit

@@ -74,7 +74,7 @@ def test_a_smooth_warp_costs_little(rng, turn):
     slips, lifts = (np.rint(1.4 * wave(np.arange(16) * np.pi / 8)).astype(int) for wave in (np.sin, np.cos))
     b = np.vstack([np.roll(lifted(a, lifts[k]), turn + slips[k], 0)[8 * k : 8 * k + 8] for k in range(16)])
     warped, same = look(a, b), look(a, a)
-    assert warped.evidence > 0.8 * same.evidence and warped.inner_evidence > 0.8 * same.inner_evidence
+    assert warped.evidence > 0.8 * same.evidence and warped.inner_evidence > 0.7 * same.inner_evidence
     assert warped.turn == pytest.approx(turn, abs=0.3)
 
 

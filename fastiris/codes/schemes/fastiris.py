@@ -1,4 +1,9 @@
-"""The fastiris iris code: the signs of two complex Gabor filters at 128 angles and 16 radii, 8,192 bits in all."""
+"""The fastiris iris code, and its score.
+
+The code is the signs of two complex Gabor filters at 128 angles and 16 radii, 8,192 bits in all. The first look at a
+pair is a Hamming distance. Pairs that it cannot dismiss get a second, which matches them elastically and weighs the
+evidence: how many of its own standard deviations the pair lies from chance.
+"""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -8,10 +13,10 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.coarse.model import Model
 from fastiris.codes.bits import BitScheme, scaled_scoring
-from fastiris.codes.scheme import Scheme
+from fastiris.codes.scheme import DEFAULT_FMR, Scheme, tail_depth
 from fastiris.eye.normalization import Segmentation
 from fastiris.eye.strip import Strip
-from fastiris.kernels import imaging
+from fastiris.kernels import elastic, imaging
 from fastiris.kernels.hamming import Scoring, bit_counts
 from fastiris.kernels.sieve import Sampler
 
@@ -31,6 +36,26 @@ USUAL_BITS = 2500  # a distance over this many bits is left as it is; nearly eve
 GAIN_ABOVE, GAIN_BELOW = 0.3, 0.5
 LEAST_BITS = 512
 SHORT_SHIFTS = (0, -2, 2, -4, 4, -7, 7)
+
+LEEWAY = elastic.Leeway(
+    slip_cost=0.12,  # the three costs gave the fewest misses on odd subjects; half or twice them is little worse
+    lift_cost=0.16,
+    height_cost=0.035,
+    least_variance=6.0,  # that of the sharpest irises; a lower estimate is luck
+    inner_radii=7,  # a printed lens leaves these clear, unless the pupil is very wide
+    phase_per_angle=1.45,  # of both scales together
+)
+TEXTON_WEIGHT = 2.5  # of the descriptors' cosine, whose spread among strangers is 0.12
+# A pair is at the default threshold with this much evidence. Strangers' tails are Gaussian, and this much wider than
+# the unit of evidence. Both are set by the real sets; see docs/accuracy.md.
+EVIDENCE_AT_DEFAULT, TAIL_WIDTH = 7.4, 1.12
+# To match, the inner radii must show this much, and this share of all the evidence; those of one eye show twice that
+# share. Each unit more lets so much further evidence count.
+INNER_LEAST, INNER_SHARE, INNER_LEVERAGE = 1.6, 0.35, 2.5
+# From the first look's distance to the lowest that the second may give, which makes the first a bound for a search.
+# The leeway is least where large galleries have their thresholds. Beyond the last point there is no second look.
+FIRST_LOOKS, LOWEST_DISTANCES = (0.0, 0.1, 0.355, 0.4, 0.43), (0.0, 0.05, 0.305, 0.33, 0.385)
+THRESHOLD = 0.332
 
 
 @cache
@@ -77,9 +102,45 @@ def encode(texture: Array, mask: Array) -> tuple[Array, Array]:
     return quantize(responses(texture)[:, : SHAPE[2]], coverage(mask))
 
 
+def weigh(found: elastic.Findings) -> Array:
+    """The distance at which strangers show so much evidence as often as the scheme's thresholds say."""
+    textons = TEXTON_WEIGHT * found.cosine
+    whole, inner = found.evidence + textons, found.inner_evidence + textons
+    backed = EVIDENCE_AT_DEFAULT + INNER_LEVERAGE * (inner - INNER_SHARE * whole - INNER_LEAST)
+    surplus = np.minimum(whole, backed) - EVIDENCE_AT_DEFAULT
+    return THRESHOLD - surplus * ((0.5 - THRESHOLD) / tail_depth(DEFAULT_FMR) / TAIL_WIDTH)
+
+
+def look_at_pair(record: Array, descriptor: Array, other: Array, other_descriptor: Array) -> elastic.Findings:
+    return elastic.second_look(record, descriptor, other[None], other_descriptor[None], np.zeros(1, np.int64), LEEWAY)
+
+
+def _final(first: Array, found: elastic.Findings) -> Array:
+    lowest = np.interp(first, FIRST_LOOKS, LOWEST_DISTANCES)
+    return np.minimum(np.maximum(weigh(found), lowest), 0.5) * (first > 0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class FastirisScheme(BitScheme):
-    """A Hamming distance, scaled about 0.5 by the number of bits compared; 0 only for identical bits."""
+    """The first look is a Hamming distance, scaled about 0.5 by the bits compared. Only identical bits score 0."""
+
+    def second_look(self, record: Array, descriptor: Array, records: Array, descriptors: Array, first: Array) -> Array:
+        near = np.flatnonzero(first <= FIRST_LOOKS[-1])
+        if not len(near):
+            return first
+        final = first.copy()
+        final[near] = _final(first[near], elastic.second_look(record, descriptor, records, descriptors, near, LEEWAY))
+        return final
+
+    def compare(self, record: Array, descriptor: Array, other: Array, other_descriptor: Array) -> tuple[float, float]:
+        first, rotation_deg = super().compare(record, descriptor, other, other_descriptor)
+        if first > FIRST_LOOKS[-1]:
+            return first, rotation_deg
+        found = look_at_pair(record, descriptor, other, other_descriptor)
+        return _final(np.array([first]), found).item(), found.turn.item() * 360 / SHAPE[0]
+
+    def first_look_limit(self, limit: float) -> float:
+        return max(float(np.interp(limit, LOWEST_DISTANCES, FIRST_LOOKS)) + 1e-9, limit)
 
     @cached_property
     def scoring(self) -> Scoring:
@@ -106,8 +167,7 @@ class FastirisScheme(BitScheme):
         return np.flatnonzero(np.isin(self.shifts, SHORT_SHIFTS))
 
 
-# The threshold is set by strangers' scores on the camera with the least detail; see docs/accuracy.md.
-FASTIRIS = FastirisScheme(name="fastiris", shape=SHAPE, angular_axis=0, max_shift=10, threshold=0.332)
+FASTIRIS = FastirisScheme(name="fastiris", shape=SHAPE, angular_axis=0, max_shift=10, threshold=THRESHOLD)
 
 
 def make_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:

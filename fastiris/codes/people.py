@@ -1,0 +1,48 @@
+"""Adding the evidence of a person's two eyes, on the scale of one.
+
+A distance stands for the chance p that a stranger comes as close. Two eyes are independent, so Fisher's method gives
+the chance of both: q (1 − ln q) for the product q of the two. That goes back to a distance, and the thresholds stay.
+"""
+
+import math
+
+import numpy as np
+
+from fastiris.checks import Array
+from fastiris.codes.scheme import DEFAULT_FMR, TAIL_WEIGHT, Scheme, tail_depth
+
+UNRELATED_FMR = 1e-3  # two templates that are closer than this may show one eye, whose evidence must not count twice
+LOG_TAIL_WEIGHT = math.log(TAIL_WEIGHT)
+
+
+def chances(probes: int, references: int) -> int:
+    """How many chances a stranger gets from so many templates: one for each pair, and as many again for couples."""
+    return probes * references * (2 if min(probes, references) > 1 else 1)
+
+
+def _spread(scheme: Scheme) -> float:
+    return (scheme.chance - scheme.threshold_at()) / tail_depth(DEFAULT_FMR)
+
+
+def _surprise(scheme: Scheme, distances: Array) -> Array:
+    """−ln p."""
+    depth = np.maximum(scheme.chance - distances, 0) / _spread(scheme)
+    return np.maximum(depth * depth / 2 - LOG_TAIL_WEIGHT, 0)
+
+
+def _distance(scheme: Scheme, surprise: Array) -> Array:
+    return np.maximum(scheme.chance - _spread(scheme) * np.sqrt(2 * np.maximum(surprise + LOG_TAIL_WEIGHT, 0)), 0)
+
+
+def fused(scheme: Scheme, one: Array, other: Array, ways: float = 1) -> Array:
+    """The distance of two eyes together. `ways` is how many couples were tried for each single pair."""
+    total = _surprise(scheme, one) + _surprise(scheme, other)
+    return _distance(scheme, total - np.log1p(total) - math.log(ways))
+
+
+def better_eye_limit(scheme: Scheme, limit: float) -> float:
+    """For a couple to be within `limit`, its closer eye must be within this."""
+    needed = total = float(_surprise(scheme, np.array(limit)))
+    for _ in range(3):  # rises towards the total that gives `needed`
+        total = needed + math.log1p(total)
+    return float(_distance(scheme, np.array(total / 2)))
