@@ -37,3 +37,52 @@ def gather(const uint8_t[:, ::1] rows, const int64_t[::1] chosen, uint8_t[:, ::1
             for j in range(4 if whole < size else 0):
                 prefetch(sources[4 + j] + whole)
                 memcpy(targets[j] + whole, sources[j] + whole, size - whole)
+
+
+def tile_checksums(const uint8_t[:, ::1] tiles, const uint32_t[::1] keys, uint64_t[::1] out):
+    """The checksums of the 64 rows of each tile, which holds byte 0 of every row, then byte 1, and so on."""
+    cdef Py_ssize_t words = tiles.shape[1] // 256, i, j, row
+    cdef const uint8_t* at
+    cdef uint32_t word, key
+    cdef uint64_t totals[64]
+    with nogil:
+        for i in range(tiles.shape[0]):
+            for row in range(64):
+                totals[row] = 0
+            for j in range(words):
+                at, key = &tiles[i, 256 * j], keys[j]
+                for row in range(64):
+                    word = at[row] | at[64 + row] << 8 | at[128 + row] << 16 | <uint32_t>at[192 + row] << 24
+                    totals[row] += <uint64_t>word * key
+            memcpy(&out[64 * i], totals, sizeof(totals))
+
+
+cdef inline void swap_quarters(uint64_t* lines, int step, uint64_t low) noexcept nogil:
+    """In each square of 2·step bytes within eight lines of eight, swap the upper right and the lower left quarter."""
+    cdef uint64_t differing
+    cdef int j
+    for j in range(8):
+        if not j & step:
+            differing = (lines[j] >> 8 * step ^ lines[j + step]) & low
+            lines[j] ^= differing << 8 * step
+            lines[j + step] ^= differing
+
+
+def transpose_blocks(const uint8_t[:, :, ::1] blocks, uint8_t[:, :, ::1] out):
+    """Transpose each block of bytes. Its sides are multiples of 8."""
+    cdef Py_ssize_t height = blocks.shape[1], width = blocks.shape[2], i, down, across, j
+    cdef const uint8_t* source
+    cdef uint8_t* target
+    cdef uint64_t lines[8]
+    with nogil:
+        for i in range(blocks.shape[0]):
+            for across in range(width // 8):
+                for down in range(height // 8):
+                    source, target = &blocks[i, 8 * down, 8 * across], &out[i, 8 * across, 8 * down]
+                    for j in range(8):
+                        memcpy(&lines[j], source + j * width, 8)
+                    swap_quarters(lines, 4, 0x00000000FFFFFFFFULL)
+                    swap_quarters(lines, 2, 0x0000FFFF0000FFFFULL)
+                    swap_quarters(lines, 1, 0x00FF00FF00FF00FFULL)
+                    for j in range(8):
+                        memcpy(target + j * height, &lines[j], 8)

@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from fastiris.inputs.listing import list_inputs
     from fastiris.inspection import inspect
     from fastiris.search.strategies import Candidate, Duplicate
+    from fastiris.store.listing import Entry
+    from fastiris.store.repair import Repair
+    from fastiris.store.transfer import Transfer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,6 +44,7 @@ __all__ = [
     "ConflictError",
     "Decision",
     "Duplicate",
+    "Entry",
     "FastIrisError",
     "FractalClassifier",
     "FractalNetwork",
@@ -51,10 +55,12 @@ __all__ = [
     "Model",
     "NoIrisError",
     "Quality",
+    "Repair",
     "Segmentation",
     "Strip",
     "Template",
     "TextonClassifier",
+    "Transfer",
     "assess",
     "calibrate",
     "compare",
@@ -91,6 +97,9 @@ _LATER = {
     "search.strategies": ("Candidate", "Duplicate"),
     "inputs.listing": ("list_inputs",),
     "inspection": ("inspect",),
+    "store.listing": ("Entry",),
+    "store.repair": ("Repair",),
+    "store.transfer": ("Transfer",),
 }
 
 

@@ -1,10 +1,11 @@
 """The gallery as its users see it."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -22,11 +23,19 @@ from fastiris.eye.strip import Strip
 from fastiris.inputs.images import ImageLike, PathLike
 from fastiris.pipeline import extract
 from fastiris.search import strategies
+from fastiris.search.enrolment import require_same_person
 from fastiris.search.scanning import Scanner
 from fastiris.search.strategies import Candidate, Duplicate
-from fastiris.store import checking, rows, writer
+from fastiris.store import checking, listing, repair, rows, transfer
+from fastiris.store.damage import DamageError
+from fastiris.store.listing import Entry
 from fastiris.store.reader import Store
+from fastiris.store.repair import Repair
+from fastiris.store.rows import Rows
 from fastiris.store.snapshot import Snapshot
+from fastiris.store.stream import Description
+from fastiris.store.transfer import Progress, Transfer
+from fastiris.store.writer import writing
 
 DEFAULT_FPIR = 1e-3
 SURE_FACTOR = 1e-3  # a search stops early at a match that is this much less likely by chance than it need be
@@ -72,12 +81,12 @@ class Gallery:
             raise GalleryError(f"{path} is a file; a gallery is a folder")
         self._store, self._cluster = Store(self.path), None if scheduler is None else Cluster(scheduler)
         self._new_model, self._new_scheme = model, scheme
-        self._model: tuple[int, Model] | None = None
         self._categories: tuple[Snapshot, str, Array] | None = None
-        if self.exists():
-            self._check_scheme(self._store.snapshot().scheme)
-            if model is not None and as_model(model).to_bytes() != self.model.to_bytes():
-                raise IncompatibleError(f"{self._store} has a model of its own; to change it, use set_model")
+        with suppress(DamageError):  # a damaged gallery opens for the sake of `repair`; any other use says so
+            if self.exists():
+                self._check_scheme(self._store.snapshot().scheme)
+                if model is not None and as_model(model).to_bytes() != self.model.to_bytes():
+                    raise IncompatibleError(f"{self._store} has a model of its own; to change it, use set_model")
 
     def __enter__(self) -> "Gallery":
         return self
@@ -99,9 +108,8 @@ class Gallery:
 
     def close(self) -> None:
         """Let go of the files and the cluster. Every change is on disk already when its call returns."""
-        self._store.catalogue.close()
-        if self.path:
-            self._store = Store(self.path)
+        self._store.close()
+        self._categories = None
         if self._cluster:
             self._cluster.close()
 
@@ -119,12 +127,12 @@ class Gallery:
     @property
     def model(self) -> Model:
         """Its own copy of the coarse model."""
-        state = self._store.state()
-        if state is None or not state.generation:
-            return as_model(self._new_model)
-        if self._model is None or self._model[0] != state.model_crc:
-            self._model = state.model_crc, Model.from_bytes(self._store.model_bytes())
-        return self._model[1]
+        return self._store.model() if self.exists() else as_model(self._new_model)
+
+    @property
+    def format(self) -> int:
+        """The format of its files: 1 if version 0.1 wrote them, until something is added."""
+        return self._store.snapshot().state.format
 
     def _check_scheme(self, scheme: Scheme) -> None:
         wanted = self._new_scheme
@@ -155,21 +163,23 @@ class Gallery:
         scheme, new = common_scheme(batch), None
         if not self.exists():
             self._check_scheme(scheme)
-            new = restore(describe(self._first_scheme(batch))), self.model.to_bytes()
-        with writer.writing(self._store, new) as snapshot:
-            snapshot.scheme.require(scheme)
+            new = self._first_description([template.scheme for template in batch], self.model)
+        with writing(self._store, new) as writer:
+            writer.snapshot.scheme.require(scheme)
             if skip_known:
-                names, batch = self._unknown(snapshot, names, batch)
+                names, batch = self._unknown(writer.snapshot, names, batch)
             if batch:
-                writer.add(self._store, snapshot, names, batch)
+                writer.add([name.decode() for name in names], batch)
         return len(batch)
 
-    def _first_scheme(self, batch: list[Template]) -> Scheme:
-        """The scheme of a new gallery: the caller's, or else that of its first templates, at its strictest."""
+    def _first_description(self, schemes: list[Scheme], model: Model) -> Description:
+        """For a new gallery: the caller's scheme, or else that of its first templates, at its strictest."""
+        scheme, fitted = strictest(schemes), ma.scheme_of(model)
         if isinstance(self._new_scheme, Scheme):
-            return self._new_scheme
-        scheme, fitted = strictest([template.scheme for template in batch]), ma.scheme_of(self.model)
-        return strictest([fitted, scheme]) if fitted.is_comparable(scheme) else no_laxer_than_shipped(scheme)
+            scheme = self._new_scheme
+        else:
+            scheme = strictest([fitted, scheme]) if fitted.is_comparable(scheme) else no_laxer_than_shipped(scheme)
+        return Description(restore(describe(scheme)), model.to_bytes())
 
     def _unknown(
         self, snapshot: Snapshot, names: list[bytes], batch: list[Template]
@@ -187,16 +197,199 @@ class Gallery:
             new.append(i)
         return [names[i] for i in new], [batch[i] for i in new]
 
-    def remove(self, id: str | Iterable[str]) -> int:
-        """Erase every template of one or several ids from the files, and return how many. An unknown id is an error."""
+    def _slots_of_known(self, snapshot: Snapshot, id: str) -> Array:
+        if not len(slots := snapshot.slots_of(id)):
+            raise InputError(f"{self._store} has no id {id!r}")
+        return slots
+
+    def remove(self, id: str | Iterable[str], *, skip_unknown: bool = False) -> int:
+        """Erase every template of one or several ids from the files, and return how many.
+
+        Parameters
+        ----------
+        id : str or iterable of str
+        skip_unknown : bool
+            Pass over an unknown id, so that a list of erasures can be replayed. Otherwise it is an error.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> gallery.remove(["ada", "bo"], skip_unknown=True)
+        1
+        """
         names = [id] if isinstance(id, str) else list(id)
-        with writer.writing(self._store) as snapshot:
-            found = {name: snapshot.slots_of(name) for name in names}
-            if unknown := [name for name, slots in found.items() if not len(slots)]:
+        with writing(self._store) as writer:
+            found = {name: writer.snapshot.slots_of(name) for name in names}
+            if not skip_unknown and (unknown := [name for name, slots in found.items() if not len(slots)]):
                 raise InputError(f"{self._store} has no id {unknown[0]!r}; nothing was removed")
             slots = np.unique(np.concatenate([np.empty(0, np.int64), *found.values()]))
-            writer.remove(self._store, snapshot, slots)
+            writer.remove(slots)
         return len(slots)
+
+    def templates(self, id: str) -> list[Template]:
+        """The templates of an id, as they were added, under the gallery's scheme.
+
+        Parameters
+        ----------
+        id : str
+            An unknown one is an error.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> gallery.templates("ada") == [gallery.extract(synthetic.eye(1).image)]
+        True
+        """
+        while True:
+            snapshot = self._store.snapshot()
+            if found := snapshot.templates(self._slots_of_known(snapshot, id)):  # or else it was removed meanwhile
+                return found
+
+    def entries(self) -> Iterator[Entry]:
+        """Each id with the number, the sides and the times of its templates, roughly in the order of enrolment.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> [(entry.id, entry.templates, entry.sides) for entry in gallery.entries()]
+        [('ada', 1, (None,))]
+        """
+        return listing.entries(self._store.snapshot())
+
+    def rename(self, old: str, new: str) -> int:
+        """Give an id's templates another id, and return how many. The old id is erased.
+
+        Parameters
+        ----------
+        old : str
+        new : str
+            If the gallery has it already, the two are joined.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> gallery.rename("ada", "lovelace"), gallery.ids()
+        (1, ['lovelace'])
+        """
+        with writing(self._store) as writer:
+            slots = self._slots_of_known(writer.snapshot, old)
+            if rows.id_bytes(old) != rows.id_bytes(new):
+                transfer.rename(writer, slots, new)
+        return len(slots)
+
+    def merge(self, other: "Gallery | PathLike", prefix: str = "", *, progress: Progress = None) -> Transfer:
+        """Add all of another gallery's templates or none, without those that their ids hold here already.
+
+        Raises `ConflictError` at an id that means different people in the two.
+
+        Parameters
+        ----------
+        other : Gallery or path
+        prefix : str
+            Goes in front of each id that comes in.
+        progress : callable, optional
+            Is called with each further number of templates done.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> office = Gallery()
+        >>> office.merge(gallery, "north/"), office.merge(gallery, "north/")
+        (Transfer(added=1, skipped=0), Transfer(added=0, skipped=1))
+        """
+        with closing((other if isinstance(other, Gallery) else Gallery(other))._store) as source:
+            copy = transfer.Copy(source)
+            with closing(copy.rows()) as batches:
+                return self._bring_in(copy.description, batches, prefix, progress)
+
+    def export(self, file: PathLike | IO[bytes], *, progress: Progress = None) -> int:
+        """Write all the templates as one stream for `import_`, and return how many.
+
+        Parameters
+        ----------
+        file : path or binary file
+            It may be a pipe. A path is written whole or not at all, for its owner only.
+        progress : callable, optional
+            Is called with each further number of templates done.
+
+        Examples
+        --------
+        >>> import io
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> gallery.export(io.BytesIO())
+        1
+        """
+        return transfer.export(self._store, file, progress)
+
+    def import_(self, file: PathLike | IO[bytes], prefix: str = "", *, progress: Progress = None) -> Transfer:
+        """`merge`, from what `export` wrote.
+
+        Parameters
+        ----------
+        file : path or binary file
+            It may be a pipe.
+        prefix : str
+            Goes in front of each id that comes in.
+        progress : callable, optional
+            Is called with each further number of templates done.
+
+        Examples
+        --------
+        >>> import io
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> _ = gallery.export(file := io.BytesIO())
+        >>> Gallery().import_(io.BytesIO(file.getvalue()))
+        Transfer(added=1, skipped=0)
+        """
+        with transfer.reading_export(file) as (description, batches):
+            return self._bring_in(description, batches, prefix, progress)
+
+    def _bring_in(self, source: Description, batches: Iterable[Rows], prefix: str, progress: Progress) -> Transfer:
+        new = None
+        if not self.exists():
+            self._check_scheme(source.scheme)
+            model = Model.from_bytes(source.model) if self._new_model is None else self.model
+            new = self._first_description([source.scheme], model)
+        with writing(self._store, new) as writer:
+            writer.snapshot.scheme.require(source.scheme)
+            guard = partial(require_same_person, scheme=self._calibrated(writer.snapshot))
+            return transfer.bring_in(writer, batches, prefix, guard, progress)
+
+    def backup(self, path: PathLike, *, progress: Progress = None) -> int:
+        """Copy the gallery as it is at one moment, while others may write to it, and return the number of templates.
+
+        Parameters
+        ----------
+        path : path
+            A new or empty folder. It becomes a gallery once the copy is whole.
+        progress : callable, optional
+            Is called with each further number of templates done.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     gallery.backup(folder)
+        1
+        """
+        return transfer.backup(self._store, Path(os.path.abspath(path)), progress)
 
     def ids(self) -> list[str]:
         """Every id, sorted."""
@@ -208,20 +401,48 @@ class Gallery:
     def set_model(self, model: ModelLike) -> None:
         """Move to another model without the images. That is possible if it has the same textons."""
         new = as_model(model)
-        with writer.writing(self._store) as snapshot:
+        with writing(self._store) as writer:
             if new.textons_id != self.model.textons_id:
                 raise IncompatibleError(
                     "the model has other textons, and a gallery keeps no images to count them in; fit it without "
                     "learning textons, or enrol the images in a new gallery"
                 )
-            if snapshot.scheme.name == "ma" and new.ma_version != snapshot.scheme.version:
+            if writer.snapshot.scheme.name == "ma" and new.ma_version != writer.snapshot.scheme.version:
                 raise IncompatibleError("the model has another projection for Ma's scheme; enrol the images anew")
-            writer.replace_model(self._store, snapshot, new.to_bytes())
+            writer.replace_model(new.to_bytes())
         self._categories = None
 
-    def check(self) -> None:
-        """Verify all the files. Raises `GalleryError` at the first damage."""
+    def check(self, *, access: bool = False) -> None:
+        """Verify all the files. Raises `GalleryError` at the first damage.
+
+        Parameters
+        ----------
+        access : bool
+            Raise it too if others than the owner can get into the folder.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> gallery.check()
+        """
         checking.check(self._store)
+        if access:
+            checking.check_access(self._store)
+
+    def repair(self) -> Repair:
+        """Mend a damaged gallery. It keeps every intact template, revives no erased one, and reports what is gone.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> gallery.repair()
+        Repair(kept=1, lost=0, lost_ids=(), mended=())
+        """
+        return repair.repair(self._store, self._new_scheme, as_model(self._new_model))
 
     def _scanner(self, probes: Sequence[Template] = ()) -> Scanner:
         snapshot = self._store.snapshot()

@@ -8,12 +8,11 @@ from fastiris import __version__, get_num_threads, kernels
 from fastiris.cli import options
 from fastiris.cli.output import say_facts
 from fastiris.gallery import Gallery
-from fastiris.store.catalogue import FORMAT_VERSION
 
 
 @click.command()
 @click.argument("gallery_path", metavar="[GALLERY]", required=False)
-@click.option("--check", is_flag=True, help="Verify every file of the gallery.")
+@click.option("--check", is_flag=True, help="Verify every file of the gallery, and that only its owner can read it.")
 @options.as_json
 def info(gallery_path: str | None, check: bool, as_json: bool) -> None:
     """Describe this installation, or a gallery."""
@@ -31,12 +30,12 @@ def info(gallery_path: str | None, check: bool, as_json: bool) -> None:
     else:
         with Gallery(gallery_path) as gallery:
             if check:
-                gallery.check()
+                gallery.check(access=True)
             facts = {
                 "path": gallery_path,
                 "ids": len(gallery.ids()),
                 "templates": len(gallery),
                 "scheme": str(gallery.scheme),
             }
-            facts |= {"model": repr(gallery.model), "format": FORMAT_VERSION, **({"check": "passed"} if check else {})}
+            facts |= {"model": repr(gallery.model), "format": gallery.format, **({"check": "passed"} if check else {})}
     say_facts(facts, as_json)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.kernels import isa
+from fastiris.kernels.sieve import TILE_ROWS
 
 
 @lru_cache(maxsize=16)
@@ -24,3 +25,29 @@ def checksums(rows: Array) -> Array:
 def gather(rows: Array, chosen: Array, out: Array) -> None:
     """``out[:] = rows[chosen]``, for indices that are within the rows."""
     isa.core.gather(rows, chosen.astype(np.int64, copy=False), out)
+
+
+def tile_checksums(tiles: Array) -> Array:
+    """``checksums(from_tiles(tiles))``, without the copy."""
+    out = np.empty(len(tiles) * TILE_ROWS, np.uint64)
+    isa.core.tile_checksums(tiles, _keys(tiles.shape[1] // TILE_ROWS // 4), out)
+    return out
+
+
+def _transposed(blocks: Array) -> Array:
+    out = np.empty((len(blocks), blocks.shape[2], blocks.shape[1]), np.uint8)
+    isa.core.transpose_blocks(blocks, out)
+    return out
+
+
+def to_tiles(rows: Array) -> Array:
+    """Rows, whose length is a multiple of 8, as (tiles, bytes). Zeros fill the last tile."""
+    if spare := -len(rows) % TILE_ROWS:
+        rows = np.concatenate([rows, np.zeros((spare, rows.shape[1]), np.uint8)])
+    return _transposed(rows.reshape(-1, TILE_ROWS, rows.shape[1])).reshape(-1, TILE_ROWS * rows.shape[1])
+
+
+def from_tiles(tiles: Array) -> Array:
+    """The rows of tiles."""
+    width = tiles.shape[1] // TILE_ROWS
+    return _transposed(tiles.reshape(-1, width, TILE_ROWS)).reshape(-1, width)

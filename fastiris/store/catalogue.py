@@ -5,17 +5,26 @@ import os
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from fastiris.checks import Array
 from fastiris.errors import GalleryError, IncompatibleError
+from fastiris.store.damage import DamageError, damaged
+from fastiris.store.layout import FORMAT_VERSION
+from fastiris.store.segments import ENTRY
+from fastiris.threads import spans
 
 FILE_NAME = "catalogue.sqlite"
-FORMAT_VERSION = 1
 BUSY_TIMEOUT_S = 120
+MOST_PARAMETERS = 500  # of one statement; old versions of SQLite take 999
+PRAGMAS = ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON", "cache_size = -32768", "trusted_schema = OFF")
 SCHEMA = (
     "CREATE TABLE state (json TEXT NOT NULL, crc INTEGER NOT NULL)",
     "CREATE TABLE model (data BLOB NOT NULL)",
@@ -23,8 +32,9 @@ SCHEMA = (
     "CREATE INDEX rows_by_id ON rows (id_hash)",
     "CREATE TABLE free (slot INTEGER PRIMARY KEY)",
     "CREATE TABLE dirty (slot INTEGER PRIMARY KEY)",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+# SQLite's words for the failures that say nothing against the file. Python 3.10 does not give their codes.
+NO_DAMAGE = ("is locked", "disk is full", "readonly database", "disk I/O error", "unable to open")
 
 _inherited: list[sqlite3.Connection | None] = []  # kept open: closing one could roll back the parent's change
 
@@ -32,7 +42,7 @@ _inherited: list[sqlite3.Connection | None] = []  # kept open: closing one could
 @dataclass(frozen=True)
 class State:
     """`generation` counts the changes. Slots below `high` are live unless free; those from there to `reserved`, and
-    those listed as dirty, may hold bytes that must still be wiped."""
+    those listed as dirty, may hold bytes that must still be wiped. `stamp` is new with every commit."""
 
     uuid: str
     scheme: dict[str, Any]
@@ -42,80 +52,209 @@ class State:
     high: int = 0
     reserved: int = 0
     free_sum: int = 0
+    format: int = 1
+    stamp: str = ""
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: bytes) -> State:
+    return State(**json.loads(text))
+
+
+class Transaction:
+    """Every statement that is run on a catalogue."""
+
+    def __init__(self, db: sqlite3.Connection, name: str) -> None:
+        self._run, self._run_many, self._name = db.execute, db.executemany, name
+
+    def damaged(self, how: str) -> DamageError:
+        return damaged(self._name, how)
+
+    def _array(self, dtype: Any, statement: str, values: Sequence[int] = ()) -> Array:
+        try:
+            return np.fromiter(self._run(statement, values), dtype)
+        except (TypeError, ValueError):
+            raise self.damaged("it holds something else in place of a number") from None
+
+    def _slots(self, statement: str, values: Sequence[int] = ()) -> Array:
+        return self._array([("slot", np.int64)], statement, values)["slot"]
+
+    def state(self) -> State | None:
+        """None for a catalogue that has not been written yet."""
+        version = self._run("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            raise IncompatibleError(
+                f"{self._name} has gallery format {version}, and this fastiris reads up to {FORMAT_VERSION}; upgrade it"
+            )
+        if version == 0 and not self._run("SELECT 1 FROM sqlite_master").fetchone():
+            return None
+        text, crc = self._run("SELECT CAST(json AS BLOB), crc FROM state").fetchone() or (None, None)
+        if not text or zlib.crc32(text) != crc or (state := _parsed(text)).format != version:
+            raise self.damaged("its state is not as it was written")
+        return state
+
+    def model(self, state: State) -> bytes:
+        (data,) = self._run("SELECT data FROM model").fetchone() or (None,)
+        if not isinstance(data, bytes) or zlib.crc32(data) != state.model_crc:
+            raise self.damaged("its model is not as it was written")
+        return data
+
+    def listed(self, table: str) -> Array:
+        """The slots of the table ``free`` or ``dirty``, rising."""
+        return self._slots(f"SELECT slot FROM {table} ORDER BY slot")
+
+    def dead(self, state: State) -> Array:
+        """The free slots, checked against the state."""
+        dead = self.listed("free")
+        if len(dead) != state.high - state.count or int(dead.sum()) != state.free_sum or (np.diff(dead) <= 0).any():
+            raise self.damaged("its free rows do not add up")
+        return dead
+
+    def entries(self, slots: Array) -> Array:
+        """The entries of those of the rising slots that are live."""
+        if len(slots) and slots[-1] - slots[0] < len(slots):
+            return self._array(ENTRY, "SELECT * FROM rows WHERE slot BETWEEN ? AND ?", slots[[0, -1]].tolist())
+        statements = _with_lists("SELECT * FROM rows WHERE slot IN", slots.tolist())
+        return np.concatenate([np.empty(0, ENTRY), *(self._array(ENTRY, *each) for each in statements)])
+
+    def slots_with(self, id_hashes: Iterable[int], generation: int) -> Array:
+        """The rising slots whose ids have these hashes, and that have been live since a generation."""
+        statements = _with_lists(f"SELECT slot FROM rows WHERE generation <= {generation} AND id_hash IN", id_hashes)
+        return np.sort(np.concatenate([np.empty(0, np.int64), *(self._slots(*each) for each in statements)]))
+
+    def check(self, state: State) -> None:
+        counted = self._run("SELECT count(*) FROM rows").fetchone()[0]
+        if counted != state.count or self._run("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
+            raise self.damaged("its tables do not agree")
+
+    def create(self) -> None:
+        for statement in SCHEMA:
+            self._run(statement)
+
+    def write_state(self, state: State) -> State:
+        """Returns the state as it will be read."""
+        fields = {
+            name: value for name, value in vars(state).items() if state.format > 1 or name not in ("format", "stamp")
+        }
+        text = json.dumps(fields)
+        self._run("INSERT OR REPLACE INTO state (rowid, json, crc) VALUES (1, ?, ?)", (text, zlib.crc32(text.encode())))
+        self._run(f"PRAGMA user_version = {state.format}")
+        return _parsed(text.encode())
+
+    def write_model(self, model: bytes) -> None:
+        self._run("INSERT OR REPLACE INTO model (rowid, data) VALUES (1, ?)", (model,))
+
+    def add_to(self, table: str, slots: Array) -> None:
+        """List slots as ``free`` or as ``dirty``."""
+        self._run_many(f"INSERT INTO {table} VALUES (?)", zip(slots.tolist()))
+
+    def write_entries(self, entries: Array) -> None:
+        self._run_many("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)", entries.tolist())
+
+    def take_dirty_slots(self) -> None:
+        """They have been filled, and are no longer free."""
+        self._run("DELETE FROM free WHERE slot IN dirty")
+        self.forget_dirty_slots()
+
+    def forget_dirty_slots(self) -> None:
+        self._run("DELETE FROM dirty")
+
+    def free(self, slots: Array) -> None:
+        """Make slots free and dirty, where none was dirty."""
+        self.add_to("dirty", slots)
+        self._run("INSERT INTO free SELECT slot FROM dirty")
+        self._run("DELETE FROM rows WHERE slot IN dirty")
+
+
+def _with_lists(statement: str, values: Iterable[int]) -> Iterator[tuple[str, list[int]]]:
+    listed = list(values)
+    for span in spans(len(listed), MOST_PARAMETERS):
+        yield f"{statement} ({','.join('?' * len(listed[span]))})", listed[span]
 
 
 class Catalogue:
-    """One connection for each process, shared by its threads."""
+    """A connection that threads share. It is always to the file that is at the path now."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self.path = folder / FILE_NAME if folder else None
+    def __init__(self, path: Path | None) -> None:
+        self.path, self.name = path, str(path or "the gallery")
+        self.identity: tuple[int, ...] = ()  # of the file, as the last transaction found it
         self._connection: sqlite3.Connection | None = None
         self._lock, self._pid = threading.RLock(), os.getpid()
 
+    def _identity_now(self) -> tuple[int, ...]:
+        """SQLite's cache would survive a file that is copied over its own, so the times count too."""
+        if self.path is None:
+            return ()
+        status = os.stat(self.name)
+        return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
     def exists(self) -> bool:
-        return self.path is None or self.path.exists()
+        try:
+            self._identity_now()
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        except OSError as error:
+            raise GalleryError(f"{self.name} cannot be used: {error.strerror}") from error
+        return True
 
     def _connect(self) -> sqlite3.Connection:
+        if (identity := self._identity_now()) != self.identity:
+            self.close()
+            self.identity = identity
         if self._connection is None:
-            address = f"{self.path.as_uri()}?mode=rw" if self.path else ":memory:"  # read-only files still open
-            connection = sqlite3.connect(
-                address, BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
+            # A Windows share needs the empty host. With mode=rw, a read-only file still opens.
+            address = (
+                self.path.as_uri().replace("file://", "file:////", self.name.startswith("\\\\")) if self.path else ""
             )
-            for pragma in ("synchronous = EXTRA", "secure_delete = ON", "cache_size = -65536", "trusted_schema = OFF"):
-                connection.execute(f"PRAGMA {pragma}")
-            self._connection = connection
+            self._connection = sqlite3.connect(
+                f"{address}?mode=rw" if address else ":memory:",
+                BUSY_TIMEOUT_S,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
+            )
+            try:
+                for pragma in PRAGMAS:
+                    self._connection.execute(f"PRAGMA {pragma}")
+            except BaseException:
+                self.close()
+                raise
         return self._connection
 
-    @contextmanager
-    def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """Everything in the block sees one state, and a change in it is whole or absent."""
-        if self._pid != os.getpid():  # SQLite forbids using a file's connection across a fork
+    def _leave_the_parents_connection(self) -> None:
+        """SQLite forbids using a file's connection across a fork."""
+        if self._pid != os.getpid():
             self._lock, self._pid = threading.RLock(), os.getpid()
             if self.path:
                 _inherited.append(self._connection)
                 self._connection = None
+
+    @contextmanager
+    def transaction(self, write: bool = False) -> Iterator[Transaction]:
+        """Everything in the block sees one state, and a change in it is whole or absent."""
+        self._leave_the_parents_connection()
         with self._lock:
             try:
                 db = self._connect()
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 with db:
-                    yield db
+                    yield Transaction(db, self.name)
+            except FileNotFoundError as error:
+                raise GalleryError(f"{error.filename} has gone meanwhile; try again") from error
             except (sqlite3.Error, UnicodeDecodeError) as error:
-                raise GalleryError(f"{self.path or 'the gallery'} cannot be used: {error}") from error
-
-    def state(self, db: sqlite3.Connection) -> State | None:
-        """None for a catalogue that has not been written yet."""
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
-            raise IncompatibleError(
-                f"{self.path} has gallery format {version}, and this fastiris reads format {FORMAT_VERSION}; upgrade it"
-            )
-        if version == 0 and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
-            return None
-        text, crc = db.execute("SELECT CAST(json AS BLOB), crc FROM state").fetchone() or (None, None)
-        if version != FORMAT_VERSION or not text or zlib.crc32(text) != crc:
-            raise self.damaged()
-        return State(**json.loads(text))
-
-    def damaged(self) -> GalleryError:
-        return GalleryError(f"{self.path} is damaged; restore the gallery from a backup")
+                if any(words in str(error) for words in NO_DAMAGE):
+                    raise GalleryError(f"{self.name} cannot be used: {error}") from error
+                raise damaged(self.name, "SQLite cannot read it") from error
 
     def close(self) -> None:
+        """The next transaction opens the file again."""
+        self._leave_the_parents_connection()
         with self._lock:
             if self._connection is not None and self.path:
                 self._connection.close()
                 self._connection = None
 
-
-def write_state(db: sqlite3.Connection, state: State) -> None:
-    text = json.dumps(asdict(state))
-    db.execute("INSERT OR REPLACE INTO state (rowid, json, crc) VALUES (1, ?, ?)", (text, zlib.crc32(text.encode())))
-
-
-def write_model(db: sqlite3.Connection, model: bytes) -> None:
-    db.execute("INSERT OR REPLACE INTO model (rowid, data) VALUES (1, ?)", (model,))
-
-
-def slots_in(db: sqlite3.Connection, table: str, limit: int = -1) -> Iterator[int]:
-    """The slots of the table ``free`` or ``dirty``, rising."""
-    return (slot for (slot,) in db.execute(f"SELECT slot FROM {table} ORDER BY slot LIMIT ?", (limit,)))
+    def __del__(self) -> None:
+        self._leave_the_parents_connection()
+        if self._connection is not None:
+            self._connection.close()

@@ -1,46 +1,53 @@
 """Verify every byte that a gallery relies on, and that its unused rows are blank."""
 
-import numpy as np
+from collections import deque
 
+from fastiris import platforms
 from fastiris.errors import GalleryError
-from fastiris.store import rows
-from fastiris.store.catalogue import slots_in
-from fastiris.store.reader import Snapshot, Store
+from fastiris.store import folder
+from fastiris.store.damage import damaged
+from fastiris.store.reader import Store
+from fastiris.store.segments import BATCH_ROWS
+from fastiris.store.snapshot import Snapshot
 
-CHECK_ROWS = 8192
 
-
-def _is_settled(store: Store, snapshot: Snapshot) -> bool:
+def _is_settled(snapshot: Snapshot) -> bool:
     """Whether no change has begun since the snapshot, or was under way then."""
     state = snapshot.state
-    with store.catalogue.transaction() as db:
-        return (
-            store.catalogue.state(db) == state and state.reserved == state.high and not list(slots_in(db, "dirty", 1))
-        )
+    with snapshot.store.catalogue.transaction() as db:
+        return db.state() == state and state.reserved == state.high and not len(db.listed("dirty"))
 
 
-def _check_piece(store: Store, snapshot: Snapshot, piece: slice) -> None:
-    *_, about = (store.read(snapshot, column, piece, again=True) for column in rows.SEALED)
-    live = snapshot.live_in(piece)
-    seals = store.segments.read("seals", live).view(np.uint64)
-    hashes = map(rows.id_hash, about.view(rows.ABOUT)["id"][live - piece.start, 0].tolist())
-    expected = set(zip(live.tolist(), hashes, seals[:, 3].tolist(), rows.catalogue_checksums(seals), strict=True))
+def _check(store: Store) -> None:
+    snapshot = store.snapshot()
+    end, segments, was_settled = snapshot.end, snapshot.segments, _is_settled(snapshot)
     with store.catalogue.transaction() as db:
-        listed = db.execute("SELECT * FROM rows WHERE slot >= ? AND slot < ?", (piece.start, piece.stop)).fetchall()
-    store.blame(snapshot, [slot for slot, *_ in expected.difference(listed)])
+        if (state := db.state()) is None:
+            raise store.replaced()
+        db.model(state)
+        db.check(state)
+    if store.folder:
+        folder.read_spare(store.folder)
+    for piece in snapshot.pieces(0, end, BATCH_ROWS):
+        deque(snapshot.batches(snapshot.live_in(piece), list(segments.layout.sealed)), maxlen=0)
+    unused = [*segments.runs(snapshot.dead), *segments.pieces(end, segments.layout.capacity(end), BATCH_ROWS)]
+    if was_settled and not all(map(segments.is_blank, unused)) and _is_settled(snapshot):
+        raise damaged(store, "a row that is not in use is not blank")
 
 
 def check(store: Store) -> None:
     """Raise `GalleryError` at the first damage. A writer may be at work meanwhile."""
-    snapshot = store.snapshot()
-    high, segments, settled = snapshot.state.high, store.segments, _is_settled(store, snapshot)
-    store.model_bytes()
-    with store.catalogue.transaction() as db:
-        state, counted = store.catalogue.state(db), db.execute("SELECT count(*) FROM rows").fetchone()[0]
-        if state is None or counted != state.count or db.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
-            raise store.catalogue.damaged()
-    for piece in segments.pieces(0, high, CHECK_ROWS):
-        _check_piece(store, snapshot, piece)
-    unused = [*segments.runs(snapshot.dead, CHECK_ROWS), *segments.pieces(high, segments.capacity(high))]
-    if settled and not all(map(segments.is_blank, unused)) and _is_settled(store, snapshot):
-        raise GalleryError(f"{store} is damaged: a row that is not in use is not blank")
+    afresh = Store(store.folder) if store.folder else store  # so that nothing is taken from a cache
+    try:
+        _check(afresh)
+    except OSError as error:
+        raise GalleryError(f"{store} cannot be read: {error.strerror or error}") from error
+    finally:
+        afresh.close()
+
+
+def check_access(store: Store) -> None:
+    """Raise `GalleryError` if others than its owner can get into the gallery's folder."""
+    if store.folder and not platforms.is_private(store.folder):
+        remedy = platforms.how_to_make_private(store.folder)
+        raise GalleryError(f"{store} holds biometric data, and others than its owner can read it; run: {remedy}")

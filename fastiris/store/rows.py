@@ -1,44 +1,59 @@
-"""What a row of a gallery holds, and the seals that show it to be whole."""
+"""What a row holds, and the way between templates and columns."""
 
+import time
 import unicodedata
 import zlib
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.coarse.descriptor import HISTOGRAM_SIZE
-from fastiris.codes.bits import BitScheme
+from fastiris.coarse.descriptor import DESCRIPTOR_SIZE, HISTOGRAM_SIZE
 from fastiris.codes.matching import stacked
 from fastiris.codes.scheme import Scheme
-from fastiris.codes.template import Template
+from fastiris.codes.template import SIDES, Template
 from fastiris.errors import InputError
-from fastiris.kernels.checksum import checksums
-from fastiris.kernels.short import SHORT_BYTES
+
+Rows: TypeAlias = dict[str, Array]  # for each column, a (rows, width) array of bytes
 
 MAX_ID_BYTES = 256
-# The id lives here, where it can be wiped: SQLite leaves copies of deleted text in pages that it has rearranged.
-ABOUT = np.dtype(
+ID = np.dtype(f"S{MAX_ID_BYTES}")
+OPTIONAL = ("category", "quality", "dimensions", "histograms")  # bit i of `known` says that a template has the i-th
+STORED_SIDES = (None, *SIDES)
+FACTS = np.dtype(
     [
-        ("id", f"S{MAX_ID_BYTES}"),
+        ("enrolled_at", "<i8"),  # seconds since 1970; 0 if unknown
+        ("arrived_at", "<i8"),  # in this gallery: a merge or an import sets it anew
+        ("quality", "<f8"),
         ("dimensions", "<f8", 2),
-        ("quality", "<f4"),
         ("textons", "<u4"),
-        ("histograms", "u1", HISTOGRAM_SIZE),
+        ("category", "<i2"),
+        ("side", "u1"),
+        ("known", "u1"),
     ]
 )
-SEALED = ("codes", "short", "about")  # the columns, in the order of their seals; the generation follows them
 NO_HISTOGRAMS = np.zeros(HISTOGRAM_SIZE, np.uint8)
 
 
 def column_widths(scheme: Scheme) -> dict[str, int]:
-    return {"codes": scheme.record_size, "short": SHORT_BYTES, "about": ABOUT.itemsize, "seals": 32}
+    """The columns that make up a template and its id.
+
+    The id lives in the row, where it can be wiped: SQLite leaves copies of deleted text in pages that it rearranges.
+    """
+    return {
+        "id": MAX_ID_BYTES,
+        "facts": FACTS.itemsize,
+        "descriptor": DESCRIPTOR_SIZE,
+        "histograms": HISTOGRAM_SIZE,
+        "codes": scheme.record_size,
+    }
 
 
 def id_bytes(name: str) -> bytes:
     """An id as it is stored. An accent gives the same id whether it is typed or comes from a macOS file name."""
     if not isinstance(name, str):
-        raise InputError(f"the id {name!r} is not a string")
+        raise InputError(f"an id must be a string, not {type(name).__name__}")
     try:
         encoded = unicodedata.normalize("NFC", name).encode()
     except UnicodeEncodeError:
@@ -53,29 +68,69 @@ def id_hash(encoded: bytes) -> int:
     return zlib.crc32(encoded) & 0xFFFFFF
 
 
-def seal(rows: Array, slots: Array, generations: Array) -> Array:
-    """A checksum that also binds rows to their places and times. A row of zeros does not have the seal 0."""
-    places = (slots.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    return checksums(rows) + places + generations * np.uint64(0xC2B2AE3D27D4EB4F)
+def as_bytes(values: Array) -> Array:
+    """One value or record a row, as a column."""
+    return np.ascontiguousarray(values).view(np.uint8).reshape(len(values), values.itemsize)
 
 
-def catalogue_checksums(seals: Array) -> list[int]:
-    """What the catalogue keeps of each row's seals."""
-    return (seals[:, 0] ^ seals[:, 1] ^ seals[:, 2]).view(np.int64).tolist()
+def id_column(ids: Sequence[bytes]) -> Array:
+    return as_bytes(np.array(ids, ID))
 
 
-def to_columns(
-    scheme: Scheme, ids: Sequence[bytes], templates: Sequence[Template], slots: Array, generation: int
-) -> dict[str, Array]:
-    """The bytes of each column for these templates."""
-    codes, about = stacked([template.record for template in templates]), np.zeros(len(ids), ABOUT)
-    about["id"] = ids
-    about["dimensions"] = [template.dimensions or (0.0, 0.0) for template in templates]
-    about["quality"] = [template.quality or 0.0 for template in templates]
-    about["textons"] = [template.textons for template in templates]
-    about["histograms"] = stacked([NO_HISTOGRAMS if t.histograms is None else t.histograms for t in templates])
-    short = scheme.shorten(codes) if isinstance(scheme, BitScheme) else np.zeros((len(ids), SHORT_BYTES), np.uint8)
-    columns = {"codes": codes, "short": short, "about": about.view(np.uint8).reshape(len(ids), -1)}
-    generations = np.full(len(ids), generation, np.uint64)
-    seals = np.stack([*(seal(columns[name], slots, generations) for name in SEALED), generations], axis=1)
-    return {**columns, "seals": seals.view(np.uint8)}
+def ids_in(rows: Rows) -> list[bytes]:
+    return rows["id"].view(ID)[:, 0].tolist()
+
+
+def facts_in(rows: Rows) -> Array:
+    return rows["facts"].view(FACTS)[:, 0]
+
+
+def taken(rows: Rows, chosen: Array | slice) -> Rows:
+    """Some of the rows."""
+    return {name: column[chosen] for name, column in rows.items()}
+
+
+def arriving(rows: Rows, ids: Sequence[bytes]) -> Rows:
+    """Another gallery's rows, as they come into this one."""
+    facts = facts_in(rows).copy()
+    facts["arrived_at"] = int(time.time())
+    return {**rows, "id": id_column(ids), "facts": as_bytes(facts)}
+
+
+def from_templates(ids: Sequence[bytes], templates: Sequence[Template]) -> Rows:
+    """The rows of templates that are enrolled now."""
+    facts = np.zeros(len(ids), FACTS)
+    facts["enrolled_at"] = facts["arrived_at"] = int(time.time())
+    facts["textons"] = [each.textons for each in templates]
+    facts["side"] = [STORED_SIDES.index(each.side) for each in templates]
+    optional = {name: [getattr(each, name) for each in templates] for name in OPTIONAL}
+    for bit, values in enumerate(optional.values()):
+        facts["known"] |= np.array([value is not None for value in values], np.uint8) << bit
+    for name, absent in (("category", 0), ("quality", 0.0), ("dimensions", (0.0, 0.0))):
+        facts[name] = [absent if value is None else value for value in optional[name]]
+    return {
+        "id": id_column(ids),
+        "facts": as_bytes(facts),
+        "descriptor": stacked([np.ascontiguousarray(each.descriptor) for each in templates]),
+        "histograms": stacked([NO_HISTOGRAMS if each is None else each for each in optional["histograms"]]),
+        "codes": stacked([each.record for each in templates]),
+    }
+
+
+def to_templates(scheme: Scheme, rows: Rows) -> list[Template]:
+    """The inverse of `from_templates`."""
+    templates, descriptors = [], rows["descriptor"].view(np.int8)
+    for i, (*_, quality, dimensions, textons, category, side, known) in enumerate(facts_in(rows).tolist()):
+        values = category, quality, tuple(dimensions.tolist()), rows["histograms"][i]
+        optional = {name: values[bit] for bit, name in enumerate(OPTIONAL) if known >> bit & 1}
+        templates.append(
+            Template(
+                scheme,
+                rows["codes"][i],
+                textons=textons,
+                descriptor=descriptors[i],
+                side=STORED_SIDES[side],
+                **optional,
+            )
+        )
+    return templates

@@ -1,207 +1,152 @@
-"""The rows of a gallery, in segments of growing size. A segment is one ``.npy`` file with a column for each part."""
+"""All the rows of a gallery, addressed by slot."""
 
-import io
-import mmap
 import os
-from bisect import bisect_right
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.errors import GalleryError
-from fastiris.kernels.checksum import gather
+from fastiris.store.layout import MOST_ROWS, Layout, catalogue_checksums
+from fastiris.store.rows import Rows, id_hash
+from fastiris.store.segment import FileSegment, MemorySegment, Segment, split_at_gaps
 
-FIRST_ROWS = 256
-MOST_ROWS = 2**18
-MOST_BYTES = 2**30
-PIECE_BYTES = 2**22
-
-
-def sync_folder(path: Path) -> None:
-    """Make the names in a folder last through a power cut."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+BATCH_ROWS = 4096  # of a pass that copies rows: about 15 MB
+ENTRY = np.dtype([("slot", np.int64), ("id_hash", np.int64), ("generation", np.int64), ("checksum", np.int64)])
 
 
-class MemorySegment:
-    """`columns[name]` is a (rows, width) uint8 array."""
-
-    def __init__(self, dtype: np.dtype[np.void]) -> None:
-        self.dtype = dtype
-        self._view(np.zeros((), dtype))
-
-    def _view(self, whole: Array) -> None:
-        self.columns: dict[str, Array] = {name: whole[name] for name in self.dtype.names or ()}
-
-    def write(self, column: str, row: int, data: Array) -> None:
-        self.columns[column][row : row + len(data)] = data
-
-    def is_blank(self, column: str, start: int, stop: int) -> bool:
-        return not self.columns[column][start:stop].any()
-
-    def sync(self) -> None:
-        """Memory has nothing to sync."""
-
-    def check_file(self) -> None:
-        """Memory has no file."""
-
-
-class FileSegment(MemorySegment):
-    """Read through a map, and written with ``pwrite``, so that a full disk is an error and not a signal."""
-
-    def __init__(self, dtype: np.dtype[np.void], path: Path, create: bool) -> None:
-        self.dtype, self.path, self._writer = dtype, path, -1
-        buffer = io.BytesIO()
-        np.lib.format.write_array_header_1_0(buffer, {"descr": dtype.descr, "fortran_order": False, "shape": ()})
-        header = buffer.getvalue()
-        self.offset, self.size = len(header), len(header) + dtype.itemsize
-        if create:
-            self._writer = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-            os.ftruncate(self._writer, self.size)
-            self._put(memoryview(header), 0)
-            sync_folder(path.parent)
-        self.check_file()
-        with open(path, "rb") as file:
-            if file.read(len(header)) != header:
-                raise GalleryError(f"{path} is damaged: its header is wrong; restore the gallery from a backup")
-            self._view(np.ndarray((), dtype, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), self.offset))
-
-    def check_file(self) -> None:
-        """Reading a map beyond the end of its file would kill the process."""
-        size = os.stat(self.path).st_size if os.path.exists(self.path) else None
-        if size != self.size:
-            state = "missing" if size is None else f"damaged: it has {size} bytes instead of {self.size}"
-            raise GalleryError(f"{self.path} is {state}; restore the gallery from a backup")
-
-    def _at(self, column: str, row: int) -> int:
-        return self.offset + self.dtype.fields[column][1] + row * self.columns[column].shape[1]  # type: ignore[index]
-
-    def _put(self, data: memoryview, offset: int) -> None:
-        while data:
-            written = os.pwrite(self._writer, data, offset)
-            data, offset = data[written:], offset + written
-
-    def write(self, column: str, row: int, data: Array) -> None:
-        if self._writer < 0:
-            self._writer = os.open(self.path, os.O_WRONLY)
-        self._put(np.ascontiguousarray(data).reshape(-1).data, self._at(column, row))
-
-    def is_blank(self, column: str, start: int, stop: int) -> bool:
-        """Reads without the map, since touching a hole through it takes space on some file systems."""
-        with open(self.path, "rb", buffering=0) as file:
-            first, last = self._at(column, start), self._at(column, stop)
-            pieces = (
-                os.pread(file.fileno(), min(PIECE_BYTES, last - at), at) for at in range(first, last, PIECE_BYTES)
-            )
-            return not any(np.frombuffer(piece, np.uint8).any() for piece in pieces)
-
-    def sync(self) -> None:
-        descriptor, self._writer = self._writer, -1
-        if descriptor >= 0:
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-
-    def __del__(self) -> None:
-        if self._writer >= 0:
-            os.close(self._writer)
+def slots_in(piece: slice) -> Array:
+    return np.arange(piece.start, piece.stop)
 
 
 class Segments:
-    """All the rows, addressed by slot. Each segment is as large as all before it, up to a limit."""
+    """A reader opens all the files at once, so that they outlast their names. A writer opens those that it needs."""
 
-    def __init__(self, folder: Path | None, widths: dict[str, int]) -> None:
-        self.folder, self.widths = folder, widths
-        self._most = min(MOST_ROWS, 2 ** ((MOST_BYTES // sum(widths.values())).bit_length() - 1))
-        self._starts = [0]  # of each open segment, and of the next
-        self._open: list[MemorySegment] = []
+    def __init__(self, folder: Path | None, layout: Layout, mode: str = "read") -> None:
+        self.folder, self.layout, self._mode = folder, layout, mode
+        self._open: dict[int, Segment] = {}
+        self._unsynced: set[FileSegment] = set()
+        self.verified: dict[str, bytearray] = defaultdict(bytearray)  # for a snapshot: a column's checked blocks
 
-    def _path(self, number: int) -> Path:
-        return Path(self.folder or "", f"rows-{number:05}.npy")
+    def _segment(self, number: int, mode: str | None = None) -> Segment:
+        if number not in self._open:
+            self._open[number] = (
+                FileSegment(self.layout, number, self.folder, mode or self._mode)
+                if self.folder
+                else MemorySegment(self.layout, number)
+            )
+        return self._open[number]
 
-    def reach(self, slots: int, create: bool = False) -> None:
-        """Open, or create, the segments that hold the first `slots` slots."""
-        while self._starts[-1] < slots:
-            rows = min(max(self._starts[-1], FIRST_ROWS), self._most)
-            dtype = np.dtype([(name, np.uint8, (rows, width)) for name, width in self.widths.items()])
-            path = self._path(len(self._open))
-            self._open.append(FileSegment(dtype, path, create) if self.folder else MemorySegment(dtype))
-            self._starts.append(self._starts[-1] + rows)
+    def _locate(self, piece: slice) -> tuple[Segment, int, int]:
+        segment = self._segment(self.layout.file_of(piece.start))
+        return segment, piece.start - segment.start, piece.stop - segment.start
 
-    def drop_beyond(self, slots: int) -> int:
-        """Delete the segments that hold none of the first `slots` slots, and return the capacity of the rest."""
-        self.reach(slots)
-        keep = bisect_right(self._starts, slots - 1)
-        del self._open[keep:], self._starts[keep + 1 :]
-        if self.folder:
-            for path in self.folder.glob("rows-*.npy"):
-                if path.name >= self._path(keep).name:
-                    path.unlink()
-            sync_folder(self.folder)
-        return self._starts[-1]
+    def _files(self) -> list[FileSegment]:
+        return [each for each in list(self._open.values()) if isinstance(each, FileSegment)]
 
-    def capacity(self, slots: int) -> int:
-        """The end of the segment that holds the last of `slots` slots."""
-        return self._starts[bisect_right(self._starts, slots - 1)]
+    def open(self, end: int) -> None:
+        """Open the files that hold the slots below `end`, for reading."""
+        for number in range(self.layout.files_for(end)):
+            if number not in self._open and isinstance(segment := self._segment(number), FileSegment):
+                segment.find_holes(end - segment.start)
 
-    def check_files(self, slots: int) -> None:
-        for segment in self._open[: bisect_right(self._starts, slots - 1)]:
-            segment.check_file()
+    def modified_times(self) -> list[int] | None:
+        """When each open file was last written; None if any has been replaced, removed or cut."""
+        times = []
+        for segment in self._files():
+            try:
+                status = os.stat(segment.path)
+            except FileNotFoundError:
+                return None
+            if not segment.is_file(status):
+                return None
+            times.append(status.st_mtime_ns)
+        return times
 
     def pieces(self, start: int, stop: int, size: int = MOST_ROWS) -> Iterator[slice]:
-        """Cut a range of slots at the ends of segments and at multiples of `size`."""
+        """Cut a range of slots at the ends of files and at multiples of `size`."""
         while start < stop:
-            end = min(stop, self._starts[bisect_right(self._starts, start)], (start // size + 1) * size)
+            end = min(stop, self.layout.capacity(start + 1), (start // size + 1) * size)
             yield slice(start, end)
             start = end
 
-    def locate(self, slot: int) -> tuple[MemorySegment, int]:
-        """A slot's segment, and its row there."""
-        number = bisect_right(self._starts, slot) - 1
-        return self._open[number], slot - self._starts[number]
-
-    def read(self, column: str, slots: slice | Array) -> Array:
-        """A view of one piece, or a copy of the rows at rising slots."""
-        if isinstance(slots, slice):
-            segment, row = self.locate(slots.start)
-            return segment.columns[column][row : row + slots.stop - slots.start]
-        out, starts = np.empty((len(slots), self.widths[column]), np.uint8), self._starts[:]
-        cuts = np.searchsorted(slots, starts).tolist()
-        for segment, start, first, last in zip(self._open, starts, cuts, cuts[1:], strict=False):
-            if first < last:
-                gather(segment.columns[column], slots[first:last] - start, out[first:last])
-        return out
-
-    def runs(self, slots: Array, size: int) -> Iterator[slice]:
+    def runs(self, slots: Array, size: int = BATCH_ROWS) -> Iterator[slice]:
         """The pieces that rising slots make up."""
-        for run in np.split(slots, np.flatnonzero(np.diff(slots) != 1) + 1) if len(slots) else ():
+        for run in split_at_gaps(slots, 1):
             yield from self.pieces(int(run[0]), int(run[-1]) + 1, size)
 
+    def view(self, name: str, piece: slice) -> Array:
+        """The tiles of a piece, where they lie. Those of a plain column are its rows."""
+        segment, start, stop = self._locate(piece)
+        return segment.view(name, start, stop)
+
+    def load(self, name: str, slots: slice | Array, mapped: bool = False) -> Array:
+        """A copy of the rows of a piece, or at rising slots. Through the map is quicker, but keeps pages in memory."""
+        if not isinstance(slots, slice) and not mapped and len(slots):
+            first, last = int(slots[0]), int(slots[-1])
+            if last - first < len(slots) and last < self.layout.capacity(first + 1):
+                slots = slice(first, last + 1)
+        if isinstance(slots, slice):
+            segment, start, stop = self._locate(slots)
+            return segment.load(name, start, stop)
+        out, done = np.empty((len(slots), self.layout.columns[name].width), np.uint8), 0
+        while done < len(slots):
+            segment = self._segment(self.layout.file_of(int(slots[done])))
+            span = slice(done, int(slots.searchsorted(segment.start + segment.rows)))
+            (segment.gather if mapped else segment.load_rows)(name, slots[span] - segment.start, out[span])
+            done = span.stop
+        return out
+
+    def load_all(self, names: Iterable[str], slots: slice | Array) -> Rows:
+        return {name: self.load(name, slots) for name in names}
+
+    def seals(self, stored: Array) -> Array:
+        """The column `seals`, as records."""
+        return stored.view(self.layout.seals)[:, 0]
+
+    def entries(self, slots: Array, stored: Rows | None = None) -> Array:
+        """What the catalogue should say of rows. `stored` has their seals and ids, if those have been read."""
+        stored = stored or self.load_all(("seals", self.layout.holder("id")), slots)
+        entries, seals = np.empty(len(slots), ENTRY), self.seals(stored["seals"])
+        entries["slot"], entries["generation"] = slots, seals["generation"]
+        entries["id_hash"] = list(map(id_hash, self.layout.ids_in(stored)))
+        entries["checksum"] = catalogue_checksums(seals)
+        return entries
+
     def is_blank(self, piece: slice) -> bool:
-        segment, row = self.locate(piece.start)
-        return all(segment.is_blank(column, row, row + piece.stop - piece.start) for column in self.widths)
+        return not any(self.load(name, piece).any() for name in self.layout.columns)
+
+    def _will_sync(self, segment: Segment) -> None:
+        if isinstance(segment, FileSegment):
+            self._unsynced.add(segment)
+
+    def make(self, start: int, end: int) -> None:
+        """Given the files of the slots below `start`, make those of the slots below `end`."""
+        for number in range(self.layout.files_for(start), self.layout.files_for(end)):
+            self._will_sync(self._segment(number, "make"))
+
+    def write(self, piece: slice, rows: Rows) -> None:
+        segment, start, _ = self._locate(piece)
+        self._will_sync(segment)
+        for name, data in rows.items():
+            segment.write(name, start, data)
 
     def wipe(self, piece: slice) -> None:
         """Zero the rows. What is blank already is left alone, so that this works on a full disk."""
-        segment, first = self.locate(piece.start)
-        segment.write("seals", first, np.zeros((0, 32), np.uint8))  # a killed writer's zeros may not be synced yet
-        for column, width in self.widths.items():
-            halves = [(first, first + piece.stop - piece.start)]
-            while halves:
-                start, stop = halves.pop()
-                if segment.is_blank(column, start, stop):
-                    continue
-                if stop - start == 1 or not segment.is_blank(column, stop - 1, stop):
-                    segment.write(column, start, np.zeros((stop - start, width), np.uint8))
-                else:
-                    halves += [(start, (start + stop) // 2), ((start + stop) // 2, stop)]
+        segment, start, stop = self._locate(piece)
+        self._will_sync(segment)  # even if it is blank: those zeros may be a killed writer's, and not yet on disk
+        for name, column in self.layout.columns.items():
+            for run in split_at_gaps(np.flatnonzero(segment.load(name, start, stop).any(1)), 1):
+                segment.write(name, start + int(run[0]), np.zeros((len(run), column.width), np.uint8))
 
     def sync(self) -> None:
-        for segment in self._open:
-            segment.sync()
+        while self._unsynced:
+            self._unsynced.pop().sync()
+
+    def close(self, end: int = 0) -> None:
+        """Let go of all but the segments that hold the slots below `end`."""
+        for number in [number for number in self._open if number >= self.layout.files_for(end)]:
+            if isinstance(segment := self._open.pop(number), FileSegment):
+                self._unsynced.discard(segment)
+                segment.close()

@@ -1,0 +1,207 @@
+"""One file of rows: a sparse ``.npy`` that holds one record, with an array for each column."""
+
+import io
+import mmap
+import os
+from abc import ABC, abstractmethod
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from fastiris import platforms
+from fastiris.checks import Array
+from fastiris.kernels.checksum import from_tiles, gather, to_tiles
+from fastiris.store.damage import damaged
+from fastiris.store.layout import Layout
+
+NEAR_BYTES = 2**13  # reading past this much costs about as much as another call
+
+
+@lru_cache(maxsize=256)
+def _shape(layout: Layout, rows: int) -> tuple[bytes, dict[str, int], int]:
+    """A file's header, where each column begins, and its size."""
+    dtype = np.dtype(
+        [
+            (name, np.uint8, (rows // column.tile_rows, column.tile_rows * column.width))
+            for name, column in layout.columns.items()
+        ]
+    )
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": dtype.descr, "fortran_order": False, "shape": ()})
+    offsets = {name: header.tell() + field[1] for name, field in (dtype.fields or {}).items()}
+    return header.getvalue(), offsets, header.tell() + dtype.itemsize
+
+
+def split_at_gaps(rising: Array, gap: int) -> list[Array]:
+    """Cut rising numbers wherever they step by more than `gap`."""
+    return np.split(rising, np.flatnonzero(np.diff(rising) > gap) + 1) if len(rising) > 1 else [rising][: len(rising)]
+
+
+class Segment(ABC):
+    """Rows are counted from its start. A plain column has tiles of one row."""
+
+    def __init__(self, layout: Layout, number: int) -> None:
+        self.columns, self.start = layout.columns, layout.first_slot(number)
+        self.rows = layout.first_slot(number + 1) - self.start
+        self.header, self._offsets, self.size = _shape(layout, self.rows)
+
+    @abstractmethod
+    def _buffer(self) -> Array:
+        """All the bytes, without a copy."""
+
+    @abstractmethod
+    def _get(self, offset: int, size: int) -> Array:
+        """A copy of some bytes."""
+
+    @abstractmethod
+    def _put(self, offset: int, data: Array) -> None:
+        """Write a flat array of bytes."""
+
+    def _has_holes(self, name: str, tiles: slice | Array) -> bool:
+        return False
+
+    def _tile_bytes(self, name: str) -> int:
+        return self.columns[name].tile_rows * self.columns[name].width
+
+    def _tiles_of(self, name: str, start: int, stop: int) -> slice:
+        size = self.columns[name].tile_rows
+        return slice(start // size, -(-stop // size))
+
+    @cached_property
+    def _views(self) -> dict[str, Array]:
+        whole = self._buffer()
+        return {
+            name: whole[at : at + self.rows * self.columns[name].width].reshape(-1, self._tile_bytes(name))
+            for name, at in self._offsets.items()
+        }
+
+    def _load_tiles(self, name: str, tiles: slice) -> Array:
+        size = self._tile_bytes(name)
+        return self._get(self._offsets[name] + tiles.start * size, (tiles.stop - tiles.start) * size).reshape(-1, size)
+
+    def view(self, name: str, start: int, stop: int) -> Array:
+        """The tiles that hold a range of rows, where they lie."""
+        tiles = self._tiles_of(name, start, stop)
+        return self._load_tiles(name, tiles) if self._has_holes(name, tiles) else self._views[name][tiles]
+
+    def load(self, name: str, start: int, stop: int) -> Array:
+        """A copy of a range of rows, which leaves nothing of the file in this process's memory."""
+        tiles, size = self._load_tiles(name, self._tiles_of(name, start, stop)), self.columns[name].tile_rows
+        return tiles if size == 1 else from_tiles(tiles)[start % size :][: stop - start]
+
+    def load_rows(self, name: str, chosen: Array, out: Array) -> None:
+        """`load` of rising rows, into `out`."""
+        done = 0
+        for run in split_at_gaps(chosen, 1 + NEAR_BYTES // self.columns[name].width):
+            gather(self.load(name, int(run[0]), int(run[-1]) + 1), run - run[0], out[done : done + len(run)])
+            done += len(run)
+
+    def gather(self, name: str, chosen: Array, out: Array) -> None:
+        """`load_rows` through the map, which is quicker for scattered rows."""
+        if self.columns[name].tile_rows > 1 or self._has_holes(name, chosen):
+            self.load_rows(name, chosen, out)
+        else:
+            gather(self._views[name], chosen, out)
+
+    def write(self, name: str, start: int, data: Array) -> None:
+        """Write rows. The other rows of a tile get the bytes that they have, so a torn write cannot harm them."""
+        size, tiles = self.columns[name].tile_rows, self._tiles_of(name, start, start + len(data))
+        if size > 1:
+            if start % size or len(data) % size:
+                whole = from_tiles(self._load_tiles(name, tiles))
+                whole[start % size :][: len(data)] = data
+                data = whole
+            data = to_tiles(data)
+        self._put(self._offsets[name] + tiles.start * self._tile_bytes(name), np.ascontiguousarray(data).reshape(-1))
+
+
+class MemorySegment(Segment):
+    def __init__(self, layout: Layout, number: int) -> None:
+        super().__init__(layout, number)
+        self._bytes = np.zeros(self.size, np.uint8)
+
+    def _buffer(self) -> Array:
+        return self._bytes
+
+    def _get(self, offset: int, size: int) -> Array:
+        return self._bytes[offset : offset + size].copy()
+
+    def _put(self, offset: int, data: Array) -> None:
+        self._bytes[offset : offset + len(data)] = data
+
+
+class FileSegment(Segment):
+    """Searched through a map, but never written through one, so that a full disk is an error and not a signal.
+
+    `mode` is "read", "write", or "make", which also gives the file its header and size, whether it exists or not.
+    """
+
+    _descriptor = -1
+
+    def __init__(self, layout: Layout, number: int, folder: Path, mode: str) -> None:
+        super().__init__(layout, number)
+        self.path = os.path.join(folder, layout.file_name(number))
+        self._holes: dict[str, Array] = {}
+        flags = {"read": os.O_RDONLY, "write": os.O_RDWR, "make": os.O_RDWR | os.O_CREAT}[mode]
+        try:
+            self._descriptor = platforms.private_descriptor(self.path, flags)
+        except FileNotFoundError:
+            raise damaged(self.path, "it is missing") from None
+        self._opened = os.fstat(self._descriptor)
+        if mode == "make":
+            self._make(folder)
+        elif self._opened.st_size != self.size:  # reading a map beyond the end of its file would kill the process
+            raise damaged(self.path, f"it has {self._opened.st_size} bytes instead of {self.size}")
+        elif self._get(0, len(self.header)).tobytes() != self.header:
+            raise damaged(self.path, "its header is wrong")
+
+    def _make(self, folder: Path) -> None:
+        if self._opened.st_size != self.size:
+            platforms.give_to_folder_owner(self._descriptor, folder)
+            platforms.set_size(self._descriptor, self.size)
+        self._put(0, np.frombuffer(self.header, np.uint8))
+        platforms.sync_folder(folder)
+
+    def is_file(self, status: os.stat_result) -> bool:
+        """Whether the file that is at its path now is the one that is open, and still whole."""
+        return os.path.samestat(status, self._opened) and status.st_size == self.size
+
+    def find_holes(self, used: int) -> None:
+        """A sparse copy has holes among its first `used` rows. On a full disk, touching one through the map kills."""
+        for name, at in self._offsets.items():
+            size, tiles = self._tile_bytes(name), self._tiles_of(name, 0, min(used, self.rows)).stop
+            for first, last in platforms.holes(self._descriptor, at, at + tiles * size):
+                if name not in self._holes:
+                    self._holes[name] = np.zeros(self.rows // self.columns[name].tile_rows, np.bool_)
+                self._holes[name][(first - at) // size : -((at - last) // size)] = True
+
+    def _has_holes(self, name: str, tiles: slice | Array) -> bool:
+        return name in self._holes and bool(self._holes[name][tiles].any())
+
+    def _buffer(self) -> Array:
+        return np.frombuffer(mmap.mmap(self._descriptor, self.size, access=mmap.ACCESS_READ), np.uint8)
+
+    def _get(self, offset: int, size: int) -> Array:
+        data = b""
+        while len(data) < size:
+            if not (more := platforms.read_at(self._descriptor, size - len(data), offset + len(data))):
+                raise damaged(self.path, "it has been cut")
+            data += more
+        return np.frombuffer(data, np.uint8)
+
+    def _put(self, offset: int, data: Array) -> None:
+        left = data.data
+        while left:
+            written = platforms.write_at(self._descriptor, left, offset)
+            left, offset = left[written:], offset + written
+
+    def sync(self) -> None:
+        platforms.sync(self._descriptor)
+
+    def close(self) -> None:
+        descriptor, self._descriptor = self._descriptor, -1
+        if descriptor >= 0:
+            os.close(descriptor)
+
+    __del__ = close
