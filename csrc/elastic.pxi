@@ -15,13 +15,16 @@ cdef enum:
     LIFTS = 2 * MOST_LIFT + 1
     SLIPS = 2 * MOST_SLIP + 1
     STATES = 2 * SLIPS - 1  # the slips, and the half steps between them
-    STATE_PITCH = 32
+    PADDED_STATES = 16  # to whole vectors
+    STATE_PITCH = 2 * PADDED_STATES
     LEAST_WRONG_TURN = 16  # from here on, in angles from the best turn, two codes of one eye are strangers too
     WRONG_TURN_STEP = 4
-    NO_PATH = -16384
+    NO_PATH = -16000  # no path is worse
+
+cdef struct Costs:
+    int16_t slip, lift
 
 cdef struct Path:
-    int32_t surplus  # less the penalties
     int32_t lift[SECTORS]
     int32_t state[SECTORS]
 
@@ -29,14 +32,15 @@ cdef struct Look:
     Ring moving
     Ring lifted[LIFTS]
     Ring warped[2]
-    Sums turns[2 * (MOST_TURN + MOST_SLIP) + 1]
+    Sums turns[2 * MOST_TURN + 1]
     Sums slips[LIFTS][SLIPS]
+    int16_t gains[SECTORS][LIFTS][PADDED_STATES]
     int16_t best[SECTORS + 1][LIFTS + 2][STATE_PITCH]  # of the paths that end in a state; the border has none
 
 
 cdef int best_turn(Look* look) noexcept nogil:
     """The turn of the whole code with the greatest surplus; of equals, the smallest."""
-    cdef Sums* turns = look.turns + MOST_TURN + MOST_SLIP
+    cdef Sums* turns = look.turns + MOST_TURN
     cdef int turn, best = 0, i
     cdef int32_t surplus, most = NO_PATH
     for i in range(2 * MOST_TURN + 1):
@@ -76,20 +80,15 @@ cdef void sum_slips(Look* look, int turn) noexcept nogil:
         for slip in range(SLIPS):
             here = turn + slip - MOST_SLIP
             if lift == MOST_LIFT and -MOST_TURN <= here <= MOST_TURN:
-                look.slips[lift][slip] = look.turns[MOST_TURN + MOST_SLIP + here]
+                look.slips[lift][slip] = look.turns[MOST_TURN + here]
             else:
                 sum_sectors(&look.moving, &look.lifted[lift], here, &look.slips[lift][slip])
 
 
-cdef void best_path(Look* look, int16_t slip_cost, int16_t lift_cost, int16_t height_cost, Path* path) noexcept nogil:
-    """Viterbi. From sector to sector a path pays for a half step of slip and a step of lift, and everywhere for height.
-
-    The surplus at a half step is ⅝ of the sum of its neighbours', which gives it about their variance.
-    """
-    cdef int16_t gains[LIFTS][16][SECTORS]
-    cdef int16_t slipped[LIFTS + 2][16]
-    cdef const int16_t* before
-    cdef int sector, lift, state, i, j, cost, value, most = NO_PATH
+cdef void list_gains(Look* look, int16_t height_cost) noexcept nogil:
+    """The surplus at a half step is ⅝ of the sum of its neighbours', which gives it about their variance."""
+    cdef int16_t gains[SECTORS]
+    cdef int sector, lift, state, cost
     cdef const int32_t* low
     cdef const int32_t* high
     for lift in range(LIFTS):
@@ -97,31 +96,50 @@ cdef void best_path(Look* look, int16_t slip_cost, int16_t lift_cost, int16_t he
         for state in range(STATES):
             low, high = look.slips[lift][state // 2].surplus, look.slips[lift][(state + 1) // 2].surplus
             for sector in range(SECTORS):
-                gains[lift][state][sector] = ((low[sector] + high[sector]) * (4 + state % 2) >> 3) - cost
-    for i in range(16):
+                gains[sector] = ((low[sector] + high[sector]) * (4 + state % 2) >> 3) - cost
+            for sector in range(SECTORS):
+                look.gains[sector][lift][state] = gains[sector]
+
+
+cdef int32_t best_surplus(Look* look, Costs costs) noexcept nogil:
+    """Viterbi. From sector to sector a path pays for a half step of slip, and for a step of lift."""
+    cdef int16_t slipped[LIFTS + 2][PADDED_STATES]
+    cdef int16_t reached[PADDED_STATES]
+    cdef const int16_t* before
+    cdef int16_t most = NO_PATH
+    cdef int sector, lift, i
+    for i in range(PADDED_STATES):
         slipped[0][i] = slipped[LIFTS + 1][i] = NO_PATH
     for sector in range(SECTORS):
         for lift in range(1, LIFTS + 1):
             before = look.best[sector][lift]
-            for i in range(16):
-                slipped[lift][i] = max(before[i + 1], <int16_t>(max(before[i], before[i + 2]) - slip_cost))
+            for i in range(PADDED_STATES):
+                slipped[lift][i] = max(before[i + 1], <int16_t>(max(before[i], before[i + 2]) - costs.slip))
         for lift in range(1, LIFTS + 1):
-            for i in range(STATES):
-                look.best[sector + 1][lift][i + 1] = gains[lift - 1][i][sector] + max(
-                    slipped[lift][i], <int16_t>(max(slipped[lift - 1][i], slipped[lift + 1][i]) - lift_cost))
-    lift = state = 1
+            for i in range(PADDED_STATES):
+                reached[i] = max(slipped[lift - 1][i], slipped[lift + 1][i]) - costs.lift
+                reached[i] = max(reached[i], slipped[lift][i]) + look.gains[sector][lift - 1][i]
+                reached[i] = reached[i] if i < STATES else <int16_t>NO_PATH
+            memcpy(&look.best[sector + 1][lift][1], reached, sizeof(reached))
+    for lift in range(1, LIFTS + 1):
+        for i in range(PADDED_STATES):
+            most = max(most, look.best[SECTORS][lift][i])
+    return most
+
+
+cdef void trace_back(Look* look, Costs costs, int32_t surplus, Path* path) noexcept nogil:
+    cdef int sector, lift = 1, state = 1, i, j, value, most
     for i in range(1, LIFTS + 1):
         for j in range(1, STATES + 1):
-            if look.best[SECTORS][i][j] > most:
-                most, lift, state = look.best[SECTORS][i][j], i, j
-    path.surplus = most
+            if look.best[SECTORS][i][j] == surplus:
+                lift, state = i, j
     for sector in range(SECTORS - 1, -1, -1):
         path.lift[sector], path.state[sector] = lift - 1, state - 1
         most = NO_PATH
         for i in range(3):
             for j in range(3):
                 value = look.best[sector][path.lift[sector] + i][path.state[sector] + j]
-                value -= lift_cost * (i != 1) + slip_cost * (j != 1)
+                value -= costs.lift * (i != 1) + costs.slip * (j != 1)
                 if value > most:
                     most, lift, state = value, path.lift[sector] + i, path.state[sector] + j
 
@@ -175,6 +193,7 @@ cdef double descriptor_cosine(const int8_t* a, const int8_t* b, Py_ssize_t size)
 cdef struct Leeway:
     double slip_cost, lift_cost, height_cost  # in standard deviations of the whole surplus
     double least_variance
+    double least_evidence  # below it, a path is not worth tracing
     int inner_radii
     double phase_per_angle
 
@@ -190,13 +209,18 @@ cdef void look_again(Look* look, const uint8_t* a, const uint8_t* b, const Leewa
     sum_slips(look, turn)
     cdef int32_t valid = ring_total(look.slips[MOST_LIFT][MOST_SLIP].valid)
     cdef double spread = sqrt(variance * max(valid, 1))
-    best_path(look, <int16_t>(leeway.slip_cost * spread), <int16_t>(leeway.lift_cost * spread),
-              <int16_t>(leeway.height_cost * spread), &path)
-    sum_inner_radii(look, &path, turn, leeway.inner_radii, &inner)
-    out[0] = path.surplus / spread
-    out[1] = ring_total(inner.surplus) / sqrt(variance * max(ring_total(inner.valid), 1))
-    out[2], out[3] = variance, valid
-    out[4] = (turn + mean_slip(look, &path, leeway.phase_per_angle)) * (-1 if swapped else 1)
+    cdef Costs costs = Costs(<int16_t>(leeway.slip_cost * spread), <int16_t>(leeway.lift_cost * spread))
+    list_gains(look, <int16_t>(leeway.height_cost * spread))
+    cdef int32_t surplus = best_surplus(look, costs)
+    out[0] = out[1] = surplus / spread
+    out[2], out[3], out[4] = variance, valid, turn
+    if out[0] >= leeway.least_evidence:
+        trace_back(look, costs, surplus, &path)
+        sum_inner_radii(look, &path, turn, leeway.inner_radii, &inner)
+        out[1] = ring_total(inner.surplus) / sqrt(variance * max(ring_total(inner.valid), 1))
+        out[4] += mean_slip(look, &path, leeway.phase_per_angle)
+    if swapped:
+        out[4] = -out[4]
 
 
 def second_look(const uint8_t[::1] record, const int8_t[::1] descriptor, const uint8_t[:, :] records,
@@ -209,6 +233,7 @@ def second_look(const uint8_t[::1] record, const int8_t[::1] descriptor, const u
     with nogil:
         for i in range((SECTORS + 1) * (LIFTS + 2) * STATE_PITCH):
             best[i] = NO_PATH
+        memset(look.gains, 0, sizeof(look.gains))
         for i in range(1, LIFTS + 1):
             memset(&look.best[0][i][1], 0, STATES * sizeof(int16_t))
         for i in range(chosen.shape[0]):

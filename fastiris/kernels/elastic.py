@@ -15,6 +15,7 @@ class Leeway(NamedTuple):
     lift_cost: float
     height_cost: float
     least_variance: float
+    least_evidence: float
     inner_radii: int
     phase_per_angle: float
 

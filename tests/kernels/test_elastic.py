@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from fastiris.kernels import elastic, pack_rows
 
 pytestmark = pytest.mark.usefixtures("tier")
-LEEWAY = elastic.Leeway(0.12, 0.16, 0.035, 2.0, 7, 1.45)
+LEEWAY = elastic.Leeway(0.12, 0.16, 0.035, 2.0, 0, 7, 1.45)
 WEIGHTS = np.array([2, 2, 1, 1])[:, None]
 
 

@@ -42,6 +42,7 @@ LEEWAY = elastic.Leeway(
     lift_cost=0.16,
     height_cost=0.035,
     least_variance=6.0,  # that of the sharpest irises; a lower estimate is luck
+    least_evidence=4.5,  # weaker pairs are strangers, whose inner radii and exact turn do not matter
     inner_radii=7,  # a printed lens leaves these clear, unless the pupil is very wide
     phase_per_angle=1.45,  # of both scales together
 )
