@@ -8,12 +8,12 @@ import numpy as np
 
 import fastiris
 
-NAMES = ("interval", "lamp", "mmu")
+NAMES = ("interval", "lamp", "lashes", "mmu", "upol", "ubiris")
 
 
 def entries(name):
     if "FASTIRIS_DATA" not in os.environ:
-        sys.exit("set FASTIRIS_DATA to the folder that holds interval.csv, lamp.csv and mmu.csv")
+        sys.exit("set FASTIRIS_DATA to the folder that holds interval.csv, lamp.csv and the other manifests")
     return fastiris.list_inputs(Path(os.environ["FASTIRIS_DATA"], f"{name}.csv"))
 
 
@@ -35,3 +35,19 @@ class Extracted:
         """The ids and templates of the usable images where `which` is True."""
         chosen = np.flatnonzero(which & self.usable)
         return self.ids[chosen].tolist(), [self.templates[i] for i in chosen]
+
+    def distances(self, change=lambda template: template):
+        """Between all pairs of images. A refused image matches nothing."""
+        templates = [change(each) for each in self.pick(True)[1]]
+        table = np.full((len(templates),) * 2, np.inf)
+        for start in range(0, len(templates), 256):  # distances are symmetric, so half of them are enough
+            table[start : start + 256, start:] = fastiris.distances(templates[start : start + 256], templates[start:])
+        whole = np.full((len(self.ids),) * 2, np.inf)
+        whole[np.ix_(self.usable, self.usable)] = np.minimum(table, table.T)
+        return whole
+
+    def pairs(self, table, which=True):
+        """The distances of the mated and of the other pairs, among the images where `which` is True."""
+        chosen = np.broadcast_to(which, len(table))
+        counted, same = np.triu(np.outer(chosen, chosen), 1), self.ids[:, None] == self.ids
+        return table[counted & same], table[counted & ~same]
