@@ -18,10 +18,10 @@ from fastiris.eye.normalization import Segmentation
 from fastiris.eye.strip import Strip
 from fastiris.kernels import elastic, imaging
 from fastiris.kernels.hamming import Scoring, bit_counts
+from fastiris.kernels.iris_code import iris_code
 from fastiris.kernels.sieve import Sampler
 
 SHAPE = (128, 4, 16)  # angle; fine real, fine imaginary, coarse real, coarse imaginary; radius
-STEP = (4, 4)
 FIRST_ROW = 6  # the outermost eighth of the strip has little texture and much limbus
 RADIAL_SIGMA_PX = 2.0
 # Wavelength along the angle; σ over it; and the weight of a wider, negative lobe along the radius, which makes
@@ -60,47 +60,17 @@ THRESHOLD = 0.332
 
 
 @cache
-def _filters() -> list[tuple[Array, list[Array], Array]]:
-    """For each scale: the taps along the radius, the real and imaginary taps along the angle, and those of the core."""
-    filters = []
+def filters() -> list[tuple[Array, Array]]:
+    """For each scale: the taps along the radius, and along the angle the real, the imaginary and the core's taps."""
+    scales = []
     for wavelength, width, surround in SCALES:
         centre, wide = imaging.gaussian(RADIAL_SIGMA_PX), imaging.gaussian(2.5 * RADIAL_SIGMA_PX)
         down = np.pad(centre, (len(wide) - len(centre)) // 2) - np.float32(surround) * wide
-        envelope = imaging.gaussian(width * wavelength)
+        envelope, core = imaging.gaussian(width * wavelength), imaging.gaussian(0.7 * width * wavelength)
         wave = envelope * np.exp(2j * np.pi * (np.arange(len(envelope)) - len(envelope) // 2) / wavelength)
         wave -= envelope * wave.sum()
-        parts = [part.astype(np.float32) for part in (wave.real, wave.imag)]
-        filters.append((down, parts, imaging.gaussian(0.7 * width * wavelength)))
-    return filters
-
-
-def responses(texture: Array) -> Array:
-    """The (4, rows, 128) filter responses of a texture that is 512 wide."""
-    planes = []
-    for down, parts, _ in _filters():
-        rows = imaging.separable(texture, down, imaging.IDENTITY, step=(STEP[0], 1), first_row=FIRST_ROW)
-        planes += [imaging.separable(rows, imaging.IDENTITY, part, step=(1, STEP[1])) for part in parts]
-    return np.array(planes)
-
-
-def coverage(mask: Array) -> Array:
-    """Where each of the four filters rests on iris, as (4, 16, 128) bools."""
-    core = imaging.gaussian(RADIAL_SIGMA_PX)
-    rows = imaging.separable(mask.astype(np.float32), core, imaging.IDENTITY, step=(STEP[0], 1), first_row=FIRST_ROW)
-    covers = [imaging.separable(rows[: SHAPE[2]], imaging.IDENTITY, each[2], step=(1, STEP[1])) for each in _filters()]
-    return (np.array(covers) > LEAST_COVER).repeat(2, axis=0)
-
-
-def quantize(planes: Array, covered: Array) -> tuple[Array, Array]:
-    """From (..., 4, 16, 128) responses to the code and its mask, both (..., 128, 4, 16)."""
-    size = np.abs(planes) * covered
-    mean = size.sum((-2, -1), keepdims=True) / (covered.sum((-2, -1), np.float32, keepdims=True) + 1)
-    return np.moveaxis(planes > 0, -1, -3), np.moveaxis(size > FRAGILE * mean + 1e-6, -1, -3)
-
-
-def encode(texture: Array, mask: Array) -> tuple[Array, Array]:
-    """The code and the mask of a strip's texture."""
-    return quantize(responses(texture)[:, : SHAPE[2]], coverage(mask))
+        scales.append((down, np.array([wave.real, wave.imag, np.pad(core, (len(wave) - len(core)) // 2)], np.float32)))
+    return scales
 
 
 def weigh(found: elastic.Findings) -> Array:
@@ -172,4 +142,5 @@ FASTIRIS = FastirisScheme(name="fastiris", shape=SHAPE, angular_axis=0, max_shif
 
 
 def make_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
-    return FASTIRIS, FASTIRIS.pack(*encode(strip.texture, strip.mask))
+    core_down = imaging.gaussian(RADIAL_SIGMA_PX)
+    return FASTIRIS, iris_code(strip.texture, strip.mask, FIRST_ROW, core_down, filters(), LEAST_COVER, FRAGILE)
