@@ -1,20 +1,50 @@
 import multiprocessing
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 import fastiris
 from fastiris import InputError, NoIrisError, extract
 
 
-def test_threads_processes_and_batches_agree(eye_folder):
+def test_threads_and_batches_agree(eye_folder):
     paths = sorted(eye_folder.glob("*/*.png"))[:40]
     expected = [extract(path) for path in paths]
     results = list(fastiris.extract_many([*paths[:5], eye_folder / "absent.png", np.zeros((99, 99)), *paths[5:]]))
     assert [type(results.pop(5)) for _ in range(2)] == [InputError, NoIrisError] and results == expected
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(extract, paths)) == list(fastiris.extract_many(paths)) == expected
-    with multiprocessing.get_context("fork").Pool(1) as pool:  # after our own pool has run
-        assert np.array_equal(
-            pool.apply(fastiris.distances, (expected * 4, expected)), fastiris.distances(expected * 4, expected)
-        )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forking is safe only there")
+def test_a_forked_child_gets_a_pool_of_its_own(captures, eye_folder):
+    list(fastiris.extract_many(sorted(eye_folder.glob("*/*.png"))[:4]))
+    templates = [each for eye in captures for each in eye]
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        in_child = pool.apply(fastiris.distances, (templates * 4, templates))
+    assert np.array_equal(in_child, fastiris.distances(templates * 4, templates))
+
+
+OTHER_THREADS_SHARE = """
+import sys, time, fastiris
+image = fastiris.synthetic.eye(1).image
+templates = [fastiris.extract(image, scheme=sys.argv[1])] * 200
+time.sleep(0.5)  # BLAS's threads spin for a while after the eye was drawn
+process, thread = time.process_time(), time.thread_time()
+for _ in range(10):
+    fastiris.extract(image, scheme=sys.argv[1])
+    fastiris.distances(templates[:8], templates)
+print(1 - (time.thread_time() - thread) / (time.process_time() - process))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems count a thread's time coarsely")
+@pytest.mark.parametrize("scheme", ["fastiris", "ma"])
+def test_one_thread_means_one_thread(scheme):
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    command = [sys.executable, "-c", OTHER_THREADS_SHARE, scheme]
+    assert float(subprocess.check_output(command, env={**environment, "FASTIRIS_NUM_THREADS": "1"})) < 0.02
