@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 OPEN_IRIS = $(VENV)/open-iris
 SOURCES = setup.py pyproject.toml $(wildcard csrc/*)
 
-.PHONY: demo test lint bench test-open-iris bench-open-iris test-arm test-packaging
+.PHONY: demo test lint bench test-open-iris bench-open-iris test-arm test-windows test-packaging
 
 demo: $(VENV)/built
 	$(BIN)/fastiris demo
@@ -30,6 +30,9 @@ bench-open-iris: $(OPEN_IRIS)/built
 
 test-arm: $(VENV)/with-test
 	scripts/test_emulated.sh $(BIN)/python
+
+test-windows: $(VENV)/built
+	scripts/test_windows.sh $(BIN)/python
 
 test-packaging:
 	scripts/test_packaging.sh $(PYTHON)

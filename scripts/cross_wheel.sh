@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Build a wheel for another system, with setup.py's own tiers and flags, into build/PLATFORM/dist:
 #     scripts/cross_wheel.sh PYTHON PLATFORM COMPILER SUFFIX INCLUDE_FLAGS [LIBRARY_FOLDER LIBRARY]
-# PYTHON has the target's version, and Cython. The compiled modules are kept until csrc/ or setup.py changes.
+# PYTHON has the target's version. The compiled modules are kept until csrc/ or setup.py changes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=$1 platform=$2 compiler=$3 suffix=$4 includes=$5
@@ -20,6 +20,7 @@ libraries = ${7:-}
 [egg_info]
 egg_base = $work
 END
+"$python" -m pip install --quiet "cython>=3.1" "setuptools>=77"
 DIST_EXTRA_CONFIG=$work/setup.cfg _PYTHON_HOST_PLATFORM=$platform SETUPTOOLS_EXT_SUFFIX=$suffix \
-    CC=$compiler LDSHARED="$compiler -shared -s" CFLAGS="-DNDEBUG $includes" \
+    CC=$compiler LDSHARED="$compiler -shared -s" CFLAGS="-fPIC -DNDEBUG $includes" \
     "$python" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$work/dist" .

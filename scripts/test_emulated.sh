@@ -1,13 +1,18 @@
 #!/usr/bin/env bash
-# Run the tests on 64-bit ARM, 32-bit ARM and an x86-64 without AVX, under qemu-user: scripts/test_emulated.sh PYTHON
+# Run the kernels' tests on 64-bit ARM, 32-bit ARM and an x86-64 without AVX, under qemu-user:
+#     scripts/test_emulated.sh PYTHON [PYTEST_ARGUMENT ...]
 #
 # Needs an x86-64 Debian with qemu-user, gcc-aarch64-linux-gnu, libc6-dev-arm64-cross, gcc-arm-linux-gnueabihf and
 # libc6-dev-armhf-cross. Debian's Python, NumPy and Pillow for each target are unpacked under build/, not installed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-python=$1
-tests=(tests/kernels tests/eye tests/codes tests/test_pipeline.py tests/store -q -p no:cacheprovider
-    -k 'not (environment or processes or test_store) or format_1 or removal')
+python=$(realpath --no-symlinks "$(command -v "$1")")
+shift
+tests=(tests/kernels tests/golden/test_release.py tests/test_pipeline.py)
+(($#)) && tests=("$@")
+pytest=(-m pytest -q -p no:cacheprovider -k 'not environment' "${tests[@]}") # those start programs, unemulated
+pure=$PWD/build/emulated/pure
+unset PYTHONPATH OPENBLAS_CORETYPE # a core type forces OpenBLAS onto instructions that the emulated CPU lacks
 
 sysroot() {
     local arch=$1 root=$PWD/build/emulated/$1
@@ -22,30 +27,34 @@ sysroot() {
     touch "$root/ready"
 }
 
-# Build the given tiers for a Debian architecture, and run the tests there.
-cross() {
-    local arch=$1 triple=$2 emulator=$3 root=$PWD/build/emulated/$1 tier
-    shift 3
+# Build for a Debian architecture, and put the package and the tests in its folder work.
+prepare() {
+    local arch=$1 triple=$2 platform=$3 root=$PWD/build/emulated/$1
     sysroot "$arch"
-    rm -rf "$root/work" && mkdir "$root/work" && cp -r fastiris tests pyproject.toml "$root/work"
-    rm -f "$root"/work/fastiris/kernels/*.so
-    local compile=("$triple-gcc" -shared -fPIC -O3 -fno-math-errno -fno-trapping-math -Icsrc
-        -I"$(echo "$root"/usr/include/python3.*)" -idirafter "$root/usr/include")
-    "$python" -m cython -3 --module-name fastiris.kernels._cpu csrc/cpu.pyx -o "$root/cpu.c"
-    "${compile[@]}" "$root/cpu.c" -o "$root/work/fastiris/kernels/_cpu.so"
-    for tier in "$@"; do
-        echo 'include "core.pxi"' >"$root/_$tier.pyx"
-        "$python" -m cython -3 -Icsrc -Xboundscheck=False -Xwraparound=False -Xcdivision=True "$root/_$tier.pyx"
-        "${compile[@]}" "-DTIER_${tier^^}" "$root/_$tier.c" -o "$root/work/fastiris/kernels/_$tier.so"
-    done
-    (cd "$root/work" && "$emulator" -L "$root" -E "PYTHONPATH=$pure" -E "PYTHONHOME=$root/usr" \
-        -E "LD_LIBRARY_PATH=$root/lib/$triple:$root/usr/lib/$triple:$root/usr/lib/$triple/blas:$root/usr/lib/$triple/lapack" \
-        "$root/usr/bin/python3" -m pytest "${tests[@]}")
+    scripts/cross_wheel.sh "$python" "$platform" "$triple-gcc" .so \
+        "-I$(echo "$root"/usr/include/python3.*) -idirafter $root/usr/include"
+    rm -rf "$root/work" && mkdir "$root/work"
+    cp -r "build/$platform"/lib/* tests docs conftest.py pyproject.toml "$root/work"
 }
 
-pure=$PWD/build/emulated/pure
-"$python" -m pip install --quiet cython
-[[ -d $pure ]] || "$python" -m pip install --quiet --target "$pure" pytest "hypothesis<6.140" click tqdm
-cross arm64 aarch64-linux-gnu qemu-aarch64 portable neon
-cross armhf arm-linux-gnueabihf qemu-arm portable
-qemu-x86_64 -cpu Nehalem "$python" -m pytest "${tests[@]}"
+run_on() {
+    local arch=$1 triple=$2 emulator=$3 root=$PWD/build/emulated/$1
+    cd "$root/work"
+    "$emulator" -L "$root" -E "PYTHONPATH=$pure" -E "PYTHONHOME=$root/usr" \
+        -E "LD_LIBRARY_PATH=$root/lib/$triple:$root/usr/lib/$triple:$root/usr/lib/$triple/blas:$root/usr/lib/$triple/lapack" \
+        "$root/usr/bin/python3" "${pytest[@]}" 2>&1 | sed -u "s/^/$arch: /"
+}
+
+[[ -d $pure ]] || "$python" -m pip install --quiet --no-warn-conflicts --target "$pure" pytest "hypothesis<6.140" click tqdm
+prepare arm64 aarch64-linux-gnu linux-aarch64
+prepare armhf arm-linux-gnueabihf linux-armv7l
+
+run_on arm64 aarch64-linux-gnu qemu-aarch64 &
+runs=($!)
+run_on armhf arm-linux-gnueabihf qemu-arm &
+runs+=($!)
+qemu-x86_64 -cpu Nehalem "$python" "${pytest[@]}" 2>&1 | sed -u "s/^/x86-64 without AVX: /" &
+runs+=($!)
+failed=0
+for run in "${runs[@]}"; do wait "$run" || failed=1; done
+exit $failed
