@@ -1,6 +1,9 @@
-# The sieve: a sample of each row's bits.
+# The sieve: count agreeing and differing bits in a sample of each row, and compare in full only the variants of the
+# probe whose surplus of agreeing bits reaches a limit. fastiris/kernels/sieve.py sets that limit.
 #
-# Needs simd.pxi.
+# Needs simd.pxi, support.pxi, scoring.pxi (Scoring), hamming.pxi (score_pair), slices.pxi (CHUNK_BYTES, CHUNK_SLICES,
+# TILE_ROWS, slice_tiles), slice_plan.pxi (SlicedPlan), slice_sums.pxi (Lookahead, Tally, add_chunk, high_planes_for,
+# read_tallies).
 
 def sample_rows(const uint8_t[:, :] rows, const uint64_t[:, ::1] masks, uint8_t[:, ::1] out):
     """Fold each eight words of a row's code, and of its mask, into one word of each part."""
@@ -18,3 +21,77 @@ def sample_rows(const uint8_t[:, :] rows, const uint64_t[:, ::1] masks, uint8_t[
                             memcpy(&word, source + 64 * line + 8 * j, 8)
                             folded |= word & masks[part, 8 * line + j]
                         memcpy(&out[i, 8 * ((half * parts + part) * lines + line)], &folded, 8)
+
+
+cdef void mark_survivors(const uint16_t* counts, Py_ssize_t variants, const int32_t* least_surplus, Py_ssize_t count,
+                         uint32_t* out) noexcept nogil:
+    """`least_surplus` never falls, so a row's best surplus and its fewest valid bits dismiss most rows at once."""
+    cdef int16_t most[VBITS]
+    cdef int16_t fewest[VBITS]
+    cdef const uint16_t* agreeing
+    cdef const uint16_t* differing
+    cdef Py_ssize_t variant, i
+    cdef int32_t a, d
+    for i in range(VBITS):
+        most[i], fewest[i] = -32767, 32767
+    for variant in range(variants):
+        agreeing, differing = counts + 2 * variant * VBITS, counts + (2 * variant + 1) * VBITS
+        for i in range(VBITS):
+            most[i] = max(most[i], <int16_t>(agreeing[i] - differing[i]))
+            fewest[i] = min(fewest[i], <int16_t>(agreeing[i] + differing[i]))
+    for i in range(count):
+        out[i] = 0
+        if most[i] >= least_surplus[fewest[i]]:
+            for variant in range(variants):
+                a, d = counts[2 * variant * VBITS + i], counts[(2 * variant + 1) * VBITS + i]
+                out[i] |= <uint32_t>(a - d >= least_surplus[a + d]) << variant % 32
+
+
+def sieve_tiles(list plans, const uint8_t[:, ::1] tiles, const int32_t[::1] least_surplus, uint32_t[:, ::1] out):
+    """out[probe, row] = the variants that survive, as bit `variant % 32`. The plans are of one length and shape."""
+    cdef Py_ssize_t probes = len(plans), variants = (<SlicedPlan>plans[0]).variants, sums = 2 * variants
+    cdef Py_ssize_t length = (<SlicedPlan>plans[0]).length, chunks = round_up(length, CHUNK_BYTES) // CHUNK_BYTES
+    cdef Py_ssize_t size = tiles.shape[1] // TILE_ROWS // 2, n = out.shape[1], block, first, count, chunk, at, p
+    cdef int high_planes = high_planes_for(8 * length)
+    cdef Scratch scratch = Scratch()
+    cdef Tally* tallies = <Tally*>scratch.take(sums * sizeof(Tally))
+    cdef uint16_t* counts = <uint16_t*>scratch.take(sums * VBITS * sizeof(uint16_t))
+    cdef vu64* slices = <vu64*>scratch.take(chunks * CHUNK_SLICES * VBYTES)
+    cdef const uint16_t** starts = <const uint16_t**>scratch.take(probes * sizeof(void*))
+    cdef const uint16_t* plan
+    cdef const uint8_t* source
+    cdef Lookahead ahead
+    for p in range(probes):
+        starts[p] = (<SlicedPlan>plans[p]).lists
+    with nogil:
+        for block in range(round_up(n, VBITS) // VBITS):
+            first = block * VBITS
+            count, source = min(<Py_ssize_t>VBITS, n - first), &tiles[first // TILE_ROWS, 0]
+            ahead = Lookahead(source + VBITS * 2 * size, source + VBITS * 4 * size)
+            for chunk in range(chunks):
+                at = chunk * CHUNK_BYTES
+                slice_tiles(source + at * TILE_ROWS, count, size, min(<Py_ssize_t>CHUNK_BYTES, length - at),
+                            slices + chunk * CHUNK_SLICES)
+            for p in range(probes):
+                memset(tallies, 0, sums * sizeof(Tally))
+                plan = starts[p]
+                for chunk in range(chunks):
+                    plan = add_chunk(tallies, high_planes, slices + chunk * CHUNK_SLICES, plan, &ahead)
+                read_tallies(tallies, sums, counts)
+                mark_survivors(counts, variants, &least_surplus[0], count, &out[p, first])
+
+
+def confirm_survivors(const uint8_t[:, ::1] variants, const uint8_t[:, :] rows, Scoring scoring, double limit,
+                      uint32_t[:] marks):
+    """Clear the marks of the rows that score above `limit` with every variant that is marked."""
+    cdef Py_ssize_t size = variants.shape[1] // 2, i, variant
+    cdef uint32_t marked
+    with nogil:
+        for i in range(rows.shape[0]):
+            marked, marks[i] = marks[i], 0
+            for variant in range(variants.shape[0] if marked else 0):
+                if marked >> variant % 32 & 1 and (
+                    score_pair(&variants[variant, 0], &rows[i, 0], size, &scoring.rule) <= limit
+                ):
+                    marks[i] = marked
+                    break

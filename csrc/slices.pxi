@@ -1,15 +1,16 @@
-# Transposing VBITS rows, so that a vector (a slice) holds one bit position of all of them. Bit k of byte g of a slice
-# comes from row 8 g + k.
+# Transposing VBITS rows, so that a vector (a slice) holds one bit position of all of them.
 #
-# Positions go in chunks whose slices fit the first-level cache: [valid zeros | valid ones | mask | a vector of zeros].
+# Positions go in chunks whose slices fit the second-level cache. Each has two slices side by side: the rows that have
+# a valid 0 there, and those that have a valid 1. After the last position comes one at which no row is valid.
 #
 # Needs simd.pxi.
 
 cdef enum:
-    CHUNK_BITS = 256
+    CHUNK_BITS = 2048
     CHUNK_BYTES = CHUNK_BITS // 8
-    NOTHING = 3 * CHUNK_BITS
+    CHUNK_SLICES = 2 * CHUNK_BITS + 2
     STAGED_BYTES = 16 * 64 + 64  # of eight rows, padded so that neighbours fall in different cache sets
+    TILE_ROWS = 64
 
 SLICE_ROWS = VBITS
 
@@ -67,17 +68,45 @@ cdef inline void transpose_bytes(const uint8_t* lines, int pitch, vu64* out) noe
             out[i] = zip_bytes(halfway[i // 2], halfway[i // 2 + 8], i % 2)
 
 
-cdef void slice_chunk(const uint8_t* staged, Py_ssize_t first_byte, vu64* slices) noexcept nogil:
-    cdef vu64 turned[16]
-    cdef vu64* zeros
-    cdef int bit, piece, i
-    for bit in range(8):
-        for piece in range(CHUNK_BYTES // 16):
-            zeros = slices + 128 * piece + bit
-            transpose_bytes(staged + staged_at(first_byte + 16 * piece, bit, True), STAGED_BYTES, turned)
-            for i in range(16):
-                zeros[2 * CHUNK_BITS + 8 * i] = turned[i]
-            transpose_bytes(staged + staged_at(first_byte + 16 * piece, bit, False), STAGED_BYTES, turned)
-            for i in range(16):
-                zeros[CHUNK_BITS + 8 * i] = turned[i] & zeros[2 * CHUNK_BITS + 8 * i]
-                zeros[8 * i] = ~turned[i] & zeros[2 * CHUNK_BITS + 8 * i]
+cdef void slice_rows(const uint8_t* rows, Py_ssize_t count, Py_ssize_t pitch, Py_ssize_t size, Py_ssize_t length,
+                     uint8_t* staged, vu64* slices) noexcept nogil:
+    """Slice `length` bytes of rows whose masks lie `size` bytes on. Bit k of byte g of a slice is row 8 g + k."""
+    cdef vu64 code[16]
+    cdef vu64 mask[16]
+    cdef Py_ssize_t line, piece, bit, i
+    cdef vu64* out
+    for line in range(length // 64):
+        stage_rows(rows + 64 * line, count, pitch, size, staged)
+        for piece in range(4):
+            for bit in range(8):
+                transpose_bytes(staged + staged_at(16 * piece, bit, False), STAGED_BYTES, code)
+                transpose_bytes(staged + staged_at(16 * piece, bit, True), STAGED_BYTES, mask)
+                out = slices + 2 * (512 * line + 128 * piece + bit)
+                for i in range(16):
+                    out[16 * i], out[16 * i + 1] = ~code[i] & mask[i], code[i] & mask[i]
+    slices[2 * CHUNK_BITS] = slices[2 * CHUNK_BITS + 1] = all_u64(0)
+
+
+cdef void slice_tiles(const uint8_t* tiles, Py_ssize_t count, Py_ssize_t size, Py_ssize_t length,
+                      vu64* slices) noexcept nogil:
+    """The same for rows that are interleaved in tiles, which saves two thirds of the work.
+
+    Bit k of byte g of a slice is row VBYTES · k + g.
+    """
+    cdef const uint8_t* members[8]
+    cdef vu64 code[8]
+    cdef vu64 mask[8]
+    cdef Py_ssize_t byte, row, j
+    for j in range(8):  # the first rows stand in for any that the last block lacks
+        row = j * VBYTES if j * VBYTES < count else 0
+        members[j] = tiles + row // TILE_ROWS * TILE_ROWS * 2 * size + row % TILE_ROWS
+    for byte in range(length):
+        for j in range(8):
+            mask[j] = load_bits(members[j] + (size + byte) * TILE_ROWS)
+        transpose_bits(mask)
+        for j in range(8):
+            code[j] = load_bits(members[j] + byte * TILE_ROWS)
+        transpose_bits(code)
+        for j in range(8):
+            slices[16 * byte + 2 * j], slices[16 * byte + 2 * j + 1] = ~code[j] & mask[j], code[j] & mask[j]
+    slices[2 * CHUNK_BITS] = slices[2 * CHUNK_BITS + 1] = all_u64(0)

@@ -16,6 +16,7 @@ ROW_ALIGNMENT_BITS = 512
 MAX_BITS = 2**20
 SLICED_MAX_BITS = 2**16 - 1  # the sliced kernel counts in 16 bits
 LEAST_SHARED_ROWS = 1024  # fewer are not worth handing to another thread
+SLICED_CHUNK_BITS = 2048  # it can stop halfway through a code only between two chunks
 SLICED_LEAST_VARIANTS = 6  # fewer variants do not repay the transposition
 SLICED_PROBES = 4  # probes that share a transposition; more would push their sums out of the second-level cache
 
@@ -70,8 +71,17 @@ class Scoring(_PerTier):
     def __init__(
         self, offset: Array, divisor: Array, least: int = 1, floor: float = 0, halves: float | None = None
     ) -> None:
+        self.offset, self.divisor, self.least, self.by_halves = offset, divisor, least, halves is not None
         self.bits = len(offset) - 1
         self._arguments = np.stack([offset, divisor], axis=1, dtype=np.float64), least, floor, halves
+
+    def most_differing(self, limit: float) -> Array:
+        """For each V, the greatest share of differing bits that scores at most `limit` on the whole code."""
+        return (limit - self.offset) * self.divisor / np.maximum(np.arange(self.bits + 1), 1)
+
+    @property
+    def can_be_sliced(self) -> bool:
+        return self.bits <= SLICED_MAX_BITS and not (self.by_halves and self.bits % (2 * SLICED_CHUNK_BITS))
 
     @property
     def compiled(self) -> Any:
@@ -97,7 +107,7 @@ class Probe(_PerTier):
 
     @property
     def plan(self) -> Any:
-        return self._compiled("SlicedPlan", self.variants)
+        return self._compiled("SlicedPlan", self.variants, self.variants.shape[1] // 2)
 
 
 def worth_planning(rows: int) -> bool:
@@ -112,9 +122,8 @@ def scan(probes: Sequence[Probe], rows: Array, scoring: Scoring, planned: bool =
     these, so that planning pays however few these are.
     """
     scores, best = np.empty((len(probes), len(rows))), np.empty((len(probes), len(rows)), np.int32)
-    variants, size = probes[0].variants.shape
     enough_rows = len(rows) >= isa.core.SLICE_ROWS // 2 if planned else worth_planning(len(rows))
-    if enough_rows and variants * len(probes) >= SLICED_LEAST_VARIANTS and 4 * size <= SLICED_MAX_BITS:
+    if enough_rows and len(probes[0].variants) * len(probes) >= SLICED_LEAST_VARIANTS and scoring.can_be_sliced:
         for span in spans(len(probes), SLICED_PROBES):
             plans = [probe.plan for probe in probes[span]]
             isa.core.hamming_sliced(plans, rows, scoring.compiled, scores[span], best[span])

@@ -1,15 +1,21 @@
 """The sieve: a comparison of a sample of the bits, which dismisses most strangers. See csrc/sieve.pxi."""
 
 import hashlib
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.kernels import isa
+from fastiris.kernels.hamming import Probe, Scoring
 
 TILE_ROWS = 64  # a tile holds byte 0 of each of its rows, then byte 1, and so on
 PARTS = 2  # a sample has two parts, each an eighth of the code
 LINE_WORDS = 8  # a part takes each bit of a 64-bit word from one of eight neighbouring words
+MARGIN_SIGMAS = 4.0  # a pair that only just matches falls further short in a sample once in 30,000 times
+MOST_CODE_BITS = 2**17 - 512  # the kernel counts a sample's bits in signed 16-bit integers
 
 
 def random_picks(lines: int) -> Array:
@@ -32,3 +38,34 @@ class Sampler:
         out = np.empty((len(rows), self.size), np.uint8)
         isa.core.sample_rows(rows, self._masks, out)
         return out
+
+
+@lru_cache(maxsize=16)
+def least_surplus(scoring: Scoring, limit: float, parts: int) -> Array:
+    """For each number of valid bits in `parts` of a sample: how many more must agree than differ, to score `limit`.
+
+    A pair that scores `limit` has a known share of differing bits. The sample is a draw from its valid bits without
+    replacement, so the sample's surplus scatters about that share by no more than √(valid · (1 − share sampled)).
+    """
+    valid = np.arange(scoring.bits * parts // LINE_WORDS + 1)
+    whole = np.clip(valid * LINE_WORDS // parts, scoring.least, scoring.bits)
+    expected = valid * (1 - 2 * np.clip(scoring.most_differing(limit)[whole], 0, 1))
+    least = np.floor(expected - MARGIN_SIGMAS * np.sqrt(valid * (1 - parts / LINE_WORDS)))
+    return np.minimum.accumulate(least[::-1])[::-1].astype(np.int32, order="C")  # the kernel wants it never to fall
+
+
+def plan(samples: Array, parts: int) -> Any:
+    """Prepare the samples of a probe's variants for `mark`, of which the first `parts` count."""
+    return isa.core.SlicedPlan(samples, samples.shape[1] // 2 * parts // PARTS)
+
+
+def mark(plans: Sequence[Any], tiles: Array, rows: int, least: Array) -> Array:
+    """(probes, rows): the variants that reach `least_surplus` with a row, each as the bit ``variant % 32``."""
+    marks = np.empty((len(plans), rows), np.uint32)
+    isa.core.sieve_tiles(list(plans), tiles, least, marks)
+    return marks
+
+
+def confirm(probe: Probe, rows: Array, scoring: Scoring, limit: float, marks: Array) -> None:
+    """Compare whole rows with their marked variants, and clear the marks of those that score above `limit`."""
+    isa.core.confirm_survivors(probe.variants, rows, scoring.compiled, limit, marks)
