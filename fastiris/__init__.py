@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from fastiris.gallery import Gallery
     from fastiris.inputs.listing import list_inputs
     from fastiris.inspection import inspect
-    from fastiris.search.strategies import Candidate, Duplicate
+    from fastiris.search.duplicates import Duplicate, EyeMatch
+    from fastiris.search.nearest import Candidate
     from fastiris.store.listing import Entry
     from fastiris.store.repair import Repair
     from fastiris.store.transfer import Transfer
@@ -45,6 +46,7 @@ __all__ = [
     "Decision",
     "Duplicate",
     "Entry",
+    "EyeMatch",
     "FastIrisError",
     "FractalClassifier",
     "FractalNetwork",
@@ -94,7 +96,8 @@ _LATER = {
     "coarse.texton": ("TextonClassifier",),
     "fitting": ("fit",),
     "gallery": ("Gallery",),
-    "search.strategies": ("Candidate", "Duplicate"),
+    "search.duplicates": ("Duplicate", "EyeMatch"),
+    "search.nearest": ("Candidate",),
     "inputs.listing": ("list_inputs",),
     "inspection": ("inspect",),
     "store.listing": ("Entry",),

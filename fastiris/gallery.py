@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -12,20 +13,23 @@ import numpy as np
 from fastiris.checks import Array, whole_number
 from fastiris.cluster import Cluster
 from fastiris.coarse.model import Model, ModelLike, as_model
-from fastiris.codes.bits import BitScheme
 from fastiris.codes.matching import common_scheme
 from fastiris.codes.registry import describe, no_laxer_than_shipped, restore
-from fastiris.codes.scheme import DEFAULT_FMR, Scheme, checked_rate, strictest
+from fastiris.codes.scheme import Scheme, strictest
 from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
 from fastiris.errors import GalleryError, IncompatibleError, InputError
 from fastiris.eye.strip import Strip
 from fastiris.inputs.images import ImageLike, PathLike
 from fastiris.pipeline import extract
-from fastiris.search import strategies
+from fastiris.search import duplicates, ranking
+from fastiris.search.duplicates import Duplicate
 from fastiris.search.enrolment import require_same_person
+from fastiris.search.identification import STRATEGIES as STRATEGIES
+from fastiris.search.identification import identify, stages_for
+from fastiris.search.limits import DEFAULT_FPIR, identification_limit, sure_limit
+from fastiris.search.nearest import Candidate, ids_within, nearest_ids
 from fastiris.search.scanning import Scanner
-from fastiris.search.strategies import Candidate, Duplicate
 from fastiris.store import checking, listing, repair, rows, transfer
 from fastiris.store.damage import DamageError
 from fastiris.store.listing import Entry
@@ -37,9 +41,6 @@ from fastiris.store.stream import Description
 from fastiris.store.transfer import Progress, Transfer
 from fastiris.store.writer import writing
 
-DEFAULT_FPIR = 1e-3
-SURE_FACTOR = 1e-3  # a search stops early at a match that is this much less likely by chance than it need be
-STRATEGIES = ("ranked", "exhaustive", "qiu", "yu")
 SAME_BYTES = 0.97  # one image gives all but a few of the same bytes on another instruction set
 
 
@@ -81,7 +82,6 @@ class Gallery:
             raise GalleryError(f"{path} is a file; a gallery is a folder")
         self._store, self._cluster = Store(self.path), None if scheduler is None else Cluster(scheduler)
         self._new_model, self._new_scheme = model, scheme
-        self._categories: tuple[Snapshot, str, Array] | None = None
         with suppress(DamageError):  # a damaged gallery opens for the sake of `repair`; any other use says so
             if self.exists():
                 self._check_scheme(self._store.snapshot().scheme)
@@ -109,7 +109,6 @@ class Gallery:
     def close(self) -> None:
         """Let go of the files and the cluster. Every change is on disk already when its call returns."""
         self._store.close()
-        self._categories = None
         if self._cluster:
             self._cluster.close()
 
@@ -410,7 +409,6 @@ class Gallery:
             if writer.snapshot.scheme.name == "ma" and new.ma_version != writer.snapshot.scheme.version:
                 raise IncompatibleError("the model has another projection for Ma's scheme; enrol the images anew")
             writer.replace_model(new.to_bytes())
-        self._categories = None
 
     def check(self, *, access: bool = False) -> None:
         """Verify all the files. Raises `GalleryError` at the first damage.
@@ -444,25 +442,75 @@ class Gallery:
         """
         return repair.repair(self._store, self._new_scheme, as_model(self._new_model))
 
-    def _scanner(self, probes: Sequence[Template] = ()) -> Scanner:
+    def _scanner(self, probes: Sequence[Template] = (), ids: Iterable[str] | None = None) -> Scanner:
         snapshot = self._store.snapshot()
         common_scheme(probes, snapshot.scheme)
-        return Scanner(snapshot, self._cluster)
+        return Scanner(snapshot, self._cluster).among(ids)
 
-    def search(self, probe: Template, k: int = 10) -> list[Candidate]:
-        """Exactly the `k` closest ids, closest first, whether they match or not."""
-        return self.search_many([probe], k)[0]
+    def _calibrated(self, snapshot: Snapshot) -> Scheme:
+        """The scheme whose threshold counts: the stricter of its own and the one that it was opened with."""
+        return strictest([each for each in (snapshot.scheme, self._new_scheme) if isinstance(each, Scheme)])
 
-    def search_many(self, probes: Iterable[Template], k: int = 10) -> list[list[Candidate]]:
-        """`search` for many probes, which share each pass over the gallery."""
+    def search(self, probe: Template, k: int = 10, *, ids: Iterable[str] | None = None) -> list[Candidate]:
+        """Exactly the `k` closest ids, closest first, whether they match or not.
+
+        Parameters
+        ----------
+        probe : Template
+        k : int
+        ids : iterable of str, optional
+            Look among these alone. An unknown one is an error.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        >>> [each.id for each in gallery.search(extract(synthetic.eye(2, capture=1).image))]
+        ['bo', 'ada']
+        """
+        return self.search_many([probe], k, ids=ids)[0]
+
+    def search_many(
+        self, probes: Iterable[Template], k: int = 10, *, ids: Iterable[str] | None = None
+    ) -> list[list[Candidate]]:
+        """`search` for many probes, which share each pass over the gallery.
+
+        Parameters
+        ----------
+        probes : iterable of Template
+        k, ids
+            As for `search`.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        >>> probes = [extract(synthetic.eye(i, capture=1).image) for i in (2, 1)]
+        >>> [found[0].id for found in gallery.search_many(probes, 1)]
+        ['bo', 'ada']
+        """
         batch = list(probes)
-        return strategies.nearest_ids(self._scanner(batch), batch, whole_number(k, "k"))
+        return nearest_ids(self._scanner(batch, ids), batch, whole_number(k, "k"))
 
     def shortlist(self, probe: Template, k: int = 100) -> list[str]:
-        """The `k` likeliest ids by the coarse ranking alone, for a matcher of your own to decide among."""
-        if not isinstance(self.scheme, BitScheme):
-            return [candidate.id for candidate in self.search(probe, k)]
-        return strategies.shortlist(self._scanner([probe]), self.model, probe, whole_number(k, "k"))
+        """The `k` likeliest ids by the coarse ranking alone, for a matcher of your own to decide among.
+
+        Parameters
+        ----------
+        probe : Template
+        k : int
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        >>> gallery.shortlist(extract(synthetic.eye(2, capture=1).image), 1)
+        ['bo']
+        """
+        return ranking.shortlist(self._scanner([probe]), self.model, probe, whole_number(k, "k"))
 
     def identify(
         self,
@@ -472,21 +520,36 @@ class Gallery:
         threshold: float | None = None,
         budget: float | None = None,
         strategy: str = "ranked",
+        ids: Iterable[str] | None = None,
     ) -> Candidate | None:
         """Whose eye this is, or None.
 
         Parameters
         ----------
+        probe : Template
         fpir : float
-            The share of strangers that may be given an id. The threshold tightens as the gallery grows.
+            The share of strangers that may be given an id. The threshold tightens with the number of templates.
         threshold : float, optional
             A raw distance to use instead.
         budget : float, optional
             Compare in full only this share of the gallery (at least 8 rows), which can lose a mate.
         strategy : "ranked", "exhaustive", "qiu" or "yu"
-            Coarse order with an early stop; every row; or a paper's search by categories. Only "yu" can lose a mate.
+            "ranked" tries the likeliest rows and then sieves the rest, which loses at most one in 10,000 of the matches
+            that "exhaustive" finds by comparing every row in full. The others are the papers' searches by categories,
+            of which "yu" can lose a mate.
+        ids : iterable of str, optional
+            Look among these alone. An unknown one is an error.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        >>> probe = extract(synthetic.eye(2, capture=1).image)
+        >>> gallery.identify(probe).id, gallery.identify(probe, ids=["ada"])
+        ('bo', None)
         """
-        return self.identify_many([probe], fpir=fpir, threshold=threshold, budget=budget, strategy=strategy)[0]
+        return self.identify_many([probe], fpir=fpir, threshold=threshold, budget=budget, strategy=strategy, ids=ids)[0]
 
     def identify_many(
         self,
@@ -496,41 +559,91 @@ class Gallery:
         threshold: float | None = None,
         budget: float | None = None,
         strategy: str = "ranked",
+        ids: Iterable[str] | None = None,
     ) -> list[Candidate | None]:
-        """`identify` for many probes, which share each pass over the gallery."""
-        if strategy not in STRATEGIES:
-            raise InputError(f"strategy is {strategy!r}; expected one of {', '.join(STRATEGIES)}")
-        if budget is not None and not (0 < budget <= 1 and strategy == "ranked"):
-            raise InputError(f"budget is {budget}; expected a share above 0 and at most 1, with the strategy 'ranked'")
+        """`identify` for many probes, which share each pass over the gallery.
+
+        Parameters
+        ----------
+        probes : iterable of Template
+        fpir, threshold, budget, strategy, ids
+            As for `identify`.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        >>> probes = [extract(synthetic.eye(i, capture=1).image) for i in (2, 3)]
+        >>> [found and found.id for found in gallery.identify_many(probes)]
+        ['bo', None]
+        """
         batch = list(probes)
-        scanner = self._scanner(batch)
-        scheme, rate = self._calibrated(scanner.snapshot), _rate(fpir, scanner.snapshot.count)
-        limit = scheme.threshold_at(rate, threshold)
-        if strategy in ("qiu", "yu"):
-            model, categories = self.model, self._row_categories(scanner, strategy)
-            results = [
-                strategies.identify_by_category(scanner, model, categories, strategy, each, limit) for each in batch
-            ]
-        elif strategy == "ranked" and isinstance(scheme, BitScheme):
-            sure = min(limit, scheme.threshold_at(rate * SURE_FACTOR)) if scheme.threshold is not None else limit / 2
-            results = strategies.identify_ranked(scanner, self.model, batch, limit, sure, budget)
-        else:
-            results = strategies.nearest_ids(scanner, batch, 1, limit)
-        return [found[0] if found else None for found in results]
+        scanner = self._scanner(batch, ids)
+        scheme = self._calibrated(scanner.snapshot)
+        limit = identification_limit(scheme, scanner.count, fpir, threshold)
+        sure = sure_limit(scheme, scanner.count, fpir, limit)
+        return identify(scanner, stages_for(scanner, self._store.model, strategy, budget, limit, sure), batch)
 
-    def _calibrated(self, snapshot: Snapshot) -> Scheme:
-        """The scheme whose threshold counts: the stricter of its own and the one that it was opened with."""
-        return strictest([each for each in (snapshot.scheme, self._new_scheme) if isinstance(each, Scheme)])
+    def matches(
+        self,
+        probe: Template,
+        k: int | None = None,
+        *,
+        fpir: float = DEFAULT_FPIR,
+        threshold: float | None = None,
+        ids: Iterable[str] | None = None,
+    ) -> list[Candidate]:
+        """Every id that matches, closest first. Like `identify`, it sieves; unlike it, it never stops early.
 
-    def _row_categories(self, scanner: Scanner, strategy: str) -> Array:
-        known = self._categories
-        if known is None or known[:2] != (scanner.snapshot, strategy):
-            known = self._categories = (
-                scanner.snapshot,
-                strategy,
-                strategies.row_categories(scanner, self.model, strategy),
-            )
-        return known[2]
+        Parameters
+        ----------
+        probe : Template
+        k : int, optional
+            Give no more than so many.
+        fpir, threshold, ids
+            As for `identify`.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        >>> _ = gallery.add("bob", extract(synthetic.eye(2, capture=1).image))
+        >>> sorted(each.id for each in gallery.matches(extract(synthetic.eye(2, capture=2).image)))
+        ['bo', 'bob']
+        """
+        return self.matches_many([probe], k, fpir=fpir, threshold=threshold, ids=ids)[0]
+
+    def matches_many(
+        self,
+        probes: Iterable[Template],
+        k: int | None = None,
+        *,
+        fpir: float = DEFAULT_FPIR,
+        threshold: float | None = None,
+        ids: Iterable[str] | None = None,
+    ) -> list[list[Candidate]]:
+        """`matches` for many probes, which share each pass over the gallery.
+
+        Parameters
+        ----------
+        probes : iterable of Template
+        k, fpir, threshold, ids
+            As for `matches`.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        >>> [len(found) for found in gallery.matches_many(extract(synthetic.eye(i, 1).image) for i in (2, 3))]
+        [1, 0]
+        """
+        batch = list(probes)
+        scanner = self._scanner(batch, ids)
+        limit = identification_limit(self._calibrated(scanner.snapshot), scanner.count, fpir, threshold)
+        return ids_within(scanner, batch, limit, None if k is None else whole_number(k, "k"))
 
     def duplicates(
         self,
@@ -538,22 +651,56 @@ class Gallery:
         fpir: float = DEFAULT_FPIR,
         threshold: float | None = None,
         progress: Callable[[int], Any] | None = None,
+        settled: Iterable[tuple[str, str]] = (),
+        since: datetime | None = None,
     ) -> list[Duplicate]:
-        """The pairs of ids that hold the same eye, closest first, from a comparison of all pairs of rows.
+        """The pairs of ids that hold the same eye, closest first. All pairs of templates go through the sieve.
 
-        `fpir` is the chance that any of them is false. `progress` is called with each further number of pairs done.
+        Where more than 256 ids hold one eye, each of the others is listed with four of them only.
+
+        Parameters
+        ----------
+        fpir : float
+            The chance that any pair in the whole gallery is listed falsely.
+        threshold : float, optional
+            A raw distance to use instead.
+        progress : callable, optional
+            Is called with each further number of pairs done, which add up to `pair_count`.
+        settled : iterable of (str, str)
+            Pairs of ids to leave out, in either order.
+        since : datetime, optional
+            Do only the pairs with a template that came into this gallery at or after this time, to the second. A merge
+            or an import counts as coming in. Without a time zone, it is local time.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        >>> _ = gallery.add("bob", extract(synthetic.eye(2, capture=1).image))
+        >>> [(pair.id, pair.other_id) for pair in gallery.duplicates()], gallery.duplicates(settled=[("bob", "bo")])
+        ([('bo', 'bob')], [])
         """
         scanner = self._scanner()
-        count, closest = scanner.snapshot.count, dict[tuple[str, str], Duplicate]()
-        limit = self._calibrated(scanner.snapshot).threshold_at(_rate(fpir, count * (count - 1) // 2), threshold)
-        for pairs, found in strategies.duplicate_batches(scanner, limit):
-            for each in found:
-                key = each.id, each.other_id
-                closest[key] = min(each, closest.get(key, each), key=lambda pair: pair.distance)
-            if progress:
-                progress(pairs)
-        return sorted(closest.values(), key=lambda each: (each.distance, each.id, each.other_id))
+        pairs = duplicates.pair_count(scanner.count, scanner.count)
+        limit = identification_limit(self._calibrated(scanner.snapshot), pairs, fpir, threshold)
+        return duplicates.find_duplicates(scanner, limit, since, settled, progress)
 
+    def pair_count(self, since: datetime | None = None) -> int:
+        """How many pairs of templates `duplicates` compares.
 
-def _rate(fpir: float, comparisons: int) -> float:
-    return min(DEFAULT_FMR, checked_rate(fpir, "fpir") / max(comparisons, 1))
+        Parameters
+        ----------
+        since : datetime, optional
+            As for `duplicates`.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        >>> gallery.pair_count()
+        1
+        """
+        snapshot = self._store.snapshot()
+        return duplicates.pair_count(snapshot.count, len(duplicates.new_slots(snapshot, since)))

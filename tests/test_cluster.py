@@ -34,7 +34,7 @@ def local(tmp_path_factory, captures, strangers):
 
 
 def test_results_equal_the_local_ones(client, local, captures, eye_folder, monkeypatch, tmp_path, command):
-    monkeypatch.setattr(scanning, "SHARD_ROWS", 700)
+    monkeypatch.setattr(scanning, "SHARD_ROWS", 768)
     address, probes, paths = (
         client.scheduler.address,
         [each[1] for each in captures],

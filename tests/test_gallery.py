@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from weak import weakened
 
 import fastiris
 from fastiris import Gallery, GalleryError, InputError, synthetic
-from fastiris.search import scanning
-from fastiris.search import strategies as search
+from fastiris.search import duplicates, looks, ranking, scanning, sieve
 
 
 @pytest.fixture(scope="module", params=["memory", "disk"])
@@ -29,10 +29,12 @@ def filled(request, captures, strangers, tmp_path_factory):
 def scale(request, monkeypatch):
     """Shrink the sizes from which a search samples or splits its work, so that a small gallery takes those paths."""
     if request.param == "as if huge":
-        monkeypatch.setattr(search, "SAMPLE_ROWS", 256)
-        monkeypatch.setattr(search, "GATHERED_ROWS", 16)
-        for name, value in dict(GATHERED_ROWS=16, PROBES_PER_PASS=3, PIECE_ROWS={"codes": 256, "short": 256}).items():
-            monkeypatch.setattr(scanning, name, value)
+        monkeypatch.setattr(ranking, "SAMPLE_ROWS", 256)
+        monkeypatch.setattr(duplicates, "GATHERED_ROWS", 16)
+        monkeypatch.setattr(scanning, "GATHERED_ROWS", 16)
+        monkeypatch.setattr(scanning, "PROBES_PER_PASS", 3)
+        for look in (looks.ShortLook, looks.FullLook, sieve.SievedLook):
+            monkeypatch.setattr(look, "piece_rows", 256)
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -108,17 +110,12 @@ def test_the_sampled_bound_does_not_change_the_shortlist(strangers, captures, mo
         strangers[:256] + (captures[0] * 8 if misleading else strangers[256:280]) + strangers[280:],
     )
     expected = gallery.shortlist(probe, 30)
-    monkeypatch.setattr(search, "SAMPLE_ROWS", 256)
+    monkeypatch.setattr(ranking, "SAMPLE_ROWS", 256)
     assert gallery.shortlist(probe, 30) == expected
 
 
 def test_the_threshold_tightens_with_the_gallery(filled, captures):
-    code, mask = captures[0][0].to_bits()
-    flips, scheme = np.random.default_rng(0).random(code.shape), captures[0][0].scheme
-    weak = (fastiris.Template.from_bits(code ^ (flips < share), mask, scheme) for share in np.arange(0.33, 0.4, 0.001))
-    probe = next(
-        each for each in weak if fastiris.compare(each, captures[0][0]).distance > scheme.threshold_at(1e-3 / 3000)
-    )
+    probe = weakened(captures[0][0], 0.329)
     assert fastiris.compare(probe, captures[0][0]).is_match
     assert filled[0].identify(probe) is None
     assert filled[0].identify(probe, fpir=0.1).id == filled[0].identify(probe, threshold=0.35).id == "eye0"

@@ -6,41 +6,41 @@ strategy cannot tell from the mate count as visited.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.coarse.fractal import PAPER_BORDER, border_rules, double_threshold
+from fastiris.coarse.model import Model
 from fastiris.codes.schemes.fastiris import FASTIRIS
+from fastiris.codes.template import Template
 from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.metrics import share_within
 from fastiris.evaluation.papers.classification import dimensions_of, histograms_of
 from fastiris.evaluation.papers.study import Half, Study
 from fastiris.kernels import chi_square
 from fastiris.kernels.short import short_scores
-from fastiris.search.strategies import DESCRIPTOR_WEIGHT, RERANKED_ROWS
+from fastiris.search.ranking import coarse_places
 
 POINTS = (0.01, 0.05, 0.224)  # the last is Qiu's: the sum of the squared shares of table 2
 GRID = np.geomspace(1e-3, 1, 60)
 
 
-def _ranked(short: Array, cosines: Array) -> Array:
-    """Scores in the order of the gallery's own search: the short code, with its head sorted again."""
-    head = np.argsort(short, kind="stable")[:RERANKED_ROWS]
-    scores = short.copy()
-    scores[head] -= 2 + DESCRIPTOR_WEIGHT * cosines[head]
-    return scores
+def _places(model: Model, templates: list[Template], probe: int, gallery: Array) -> Array:
+    """The places that a gallery's own search gives its rows. The mate, which is first, goes in last to lose any tie."""
+    return coarse_places([templates[probe]], [templates[i] for i in gallery[::-1]], model)[0, ::-1]
 
 
 def _orders(study: Study, half: Half) -> Iterator[tuple[int, dict[str, Array]]]:
     """For each probe with a usable mate, every strategy's scores for its gallery, the mate first."""
     images, labels, model = half.test, study.labels, half.model
-    records, stored = (
-        np.array([study.own.templates[i].record for i in images]),
-        study.stack(images, lambda each: each.histograms[half.number]),
-    )
-    shipped = study.model.descriptors(np.array([study.own.templates[i].histograms for i in images]))
-    short_rows, fitted, categories = FASTIRIS.shorten(records), model.descriptors(stored), model.categories(stored)
+    templates = [study.own.templates[i] for i in images]
+    stored = study.stack(images, lambda each: each.histograms[half.number])
+    refitted = [replace(t, histograms=row, textons=model.textons_id) for t, row in zip(templates, stored, strict=True)]
+    shipped = study.model.descriptors(np.array([each.histograms for each in templates]))
+    short_rows = FASTIRIS.shorten(np.array([each.record for each in templates]))
+    fitted, categories = model.descriptors(stored), model.categories(stored)
     histograms, pairs, (first, second) = (
         histograms_of(study, half, images),
         dimensions_of(study, images),
@@ -50,12 +50,12 @@ def _orders(study: Study, half: Half) -> Iterator[tuple[int, dict[str, Array]]]:
     for i in np.flatnonzero(labels.later[images] & study.usable[labels.firsts[images]]).tolist():
         others = np.flatnonzero(labels.subjects[images] != labels.subjects[images[i]])
         gallery = np.append(np.searchsorted(images, labels.firsts[images[i]]), others)
-        probe = FASTIRIS.short_probe(FASTIRIS.prepare(records[i]))
+        probe = FASTIRIS.short_probe(FASTIRIS.prepare(templates[i].record))
         short = short_scores([probe], short_rows)[0, gallery].astype(np.float64)
         cosines, fitted_cosines = (shipped @ shipped[i])[gallery], (fitted @ fitted[i])[gallery]
         scores = {
-            "ranked": _ranked(short, cosines),
-            "ranked_after_fit": _ranked(short, fitted_cosines),
+            "ranked": _places(study.model, templates, i, gallery),
+            "ranked_after_fit": _places(model, refitted, i, gallery),
             "short_code": short,
             "descriptor": -cosines,
             "descriptor_after_fit": -fitted_cosines,
