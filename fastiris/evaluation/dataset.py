@@ -137,7 +137,12 @@ class Dataset:
         return systems
 
 
+def _typical(scores: Array) -> tuple[float, float]:
+    """The median first, since a matcher may mark a failure by a score far off its scale."""
+    return float(np.median(scores)), float(scores.mean())
+
+
 def _sign_of(scores: Array, mated: Array) -> int:
     """−1 if mates have the higher scores."""
     mates, strangers = (scores[np.isfinite(scores) & (mated == kind)] for kind in (True, False))
-    return -1 if len(mates) and len(strangers) and mates.mean() > strangers.mean() else 1
+    return -1 if len(mates) and len(strangers) and _typical(mates) > _typical(strangers) else 1

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -74,16 +75,18 @@ class PairFile:
         systems: dict[str, int] = {}
         columns, scores, rows_of = array("i"), array("d"), Counter[int]()
         required, one_of = ((), tuple(SIGNS)) if with_scores else (("probe", "reference"), ())
+        for line, cells in read_rows(path, COLUMNS, required, one_of=one_of):
+            try:
+                system = systems.setdefault(cells.get("system", ""), len(systems))
+                rows_of[system] += 1
+                columns.extend((*self._samples(cells, rows_of[system]), _mated(cells), line, system))
+                scores.append(self._score(cells) if with_scores else math.nan)
+            except InputError as error:
+                raise InputError(f"{path}: line {line}: {error}") from None
         with naming(path):
-            for line, cells in read_rows(path, COLUMNS, required, one_of=one_of):
-                try:
-                    system = systems.setdefault(cells.get("system", ""), len(systems))
-                    rows_of[system] += 1
-                    columns.extend((*self._samples(cells, rows_of[system]), _mated(cells), line, system))
-                    scores.append(self._score(cells) if with_scores else math.nan)
-                except InputError as error:
-                    raise InputError(f"line {line}: {error}") from None
             self._keep(np.reshape(columns, (-1, 5)), np.array(scores), list(systems))
+            if with_scores and not np.isfinite(self.scores).any():
+                raise InputError("its column of scores is empty")
 
     def _keep(self, columns: Array, scores: Array, systems: list[str]) -> None:
         """A sample against itself, as on the diagonal of a table, says nothing."""
@@ -108,7 +111,7 @@ class PairFile:
             if sample == len(self.names):
                 self.names.append(_from_text(name))
                 self.ids.append("")
-            if id := _from_text(id):
+            if id := unicodedata.normalize("NFC", _from_text(id)):
                 if self.ids[sample] not in ("", id):
                     raise InputError(f"{name!r} has the id {id!r}, but above it has {self.ids[sample]!r}")
                 self.ids[sample] = id

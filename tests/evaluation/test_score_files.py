@@ -58,6 +58,7 @@ def test_a_file_as_people_save_it(saved, form):
         ("probe,reference,score\na,b,1\n", "which pairs are mated"),
         ("probe,reference,score\n", "no pair"),
         ("probe,mated,score\na,1,1\n", "no reference"),
+        ("mated,score\n0,\n1,\n", "scores is empty"),
         ("mated,score\n0,1\n", "no pair is mated"),
     ],
 )
