@@ -59,7 +59,7 @@ class Estimator(ABC):
         """The names of its columns."""
 
     def transform(self, X: Any) -> Any:
-        """A row of features for each strip, in the container that `set_output` chose."""
+        """A row of features for each strip of `X`, in the container that `set_output` chose."""
         features, names, output = self._features(X), self._feature_names(), self._output()
         if output == "default":
             return features
@@ -76,7 +76,7 @@ class Estimator(ABC):
         return self.fit(X, y).predict(X)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
-        """The names of the columns of `transform`."""
+        """The names of the columns of `transform`; `input_features` is not used."""
         return np.array(self._feature_names(), object)
 
     def set_output(self: Self, *, transform: str | None = None) -> Self:

@@ -129,8 +129,15 @@ class FractalClassifier(Estimator):
 
     Examples
     --------
-    >>> FractalClassifier().categorize([(2.1780, 2.2009), (2.2648, 2.2610), (2.1925, 2.2556), (2.2011, 2.2324)])
-    array([1, 2, 3, 4])
+    >>> table_1 = [(2.1780, 2.2009), (2.2648, 2.2610), (2.1925, 2.2556), (2.2011, 2.2324)]
+    >>> paper = FractalClassifier().set_output(transform="default")
+    >>> paper.categorize(table_1).tolist(), paper.candidates([(2.20, 2.213)]).tolist()
+    ([1, 2, 3, 4], [[True, False, False, True]])
+    >>> strips = np.random.default_rng(0).integers(0, 256, (3, 80, 512), np.uint8)
+    >>> paper.transform(strips).shape, paper.get_feature_names_out().tolist(), paper.predict(strips).tolist()
+    ((3, 2), ['upper_dimension', 'lower_dimension'], [2, 2, 2])
+    >>> FractalClassifier().fit(table_1, [1, 2, 3, 4]).score(table_1, [1, 2, 3, 4])
+    1.0
     """
 
     def __init__(self, thresholds: tuple[float, float] = PAPER_THRESHOLDS, border: float = PAPER_BORDER) -> None:
@@ -148,7 +155,7 @@ class FractalClassifier(Estimator):
         return first, second
 
     def fit(self, X: Iterable[StripLike], y: ArrayLike | None = None) -> "FractalClassifier":
-        """Set `thresholds_` to agree with the categories `y`, or without them to balance the categories."""
+        """Set `thresholds_` so that `X` gets the categories `y`, or without those, categories of equal size."""
         pairs = dimensions_of(X)
         if not len(pairs):
             raise InputError("there are no strips to fit the thresholds to")
@@ -170,9 +177,9 @@ class FractalClassifier(Estimator):
         return border_rules(as_pairs(pairs), *self._thresholds(), self.border)
 
     def predict(self, X: Iterable[StripLike]) -> Array:
-        """The category, 1 to 4, of each strip."""
+        """The category, 1 to 4, of each strip of `X`."""
         return double_threshold(dimensions_of(X), *self._thresholds())
 
     def score(self, X: Iterable[StripLike], y: ArrayLike) -> float:
-        """The share of strips that get the category `y`."""
+        """The share of the strips `X` that get the category `y`."""
         return accuracy(self.predict(X), y)

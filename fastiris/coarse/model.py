@@ -43,6 +43,13 @@ class Model:
     """Textons, category centres, the descriptor's whitening, Yu's thresholds and Ma's projection.
 
     One ships with fastiris; `fastiris.fit` makes one for a camera.
+
+    Examples
+    --------
+    >>> from fastiris import Gallery
+    >>> Gallery().model.save("model.npz")
+    >>> Model.from_bytes(Model.load("model.npz").to_bytes()).centres.shape
+    (5, 64)
     """
 
     textons: Array
@@ -104,7 +111,7 @@ class Model:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
-        """The inverse of `to_bytes`."""
+        """The model whose `to_bytes` gave `data`."""
         with damage_as("not a fastiris model, or a damaged one"), np.load(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_MODEL_BYTES:
                 raise ValueError(f"it is larger than {MAX_MODEL_BYTES >> 20} MiB")
@@ -114,7 +121,7 @@ class Model:
         raise IncompatibleError(f"the model has format {version}; this fastiris reads {FORMAT_VERSION}, so upgrade it")
 
     def save(self, path: PathLike) -> None:
-        """Write the model to a file, whole or not at all."""
+        """Write the model to the file at `path`, whole or not at all."""
         partial = f"{os.fspath(path)}.{os.getpid()}.partial"
         try:
             with open(partial, "wb") as file:
@@ -126,7 +133,7 @@ class Model:
 
     @classmethod
     def load(cls, path: FileLike) -> "Model":
-        """Read a model file."""
+        """Read the model file at `path`."""
         with opened(path) as file:
             return cls.from_bytes(read_all(file, MAX_MODEL_BYTES))
 
@@ -136,7 +143,7 @@ ModelLike: TypeAlias = Model | FileLike | None
 
 @cache
 def default_model() -> Model:
-    """The shipped model, learned from generated eyes by scripts/build_model.py."""
+    """The shipped model, learned from generated eyes. Stored templates depend on it, so it never changes."""
     return Model.load(os.path.join(os.path.dirname(__file__), "default_model.npz"))
 
 

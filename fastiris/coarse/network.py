@@ -37,8 +37,11 @@ class FractalNetwork(Estimator):
     Examples
     --------
     >>> dimensions = [(2.18, 2.20), (2.26, 2.26), (2.19, 2.26), (2.22, 2.23)]
-    >>> FractalNetwork().fit(dimensions, [1, 2, 3, 4]).predict([(2.27, 2.26)]).tolist()
-    [2]
+    >>> network = FractalNetwork().fit(dimensions, [1, 2, 3, 4]).set_output(transform="default")
+    >>> network.predict([(2.27, 2.26)]).tolist(), network.score(dimensions, [1, 2, 3, 4])
+    ([2], 1.0)
+    >>> network.get_feature_names_out()[network.transform(dimensions).argmax(1)].tolist()
+    ['net', 'silky', 'linen', 'hessian']
     """
 
     def __init__(self, n_hidden: int = 8, epochs: int = 2000, rate: float = 0.3, random_state: int | None = 0) -> None:
@@ -52,7 +55,7 @@ class FractalNetwork(Estimator):
         return inputs, hidden, odds / odds.sum(1, keepdims=True)
 
     def fit(self, X: Iterable[StripLike], y: ArrayLike | None = None) -> "FractalNetwork":
-        """Minimise the cross-entropy against the categories `y`, 1 to 4, by gradient descent with momentum."""
+        """Minimise the cross-entropy of `X` against its categories `y`, 1 to 4, by gradient descent with momentum."""
         if y is None:
             raise InputError("the network needs a category for each strip; without labels, use FractalClassifier")
         pairs, rng = dimensions_of(X), np.random.default_rng(self.random_state)
@@ -78,9 +81,9 @@ class FractalNetwork(Estimator):
         return list(CATEGORY_NAMES)
 
     def predict(self, X: Iterable[StripLike]) -> Array:
-        """The category, 1 to 4, of each strip."""
+        """The category, 1 to 4, of each strip of `X`."""
         return self._features(X).argmax(1) + 1
 
     def score(self, X: Iterable[StripLike], y: ArrayLike) -> float:
-        """The share of strips that get the category `y`."""
+        """The share of the strips `X` that get the category `y`."""
         return accuracy(self.predict(X), y)

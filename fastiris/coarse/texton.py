@@ -82,8 +82,11 @@ class TextonClassifier(Estimator):
     Examples
     --------
     >>> strips = np.random.default_rng(0).integers(0, 256, (4, 80, 512), np.uint8)
-    >>> TextonClassifier(n_textons=8, n_categories=2).fit(strips).transform(strips).shape
-    (4, 8)
+    >>> classifier = TextonClassifier(n_textons=3, n_categories=2, step=4).fit(strips).set_output(transform="default")
+    >>> classifier.transform(strips).shape, classifier.get_feature_names_out().tolist()
+    ((4, 3), ['texton_0', 'texton_1', 'texton_2'])
+    >>> sorted(set(classifier.predict(strips).tolist())), classifier.score(strips[[0, 0, 1, 1]], ["a", "a", "b", "b"])
+    ([1, 2], 1.0)
     """
 
     def __init__(
@@ -99,7 +102,7 @@ class TextonClassifier(Estimator):
         self.enhancement, self.step, self.random_state = enhancement, step, random_state
 
     def fit(self, X: Iterable[StripLike], y: ArrayLike | None = None) -> TextonClassifier:
-        """Learn the textons and the categories from strips or uint8 arrays; `y` is not used."""
+        """Learn the textons and the categories from `X`, strips or uint8 arrays; `y` is not used."""
         strips, rng = strip_list(X), np.random.default_rng(self.random_state)
         self.textons_ = fit_dictionary(strips, self.n_textons, self.enhancement, rng)
         self.centres_ = learn_categories(self._features(strips), whole_number(self.n_categories, "n_categories"), rng)
@@ -122,10 +125,10 @@ class TextonClassifier(Estimator):
         return np.array(list(parallel_map(histogram, strip_list(X)))).reshape(-1, len(self.textons_))
 
     def predict(self, X: Iterable[StripLike]) -> Array:
-        """The category of each strip, from 1 to `n_categories`."""
+        """The category of each strip of `X`, from 1 to `n_categories`."""
         self._require_fit("centres_")
         return nearest_category(self._features(X), self.centres_)
 
     def score(self, X: Iterable[StripLike], y: ArrayLike) -> float:
-        """The correct classification rate, where `y` names the eye of each strip."""
+        """The correct classification rate, where `y` names the eye of each strip of `X`."""
         return same_eye_agreement(self.predict(X), y)

@@ -18,6 +18,7 @@ class CostModel:
     ccr : float
         The correct classification rate, from 0 to 1.
     n_categories : int
+        Of the classification.
     shares : sequence of float, optional
         The measured sizes of the categories, as counts or shares, if they are not equal.
 
@@ -26,6 +27,8 @@ class CostModel:
     >>> paper = CostModel(45, 660, 1.1, 0.95, 5)
     >>> round(paper.break_even()), round(paper.saving(10_000), 2)
     (1579, 0.63)
+    >>> round(paper.time_without(10_000)), round(paper.time_with(10_000))
+    (5545, 2025)
     """
 
     t1: float
@@ -50,11 +53,11 @@ class CostModel:
         return float(self.ccr * sum(size**2 for size in sizes) / sum(sizes) ** 2 + 1 - self.ccr)
 
     def time_without(self, n: float) -> float:
-        """Equation 5."""
+        """Equation 5: the time among `n` templates, without categories."""
         return self.t1 + 0.5 * n * self.t3
 
     def time_with(self, n: float) -> float:
-        """Equation 6."""
+        """Equation 6: the time among `n` templates, with categories."""
         return self.t1 + self.t2 + self.penetration * 0.5 * n * self.t3
 
     def break_even(self) -> float:

@@ -22,12 +22,13 @@ def total_error(scores: Array, mated: Array) -> float:
 class Fusion:
     """A weighted sum of two distances, each standardised by the strangers' distribution.
 
-    The coarse distance is 0 or 1 for the same or another category, or else the chi-square distance of the histograms.
+    Each method takes, for each pair, the `match` distance and a `coarse` one: 0 or 1 for the same or another category,
+    or else the chi-square distance of the histograms. Make one with `Fusion.fit`.
 
     Examples
     --------
     >>> match, coarse, mated = [0.30, 0.44, 0.43, 0.47], [0, 0, 1, 1], [True, True, False, False]
-    >>> fusion = Fusion.fit(match, coarse, mated)
+    >>> fusion = Fusion.fit(match, coarse, mated).for_user(match, coarse, mated)
     >>> fusion.fuse(match, coarse).argsort().tolist()
     [0, 1, 2, 3]
     """
@@ -38,7 +39,7 @@ class Fusion:
 
     @classmethod
     def fit(cls, match: ArrayLike, coarse: ArrayLike, mated: ArrayLike) -> "Fusion":
-        """Learn the scales, and the weight that suits all users together, from pairs that are not to be tested."""
+        """Learn the scales of `match` and `coarse`, and one weight for all users, from which pairs are `mated`."""
         same = np.asarray(mated, np.bool_)
         if same.all() or not same.any():
             raise InputError("fusion needs both mated and non-mated pairs to learn from")
@@ -46,7 +47,7 @@ class Fusion:
         return cls((a.mean(), b.mean()), (a.std() + 1e-3, b.std() + 1e-3)).for_user(match, coarse, same)
 
     def for_user(self, match: ArrayLike, coarse: ArrayLike, mated: ArrayLike) -> "Fusion":
-        """The weight with the least total error on one user's pairs; of equals, the nearest to the present one."""
+        """The weight with the least total error on one user's `match`, `coarse` and `mated`; of equals, the nearest."""
         same = np.asarray(mated, np.bool_)
         if same.all() or not same.any():
             return self
@@ -56,7 +57,7 @@ class Fusion:
         return min(options, key=lambda option: total_error(option.fuse(match, coarse), same))
 
     def fuse(self, match: ArrayLike, coarse: ArrayLike) -> Array:
-        """The fused distance, in standard deviations from a stranger's, so that one threshold serves all users."""
+        """`match` and `coarse` as one distance, in deviations from a stranger's, so one threshold serves all users."""
         a = (np.asarray(match, float) - self.means[0]) / self.spreads[0]
         b = (np.asarray(coarse, float) - self.means[1]) / self.spreads[1]
         return ((1 - self.weight) * a + self.weight * b) / np.hypot(1 - self.weight, self.weight)

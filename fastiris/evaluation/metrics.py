@@ -22,8 +22,8 @@ class ErrorCurve:
     Examples
     --------
     >>> curve = ErrorCurve.of([0.1, 0.2, 0.3, 0.45], [0.4, 0.5, 0.5, 0.5])
-    >>> curve.eer(), curve.fnmr_at(0.0)
-    (0.25, 0.25)
+    >>> curve.eer(), curve.fnmr_at(0.0), curve.rates_at(0.45)
+    (0.25, 0.25, (0.25, 0.0))
     """
 
     thresholds: Array
