@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -13,19 +13,19 @@ import numpy as np
 from fastiris.checks import Array, whole_number
 from fastiris.cluster import Cluster
 from fastiris.coarse.model import Model, ModelLike, as_model
-from fastiris.codes.matching import common_scheme
+from fastiris.codes.matching import Comparison, Person, as_person, common_scheme, compare_people
 from fastiris.codes.registry import describe, no_laxer_than_shipped, restore
-from fastiris.codes.scheme import Scheme, strictest
+from fastiris.codes.scheme import DEFAULT_FMR, Scheme, strictest
 from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
 from fastiris.errors import GalleryError, IncompatibleError, InputError
 from fastiris.eye.strip import Strip
 from fastiris.inputs.images import ImageLike, PathLike
 from fastiris.pipeline import extract
-from fastiris.search import duplicates, ranking
+from fastiris.search import admission, duplicates, ranking
+from fastiris.search.admission import Admission
 from fastiris.search.duplicates import Duplicate
 from fastiris.search.enrolment import require_same_person
-from fastiris.search.identification import STRATEGIES as STRATEGIES
 from fastiris.search.identification import identify, stages_for
 from fastiris.search.limits import DEFAULT_FPIR, identification_limit, sure_limit
 from fastiris.search.nearest import Candidate, ids_within, nearest_ids
@@ -39,9 +39,7 @@ from fastiris.store.rows import Rows
 from fastiris.store.snapshot import Snapshot
 from fastiris.store.stream import Description
 from fastiris.store.transfer import Progress, Transfer
-from fastiris.store.writer import writing
-
-SAME_BYTES = 0.97  # one image gives all but a few of the same bytes on another instruction set
+from fastiris.store.writer import Writer, writing
 
 
 class Gallery:
@@ -149,27 +147,131 @@ class Gallery:
     def add(
         self, ids: str | Iterable[str], templates: Template | Iterable[Template], *, skip_known: bool = False
     ) -> int:
-        """Add all of the templates or none, and return how many. An id may have several; one id serves for all.
+        """Add all of the templates or none, and return how many. Unlike `enroll`, it does not ask whose they are.
 
-        With `skip_known`, a template that its id already holds is left out.
+        Parameters
+        ----------
+        ids : str or iterable of str
+            One for each template, or one for all. An id may have several templates.
+        templates : Template or iterable of Template
+        skip_known : bool
+            Leave out a template that its id already holds.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> Gallery().add(["ada", "bo"], [extract(synthetic.eye(i).image) for i in (1, 2)])
+        2
         """
         batch = [templates] if isinstance(templates, Template) else list(templates)
-        names = [rows.id_bytes(name) for name in ([ids] * len(batch) if isinstance(ids, str) else ids)]
+        names = [rows.id_bytes(name).decode() for name in ([ids] * len(batch) if isinstance(ids, str) else ids)]
         if len(names) != len(batch):
             raise InputError(f"there are {len(names)} ids for {len(batch)} templates; expected one each")
         if not batch:
             return 0
-        scheme, new = common_scheme(batch), None
+        with self._writing(batch) as writer:
+            if skip_known:
+                names, batch = admission.without_known(writer.snapshot, names, batch)
+            if batch:
+                writer.add(names, batch)
+        return len(batch)
+
+    def enroll(
+        self, id: str, templates: Template | Iterable[Template], *, min_quality: float = 0, fpir: float = DEFAULT_FPIR
+    ) -> int:
+        """Add one person, or more images of one, and return how many templates were added.
+
+        Of each eye, it adds those that are among the best three that the id then has. No other writer comes between
+        the checks and the change.
+
+        Parameters
+        ----------
+        id : str
+        templates : Template or iterable of Template
+            To give an id its other eye, state that eye's side, or include an eye that the id holds.
+        min_quality : float
+            Leave out templates that score less. If all do, `NoIrisError` has the reason "low_quality".
+        fpir : float
+            The chance that a new person is taken for one who is enrolled.
+
+        Raises
+        ------
+        ConflictError
+            If another id holds one of the eyes, or if the id would hold two people's. Nothing is added.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> gallery.enroll("ada", [extract(synthetic.eye(1, capture).image) for capture in range(5)])
+        3
+        >>> gallery.enroll("bo", extract(synthetic.eye(1, 5).image))
+        Traceback (most recent call last):
+        fastiris.errors.ConflictError: an eye of 'bo' is enrolled already, as 'ada': use that id, or remove it first
+        """
+        batch, name = [templates] if isinstance(templates, Template) else list(templates), rows.id_bytes(id).decode()
+        common_scheme(batch)
+        (result,) = self.enroll_many([(name, admission.usable(batch, min_quality))], fpir=fpir)
+        if result.error:
+            raise result.error
+        return len(result.added)
+
+    def enroll_many(
+        self,
+        people: Iterable[tuple[str, Iterable[Template]]],
+        *,
+        fpir: float = DEFAULT_FPIR,
+        keep: int | None = admission.KEPT_PER_EYE,
+        duplicates: str = "refuse",
+        trust_ids: bool = False,
+    ) -> list[Admission]:
+        """`enroll` for many people in one change. One who is refused does not stop the others.
+
+        Parameters
+        ----------
+        people : iterable of (id, templates)
+        fpir : float
+            As for `enroll`.
+        keep : int or None
+            How many of the best of each eye to keep; None for all.
+        duplicates : "refuse", "report" or "ignore"
+            What to do about an eye that another id holds. "ignore" saves the search.
+        trust_ids : bool
+            Do not check that each id's templates are one person's.
+
+        Returns
+        -------
+        list of Admission
+            For each person: the templates `added` and those `known` already, the `other_ids` that hold one of the
+            eyes, and the `error` that `enroll` would raise, or None.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> ada, bo = ([extract(synthetic.eye(1, capture).image)] for capture in (0, 1))
+        >>> [each.other_ids for each in Gallery().enroll_many([("ada", ada), ("bo", bo)], duplicates="report")]
+        [(), ('ada',)]
+        """
+        rules = admission.Rules(keep, duplicates, trust_ids, fpir)
+        offers = [(name, list(templates)) for name, templates in people]
+        if not (batch := [template for _, templates in offers for template in templates]):
+            return [Admission(name) for name, _ in offers]
+        with self._writing(batch) as writer:
+            results = admission.admit(writer.snapshot, self._calibrated(writer.snapshot), offers, rules)
+            if added := [template for each in results for template in each.added]:
+                writer.add([each.id for each in results for _ in each.added], added)
+        return results
+
+    @contextmanager
+    def _writing(self, templates: list[Template]) -> Iterator[Writer]:
+        """Hold the writer's lock over a gallery that takes these templates, begun for them if need be."""
+        scheme, new = common_scheme(templates), None
         if not self.exists():
             self._check_scheme(scheme)
-            new = self._first_description([template.scheme for template in batch], self.model)
+            new = self._first_description([template.scheme for template in templates], self.model)
         with writing(self._store, new) as writer:
             writer.snapshot.scheme.require(scheme)
-            if skip_known:
-                names, batch = self._unknown(writer.snapshot, names, batch)
-            if batch:
-                writer.add([name.decode() for name in names], batch)
-        return len(batch)
+            yield writer
 
     def _first_description(self, schemes: list[Scheme], model: Model) -> Description:
         """For a new gallery: the caller's scheme, or else that of its first templates, at its strictest."""
@@ -179,22 +281,6 @@ class Gallery:
         else:
             scheme = strictest([fitted, scheme]) if fitted.is_comparable(scheme) else no_laxer_than_shipped(scheme)
         return Description(restore(describe(scheme)), model.to_bytes())
-
-    def _unknown(
-        self, snapshot: Snapshot, names: list[bytes], batch: list[Template]
-    ) -> tuple[list[bytes], list[Template]]:
-        slots = {name: snapshot.slots_of(name.decode()) for name in set(names)}
-        held = {name: snapshot.read("codes", at) for name, at in slots.items() if len(at)}
-        new = []
-        for i, (name, template) in enumerate(zip(names, batch, strict=True)):
-            if name not in held:
-                held[name] = template.record[None]
-            elif ((held[name] == template.record).mean(1) >= SAME_BYTES).any():
-                continue
-            else:
-                held[name] = np.vstack([held[name], template.record])
-            new.append(i)
-        return [names[i] for i in new], [batch[i] for i in new]
 
     def _slots_of_known(self, snapshot: Snapshot, id: str) -> Array:
         if not len(slots := snapshot.slots_of(id)):
@@ -450,6 +536,33 @@ class Gallery:
     def _calibrated(self, snapshot: Snapshot) -> Scheme:
         """The scheme whose threshold counts: the stricter of its own and the one that it was opened with."""
         return strictest([each for each in (snapshot.scheme, self._new_scheme) if isinstance(each, Scheme)])
+
+    def verify(self, id: str, probe: Person, *, fmr: float = DEFAULT_FMR, threshold: float | None = None) -> Comparison:
+        """Is this the person with that id? It takes the same time in a gallery of any size.
+
+        Parameters
+        ----------
+        id : str
+            An unknown one is an error.
+        probe : Template or list of Template
+            A list holds one person's templates, whose evidence adds up.
+        fmr : float
+            The share of strangers that may be accepted, however many templates there are.
+        threshold : float, optional
+            A raw distance to use instead.
+
+        Examples
+        --------
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", extract(synthetic.eye(1).image))
+        >>> gallery.verify("ada", extract(synthetic.eye(1, capture=1).image)).is_match
+        True
+        """
+        probes, held = as_person(probe), self.templates(id)
+        scheme = self._calibrated(self._store.snapshot())
+        common_scheme(probes + held, scheme)
+        return compare_people(scheme, probes, held, fmr, threshold)
 
     def search(self, probe: Template, k: int = 10, *, ids: Iterable[str] | None = None) -> list[Candidate]:
         """Exactly the `k` closest ids, closest first, whether they match or not.

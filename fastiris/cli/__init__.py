@@ -15,30 +15,25 @@ from fastiris.cli.output import FAILED, warn
 from fastiris.errors import FastIrisError
 from fastiris.kernels import active_tier
 
-COMMANDS = [
-    "demo",
-    "verify",
-    "enroll",
-    "identify",
-    "remove",
-    "dedup",
-    "info",
-    "inspect",
-    "classify",
-    "fit",
-    "evaluate",
-    "bench",
-]
+COMMANDS = {  # and their modules
+    **{name: name for name in ("demo", "verify", "enroll", "identify", "extract", "dedup")},
+    **dict.fromkeys(("list", "rename", "remove", "repair"), "manage"),
+    **dict.fromkeys(("merge", "export", "import", "backup"), "transfer"),
+    **{name: name for name in ("info", "inspect", "classify", "fit", "evaluate", "bench")},
+}
 
 
 class Commands(click.Group):
     """Imports only the command that runs."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(importlib.import_module(f"fastiris.cli.{cmd_name}"), cmd_name) if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        members = vars(importlib.import_module(f"fastiris.cli.{COMMANDS[cmd_name]}")).values()
+        return next(each for each in members if isinstance(each, click.Command) and each.name == cmd_name)
 
     def invoke(self, ctx: click.Context) -> None:
         """Left to click, an interrupt or a closed pipe would exit with 1, which here means "no match"."""
@@ -63,7 +58,8 @@ class Commands(click.Group):
 def cli() -> None:
     """Fast iris identification.
 
-    An INPUT is an image or ISO/IEC 19794-6 record, a folder of them, or a CSV manifest with the columns path and id.
+    An INPUT is an image, an ISO/IEC 19794-6 record or a template file, a folder of them, or a CSV manifest with the
+    columns path and id.
     """
     active_tier()  # an unusable FASTIRIS_ISA fails once, here, and not once for each image
 

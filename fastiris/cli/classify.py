@@ -1,15 +1,29 @@
 """fastiris classify"""
 
+from typing import Any
+
 import click
 
-from fastiris.batch import extract_many
 from fastiris.cli import options
 from fastiris.cli.output import Report
-from fastiris.cli.sources import path_columns, row_of
+from fastiris.cli.sources import Reader, error_of, eye_columns, path_columns, row_of
 from fastiris.coarse.fractal import FractalClassifier
-from fastiris.coarse.model import as_model
+from fastiris.coarse.model import Model, as_model
 from fastiris.codes.template import Template
-from fastiris.inputs.listing import list_inputs
+
+
+def _categories(template: Template, model: Model) -> dict[str, Any]:
+    """A template file may come from another model, or from another system, which leaves nothing to classify."""
+    if template.histograms is None or template.dimensions is None:
+        return {"category": None}
+    counted_alike = template.textons == model.textons_id
+    upper, lower = template.dimensions
+    return {
+        "category": int(model.categories(template.histograms[None])[0]) if counted_alike else None,
+        "fractal_category": int(FractalClassifier(tuple(model.thresholds)).categorize((upper, lower))[0]),
+        "upper": upper,
+        "lower": lower,
+    }
 
 
 @click.command()
@@ -18,15 +32,15 @@ from fastiris.inputs.listing import list_inputs
 @options.scheduler
 @options.as_json
 def classify(inputs: tuple[str, ...], model: str | None, scheduler: str | None, as_json: bool) -> None:
-    """Give each image its texton category (Qiu) and its fractal category (Yu)."""
-    entries, fractal = list_inputs(inputs, need_ids=False), FractalClassifier(tuple(as_model(model).thresholds))
-    widths = {**path_columns(entries), "category": 0, "fractal_category": 0, "upper": 6, "lower": 6, "quality": 0}
-    with Report(as_json, widths, len(entries)) as report:
-        for entry, result in zip(entries, extract_many(entries, model=model, scheduler=scheduler), strict=True):
-            row = row_of(entry, result, category=None)
-            if isinstance(result, Template) and result.dimensions:
-                upper, lower = result.dimensions
-                row |= {"category": result.category, "fractal_category": int(fractal.categorize(result.dimensions)[0])}
-                row |= {"upper": upper, "lower": lower, "quality": round(result.quality or 0)}
-            report.count(entry.path, None if isinstance(result, Template) else result)
-            report.show(row)
+    """Give each eye its texton category (Qiu) and its fractal category (Yu)."""
+    reader = Reader(model, scheduler=scheduler)
+    entries, chosen = reader.entries(inputs), as_model(model)
+    widths = {"side": 5, "category": 0, "fractal_category": 0, "upper": 6, "lower": 6, "quality": 0}
+    with Report(as_json, path_columns(entries) | widths, len(entries)) as report:
+        for entry, result in reader.read(entries):
+            report.count(entry.path, error_of(result))
+            if not isinstance(result, list):
+                report.show(row_of(entry, result, category=None))
+                continue
+            for template in result:
+                report.show(row_of(entry, **_categories(template, chosen), **eye_columns(template)))

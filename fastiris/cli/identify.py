@@ -2,38 +2,101 @@
 
 import os
 import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import chain, islice
 from typing import Any
 
 import click
 
 from fastiris.batch import chunks
-from fastiris.camera import decide
+from fastiris.camera import Decision, decide
 from fastiris.cli import options
 from fastiris.cli.output import Report
-from fastiris.cli.sources import entries_of, path_columns, row_of, templates_of
+from fastiris.cli.people import Person, people_in
+from fastiris.cli.sources import Reader, error_of, of_scheme, path_columns, row_of, templates_in
 from fastiris.codes.template import Template
-from fastiris.gallery import STRATEGIES, Gallery
+from fastiris.errors import ConflictError
+from fastiris.gallery import Gallery
+from fastiris.inputs.files import MAX_PATH_CHARACTERS
 from fastiris.inputs.listing import Entry, each_image
+from fastiris.inputs.manifest import read_ids
+from fastiris.search.identification import STRATEGIES
 
 PROBES_TOGETHER = 32
+
+Row = dict[str, Any]
+Probe = list[Template]
+
+
+def _decisions(gallery: Gallery, line: bytes, settings: dict[str, Any]) -> Iterator[tuple[Entry, Decision]]:
+    path = os.fsdecode(line.rstrip(b"\r\n"))
+    if not path.strip():
+        yield Entry(path), Decision("unreadable", error="the line is blank; expected the path of a frame")
+    elif not os.path.exists(path) and not (path.isprintable() and len(path) <= MAX_PATH_CHARACTERS):
+        yield Entry(""), Decision("unreadable", error="the line is no path; expected paths, not images")  # so no echo
+    else:
+        yield from ((entry, decide(gallery, entry, **settings)) for entry in each_image(Entry(path)))
 
 
 def _stream(gallery: Gallery, settings: dict[str, Any], as_json: bool) -> None:
     """Answer each line as it comes. A dropped frame is ordinary in a stream; an unreadable one is a failure."""
-    with Report(as_json, {"outcome": 10, "id": 16, "distance": 8, "path": 0}, None) as report:
+    with Report(as_json, {"outcome": 10, "id": 16, "distance": 8, "hint": 14, "path": 0}, None) as report:
         for line in sys.stdin.buffer:
-            path = os.fsdecode(line.rstrip(b"\r\n"))
-            for entry in each_image(Entry(path)) if path.strip() else ():
-                decision = asdict(decide(gallery, entry, **settings))
-                error = decision.pop("error")
-                report.count(path, error if decision["outcome"] == "unreadable" else None)
-                report.show(row_of(entry, **decision, **({"error": error} if error else {})))
+            for entry, decision in _decisions(gallery, line, settings):
+                report.count(entry.path, decision.error if decision.outcome == "unreadable" else None)
+                values = {name: value for name, value in asdict(decision).items() if name != "error" or value}
+                report.show(row_of(entry, **values))
+
+
+def _probes(reader: Reader, people: Sequence[Person], grouped: bool, report: Report) -> Iterator[tuple[Row, Probe]]:
+    """For each person: a line of output without its answer, and the templates of their usable images."""
+    results = reader.read(list(chain(*people)))
+    for person in people:
+        own = [(entry, of_scheme(result, reader.scheme)) for entry, result in islice(results, len(person))]
+        for entry, result in own:
+            report.count(entry.path, error_of(result))
+        (first, result), probe = own[0], templates_in(own)
+        row = row_of(Entry(first.path) if grouped else first, None if probe else result, id=None, distance=None)
+        yield row | ({"paths": [entry.path for entry in person]} if grouped else {}), probe
+
+
+def _answer(
+    gallery: Gallery, batch: list[tuple[Row, Probe]], top: int | None, settings: dict[str, Any], report: Report
+) -> None:
+    """Fill in the lines of those who have a probe."""
+    rows, probes = (
+        [row for row, probe in batch if probe],
+        [probe if probe[1:] else probe[0] for _, probe in batch if probe],
+    )
+    for row, found in zip(rows, gallery.identify_many(probes, **settings), strict=True):
+        if isinstance(found, ConflictError):
+            report.fail(row["path"], found)
+            row |= {"error": str(found), "conflict": list(found.ids)}
+        elif found:
+            row |= {"id": found.id, "distance": found.distance}
+    if top:
+        for row, closest in zip(rows, gallery.search_many(probes, top, ids=settings["ids"]), strict=True):
+            row["candidates"] = [{"id": each.id, "distance": each.distance} for each in closest]
+
+
+def _ranked(row: Row) -> list[Row]:
+    """A table has a line for each candidate."""
+    return [
+        row | each | {"rank": rank, "answer": "yes" if each["id"] == row["id"] else "no"}
+        for rank, each in enumerate(row.get("candidates", ()), 1)
+    ] or [row]
 
 
 @click.command()
 @options.gallery
 @options.inputs
+@click.option("--one-person", is_flag=True, help="All images are one person's, such as two eyes: answer once.")
+@click.option("--by-id", is_flag=True, help="The images with one id, as enroll would give it, are one person's.")
+@options.id_pattern
+@click.option("--top", type=click.IntRange(1), metavar="K", help="Also give the K closest ids, matching or not.")
+@click.option("--only", metavar="ID", multiple=True, help="Search this id alone; it may be repeated.")
+@click.option("--only-from", metavar="FILE", help="Search these ids alone: one a line, or a CSV column id.")
 @options.fpir
 @options.threshold
 @click.option("--budget", type=float, help="Compare in full only this share of the gallery, such as 0.01.")
@@ -46,28 +109,41 @@ def _stream(gallery: Gallery, settings: dict[str, Any], as_json: bool) -> None:
 def identify(
     gallery_path: str,
     inputs: tuple[str, ...],
+    one_person: bool,
+    by_id: bool,
+    id_pattern: str | None,
+    top: int | None,
+    only: tuple[str, ...],
+    only_from: str | None,
     file_format: str | None,
     scheduler: str | None,
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Say whose eye each image shows.
+    """Say whose eye each image shows. The two eyes of one frame count together.
 
     With - as the INPUT, read paths of camera frames from standard input, and answer each at once.
     """
+    by_id = by_id or id_pattern is not None
+    if one_person and by_id:
+        raise click.UsageError("give --one-person or --by-id, not both")
+    settings["ids"] = [*only, *(read_ids(only_from) if only_from else ())] if only or only_from else None
     with Gallery(gallery_path, scheduler=scheduler) as gallery:
         gallery.identify_many([], **settings)  # a missing gallery or a wrong option, before any work
         if "-" in inputs:
-            if len(inputs) > 1 or file_format:
-                raise click.UsageError("- must be the only INPUT, and takes images")
+            if len(inputs) > 1 or file_format or one_person or by_id or top:
+                raise click.UsageError("- must be the only INPUT; it takes images, and answers each alone")
             return _stream(gallery, settings, as_json)
-        entries = entries_of(inputs, None, file_format, need_ids=False)
-        with Report(as_json, {**path_columns(entries), "distance": 8, "id": 0}, len(entries)) as report:
-            for batch in chunks(templates_of(entries, gallery, file_format, scheduler), PROBES_TOGETHER):
-                answers = iter(
-                    gallery.identify_many([each for _, each in batch if isinstance(each, Template)], **settings)
-                )
-                for entry, result in batch:
-                    found = next(answers) if isinstance(result, Template) else None
-                    report.count(entry.path, None if isinstance(result, Template) else result)
-                    report.show(row_of(entry, result, id=found and found.id, distance=found and found.distance))
+        reader = Reader(gallery.model, gallery.scheme, file_format, scheduler)
+        if by_id:
+            people = people_in(reader, inputs, id_pattern, need_ids=True, trust_ids=True)
+        else:
+            people = [reader.entries(inputs)] if one_person else list(chunks(reader.entries(inputs), 1))
+        entries = list(chain(*people))
+        widths = {**path_columns(entries), **({"rank": 0, "answer": 0} if top else {}), "distance": 8, "id": 0}
+        with Report(as_json, widths, len(entries)) as report:
+            for batch in chunks(_probes(reader, people, one_person or by_id, report), PROBES_TOGETHER):
+                _answer(gallery, batch, top, settings, report)
+                for row, _ in batch:
+                    for line in [row] if as_json else _ranked(row):
+                        report.show(line)

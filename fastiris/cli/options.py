@@ -20,3 +20,4 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", help="Work on the Das
 threshold = click.option("--threshold", type=float, help="A raw distance, instead of an error rate.")
 fpir = click.option("--fpir", default=1e-3, show_default=True, help="The chance of a false result that is allowed.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For everything random.")
+trust_ids = click.option("--trust-ids", is_flag=True, help="Do not check that each id's images are one person's.")

@@ -5,18 +5,33 @@ import math
 import os
 import sys
 import time
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
 
 import click
+
+T = TypeVar("T")
 
 FAILED = 2
 BAR_DELAY_S = 0.7
 
 
+def _moment(value: datetime) -> str:
+    return value.astimezone().isoformat(timespec="seconds")
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_plain, value)) or "-"
+    if isinstance(value, datetime):
+        return _moment(value)
+    return "-" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+
+
 def text(value: Any) -> str:
     """A value for people. Control characters in an id or a file name are shown, and never sent to the terminal."""
-    plain = "-" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+    plain = _plain(value)
     return plain if plain.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain)
 
 
@@ -30,8 +45,16 @@ def warn(message: str) -> None:
     click.echo(("\r\x1b[K" if sys.stderr.isatty() else "") + f"fastiris: {text(message)}", err=True)
 
 
+def named(path: str, error: Exception | str) -> str:
+    """A message that starts with its file's name, once."""
+    return str(error) if str(error).startswith(f"{path}:") or not path else f"{path}: {error}"
+
+
+as_json_line = json.JSONEncoder(default=_moment).encode
+
+
 def say_json(value: Any) -> None:
-    say(json.dumps(value))
+    say(as_json_line(value))
 
 
 def aligned(cells: Iterable[Any], widths: Sequence[int]) -> str:
@@ -54,11 +77,14 @@ def say_facts(facts: dict[str, Any], as_json: bool) -> None:
 
 
 class Progress:
-    """A bar that shows only on a terminal, and only once the work has proved long: tqdm is slow to import."""
+    """A bar that shows only on a terminal, and only once the work has proved long: tqdm is slow to import.
+
+    A `total` of 0 is one that is not known; with None there is no bar.
+    """
 
     def __init__(self, total: int | None, unit: str = "image") -> None:
         self._total, self._unit, self._done = total, unit, 0
-        self._due = time.monotonic() + BAR_DELAY_S if total and sys.stderr.isatty() else math.inf
+        self._due = time.monotonic() + BAR_DELAY_S if total is not None and sys.stderr.isatty() else math.inf
         self._bar: Any = None
 
     def update(self, more: int = 1) -> None:
@@ -68,7 +94,7 @@ class Progress:
         elif time.monotonic() > self._due:
             from tqdm import tqdm
 
-            scaled = self._unit == "pair"
+            scaled = self._unit != "image"
             self._bar = tqdm(total=self._total, initial=self._done, unit=self._unit, leave=False, unit_scale=scaled)
 
     def clear(self) -> None:
@@ -95,12 +121,21 @@ class Report:
         if self.failures and kind is None:
             raise click.exceptions.Exit(FAILED)
 
+    def fail(self, path: str, error: Exception | str) -> None:
+        self.failures += 1
+        warn(named(path, error))
+
     def count(self, path: str, error: Exception | str | None = None) -> None:
         """Note one more image as done, or as failed."""
         if error is not None:
-            self.failures += 1
-            warn(str(error) if str(error).startswith(path) else f"{path}: {error}")
+            self.fail(path, error)
         self._bar.update()
+
+    def advancing(self, images: Iterable[T]) -> Iterator[T]:
+        """Note each image as done when it comes, whatever becomes of it later."""
+        for image in images:
+            self._bar.update()
+            yield image
 
     def show(self, row: dict[str, Any]) -> None:
         if sys.stdout.isatty():

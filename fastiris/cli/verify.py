@@ -1,44 +1,74 @@
 """fastiris verify"""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import click
 
-from fastiris import NoIrisError, Template, compare, extract
 from fastiris.cli import options
-from fastiris.cli.output import say, say_json
-from fastiris.inputs.images import read_images
+from fastiris.cli.output import named, say, say_json, warn
+from fastiris.cli.sources import Reader, error_of, templates_in
+from fastiris.codes.matching import compare
+from fastiris.codes.template import Template
+from fastiris.errors import NoIrisError
+from fastiris.inputs.listing import Entry, each_image
 
 
-def _templates(path: str, model: str | None, scheme: str) -> list[Template]:
-    try:
-        return [extract(image, model=model, scheme=scheme) for image in read_images(path)]
-    except NoIrisError as error:
-        raise NoIrisError(f"{path}: {error}", error.reason) from error
+def _templates(reader: Reader, entries: Sequence[Entry]) -> list[Template]:
+    """One person's eyes. An image without a usable iris is passed over, if another has one."""
+    results = list(reader.read(entries))
+    templates = templates_in(results)
+    for entry, result in results:
+        if error := error_of(result):
+            if not (templates and isinstance(error, NoIrisError)):
+                raise type(error)(named(entry.path, error))
+            warn(named(entry.path, error))
+    return templates
 
 
 @click.command()
 @click.argument("a")
-@click.argument("b")
+@click.argument("others", metavar="B...", nargs=-1, required=True)
+@click.option("--id", "name", metavar="ID", help="A is a gallery, and the INPUTs after it claim this id.")
 @click.option("--fmr", default=1e-6, show_default=True, help="The share of strangers that may be accepted.")
 @options.threshold
+@options.file_format
 @options.scheme
 @options.model
 @options.as_json
 def verify(
-    a: str, b: str, fmr: float, threshold: float | None, scheme: str | None, model: str | None, as_json: bool
+    a: str,
+    others: tuple[str, ...],
+    name: str | None,
+    fmr: float,
+    threshold: float | None,
+    file_format: str | None,
+    scheme: str | None,
+    model: str | None,
+    as_json: bool,
 ) -> None:
-    """Are two images the same eye? Exits with 1 if not.
+    """Do the files A and B show the same person? Exits with 1 if not.
 
-    Of records with several images, the closest pair counts.
+    \b
+    fastiris verify A B
+    fastiris verify GALLERY INPUT... --id ID
+
+    The evidence of two eyes, in a frame, a record or several INPUTs, adds up.
     """
-    first, second = (_templates(path, model, scheme or "fastiris") for path in (a, b))
-    pairs = [(x, y) for x in first for y in second]
-    result = min(
-        (compare(*pair, fmr=fmr / len(pairs), threshold=threshold) for pair in pairs), key=lambda each: each.distance
-    )
+    if name is None:
+        if len(others) > 1:
+            raise click.UsageError("give two files, or a gallery and INPUTs with --id")
+        reader, subjects = Reader(model, scheme or "fastiris", file_format), {"a": a, "b": others[0]}
+        first, second = (_templates(reader, each_image(Entry(path))) for path in subjects.values())
+        result = compare(first, second, fmr=fmr, threshold=threshold)
+    else:
+        from fastiris.gallery import Gallery  # two files are compared sooner without it
+
+        with Gallery(a, model=model, scheme=scheme) as gallery:
+            reader, subjects = Reader(gallery.model, gallery.scheme, file_format), {"id": name}
+            result = gallery.verify(name, _templates(reader, reader.entries(others)), fmr=fmr, threshold=threshold)
     if as_json:
-        say_json({"a": a, "b": b, **asdict(result)})
+        say_json(subjects | asdict(result))
     else:
         turned = f", turned by {result.rotation_deg:.1f} degrees" if result.is_match else ""
         verdict = "match" if result.is_match else "no match"

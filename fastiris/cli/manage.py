@@ -1,0 +1,72 @@
+"""fastiris list, rename, remove and repair"""
+
+import sys
+from dataclasses import asdict
+
+import click
+
+from fastiris.cli import options
+from fastiris.cli.output import Report, say, say_facts, say_json, text, warn
+from fastiris.gallery import Gallery
+from fastiris.inputs.manifest import read_ids
+
+MOST_NAMED = 10
+
+
+@click.command("list")
+@options.gallery
+@options.as_json
+def list_(gallery_path: str, as_json: bool) -> None:
+    """List the ids, with their eyes and when they were first enrolled."""
+    widths = {"id": 16, "templates": 0, "sides": 11, "enrolled_at": 0}
+    with Gallery(gallery_path) as gallery, Report(as_json, widths, None) as report:
+        for entry in gallery.entries():
+            sides, first = sorted(filter(None, set(entry.sides))), min(filter(None, entry.enrolled_at), default=None)
+            report.show({"id": entry.id, "templates": entry.templates, "sides": sides, "enrolled_at": first})
+
+
+@click.command()
+@options.gallery
+@click.argument("old")
+@click.argument("new")
+@options.as_json
+def rename(gallery_path: str, old: str, new: str, as_json: bool) -> None:
+    """Give the templates of OLD to the id NEW. If that exists, the two are joined."""
+    with Gallery(gallery_path) as gallery:
+        joined = new != old and new in gallery
+        say_facts({"renamed": gallery.rename(old, new), "joined": joined}, as_json)
+
+
+@click.command()
+@options.gallery
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--from", "list_path", metavar="FILE", help="Also these ids: one a line, or a CSV column id. - is stdin.")
+@click.option("--skip-unknown", is_flag=True, help="Pass over ids that are not there, to replay erasures.")
+@options.as_json
+def remove(gallery_path: str, ids: tuple[str, ...], list_path: str | None, skip_unknown: bool, as_json: bool) -> None:
+    """Erase ids and their templates from a gallery. If one is unknown, none is removed."""
+    if not ids and list_path is None:
+        raise click.UsageError("name an ID, or a file of them with --from")
+    names = [*ids, *([] if list_path is None else read_ids(sys.stdin.buffer if list_path == "-" else list_path))]
+    with Gallery(gallery_path) as gallery:
+        unknown = [name for name in dict.fromkeys(names) if name not in gallery] if skip_unknown else []
+        facts = {"removed": gallery.remove(names, skip_unknown=skip_unknown), "templates": len(gallery)}
+    if unknown:
+        warn(f"not in the gallery: {', '.join(unknown[:MOST_NAMED])}{', ...' if unknown[MOST_NAMED:] else ''}")
+    say_facts(facts | ({"unknown": unknown if as_json else len(unknown)} if skip_unknown else {}), as_json)
+
+
+@click.command()
+@options.gallery
+@options.as_json
+def repair(gallery_path: str, as_json: bool) -> None:
+    """Mend a damaged gallery: keep every intact template, and say what is gone."""
+    with Gallery(gallery_path) as gallery:
+        result = gallery.repair()
+    if as_json:
+        return say_json(asdict(result))
+    for sentence in result.mended:
+        say(text(sentence))
+    say(f"{result.kept} templates kept, {result.lost} lost")
+    for name in result.lost_ids:
+        say(f"lost a template: {text(name)}")
