@@ -10,7 +10,7 @@ from fastiris import evaluation
 from fastiris.batch import map_images
 from fastiris.cli import options
 from fastiris.cli.output import Report, require_folder, say, say_json, say_table, text
-from fastiris.cli.sources import entries_of
+from fastiris.cli.sources import Reader
 from fastiris.codes.registry import ENCODERS
 from fastiris.compat.formats import FORMATS
 from fastiris.errors import import_extra
@@ -91,11 +91,12 @@ def evaluate(
         require_folder(path)
     if report_path or plots:
         import_extra("matplotlib", "report"), import_extra("jinja2", "report")
-    gallery, searched = (entries_of(each, id_pattern, file_format, True) if each else [] for each in (inputs, probes))
+    reader = Reader(file_format=file_format)
+    gallery, searched = (reader.entries(each, id_pattern, need_ids=True) if each else [] for each in (inputs, probes))
     templates = {file_format: _read(file_format, gallery + searched)} if file_format else {}
     for kind, folder in others:
         label = f"{kind} ({folder})" if kind in (*templates, *schemes) else kind
-        templates[label] = _read(kind, entries_of([folder], None, kind, False))
+        templates[label] = _read(kind, Reader(file_format=kind).entries([folder]))
     if pictures and settings["papers"] is None:
         settings["papers"] = True
     with Report(as_json, {}, len(gallery + searched) * max(len(schemes), 1)) as report:
