@@ -65,6 +65,9 @@ class Gallery:
     2
     >>> gallery.identify(gallery.extract(synthetic.eye(2, capture=1).image)).id
     'bo'
+    >>> gallery.exists(), gallery.ids(), "ada" in gallery, len(gallery)
+    (True, ['ada', 'bo'], True, 2)
+    >>> gallery.close()
     """
 
     def __init__(
@@ -141,7 +144,7 @@ class Gallery:
             )
 
     def extract(self, image: ImageLike | Strip) -> Template:
-        """`fastiris.extract`, with this gallery's model and scheme."""
+        """`fastiris.extract` of an `image`, with this gallery's model and scheme."""
         return extract(image, model=self.model, scheme=self.scheme)
 
     def add(
@@ -484,7 +487,22 @@ class Gallery:
         return sorted(name.decode(errors="replace") for name in names if name)
 
     def set_model(self, model: ModelLike) -> None:
-        """Move to another model without the images. That is possible if it has the same textons."""
+        """Move to another model without the images. That is possible if it has the same textons.
+
+        Parameters
+        ----------
+        model : Model or path
+
+        Examples
+        --------
+        >>> from dataclasses import replace
+        >>> from fastiris import extract, synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", extract(synthetic.eye(1).image))
+        >>> gallery.set_model(replace(gallery.model, centres=gallery.model.centres[:2]))
+        >>> len(gallery.model.centres)
+        2
+        """
         new = as_model(model)
         with writing(self._store) as writer:
             if new.textons_id != self.model.textons_id:

@@ -20,7 +20,19 @@ def _variables(path: FileLike, *names: str) -> list[Array]:
 
 
 def read_template(code_path: FileLike, mask_path: FileLike | None = None) -> Template:
-    """Read the variables ``template`` and ``mask`` (1 = noise), the latter from `mask_path` if that is given."""
+    """Read the variables ``template`` and ``mask`` (1 = noise), the latter from `mask_path` if that is given.
+
+    Parameters
+    ----------
+    code_path, mask_path : path, bytes or binary file
+
+    Examples
+    --------
+    >>> import numpy as np, scipy.io
+    >>> scipy.io.savemat("a.mat", {"template": np.ones((20, 480)), "mask": np.zeros((20, 480))})
+    >>> read_template("a.mat").scheme.name
+    'masek'
+    """
     if mask_path is None:
         code, noise = _variables(code_path, "template", "mask")
     else:

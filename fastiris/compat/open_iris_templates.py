@@ -29,7 +29,19 @@ def _decoded(value: Any, name: str) -> Any:
 
 
 def to_template(template: Any) -> Template:
-    """A fastiris template from an ``IrisTemplate``, its ``serialize()``, or a pipeline's output that holds either."""
+    """A fastiris template from an ``IrisTemplate``, its ``serialize()``, or a pipeline's output that holds either.
+
+    Parameters
+    ----------
+    template : IrisTemplate or dict
+
+    Examples
+    --------
+    >>> bits = base64.b64encode(bytes(2048)).decode()
+    >>> serialised = {"iris_codes": bits, "mask_codes": bits, "iris_code_version": "v0.1"}
+    >>> to_template(serialised).scheme.name
+    'open-iris'
+    """
     if isinstance(template, Mapping) and "iris_template" in template:
         template = template["iris_template"]
     values = [template.get(name) if isinstance(template, Mapping) else getattr(template, name, None) for name in FIELDS]
@@ -40,7 +52,21 @@ def to_template(template: Any) -> Template:
 
 
 def read_template(code_path: FileLike, mask_path: None = None) -> Template:
-    """Read a JSON file of a serialised template, which holds its mask too."""
+    """Read a JSON file of a serialised template, which holds its mask too.
+
+    Parameters
+    ----------
+    code_path : path, bytes or binary file
+    mask_path : None
+        Only so that all systems' readers are called alike.
+
+    Examples
+    --------
+    >>> bits = base64.b64encode(bytes(2048)).decode()
+    >>> serialised = {"iris_codes": bits, "mask_codes": bits, "iris_code_version": "v0.1"}
+    >>> read_template(json.dumps(serialised).encode()).scheme.name
+    'open-iris'
+    """
     with opened(code_path) as file:
         with damage_as("it is not JSON"):
             content = json.loads(read_all(file, MAX_FILE_BYTES))

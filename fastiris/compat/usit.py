@@ -11,7 +11,19 @@ MASK_WORD = "mask"
 
 
 def read_template(code_path: FileLike, mask_path: FileLike | None = None) -> Template:
-    """Read a code and its mask, each an image of one row of packed bits. Without a mask, every bit is valid."""
+    """Read a code and its mask, each an image of one row of packed bits. Without a mask, every bit is valid.
+
+    Parameters
+    ----------
+    code_path, mask_path : path, bytes or binary file
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> Image.new("L", (1280, 1)).save("a_code.png")
+    >>> read_template("a_code.png").scheme.name
+    'usit'
+    """
     code, mask = (
         None if path is None else np.unpackbits(read_plane(path, (1, USIT.bits // 8), "a USIT qsw code or mask"))
         for path in (code_path, mask_path)
