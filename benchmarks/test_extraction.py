@@ -7,7 +7,7 @@ import pytest
 import rivals
 
 import fastiris
-from fastiris.evaluation import latency
+from fastiris.evaluation.speed.stages import stage_times
 
 
 @pytest.fixture(scope="module", params=["generated", "interval", "lamp"])
@@ -30,10 +30,7 @@ def test_extraction(race, runner, images, strip, textons, capsys):
         with capsys.disabled():
             print(
                 f"\n{name}:",
-                *(
-                    f"\n  {stage}: {each['median_ms']:.3f} ms"
-                    for stage, each in latency.stage_times(arrays[:64]).items()
-                ),
+                *(f"\n  {stage}: {each['median_ms']:.3f} ms" for stage, each in stage_times(arrays[:64]).items()),
             )
     else:
         rival = rivals.TextonHistogram(textons, strip.shape)

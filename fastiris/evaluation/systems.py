@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fastiris.checks import Array
+from fastiris.codes import people
 from fastiris.codes.matching import common_scheme, distances
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
@@ -51,6 +52,8 @@ class System(ABC):
 class Templates(System):
     """The templates of some of `count` samples, compared by `fastiris.distances`."""
 
+    scheme: Scheme
+
     def __init__(self, count: int, templates: Mapping[int, Template]) -> None:
         self.templates, self.scheme = templates, common_scheme(templates.values())
         self.note = f"templates of the scheme {self.scheme}"
@@ -63,6 +66,15 @@ class Templates(System):
         table = np.full((len(probes), len(references)), np.inf)
         table[np.ix_(self.usable[probes], self.usable[references])] = distances(self._of(probes), self._of(references))
         return table
+
+    def of_people(self, distances: Array) -> Array:
+        """As `fastiris.compare` gives it for two eyes each: the closest pair, helped by the other two eyes."""
+        cells = distances.reshape(*distances.shape[:-2], 4)
+        best = cells.argmin(-1, keepdims=True)
+        closest, other = (np.take_along_axis(cells, cell, -1)[..., 0] for cell in (best, 3 - best))
+        if self.scheme.threshold is None:
+            return closest
+        return np.where(np.isfinite(other), np.minimum(closest, people.fused(self.scheme, closest, other)), closest)
 
     def distances(self, probes: Array, references: Array) -> Array:
         (rows, row_of), (columns, column_of) = (np.unique(each, return_inverse=True) for each in (probes, references))

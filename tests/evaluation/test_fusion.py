@@ -1,4 +1,3 @@
-
 import numpy as np
 
 from fastiris.evaluation import ErrorCurve, Fusion

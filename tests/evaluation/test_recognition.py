@@ -1,9 +1,11 @@
-
 import numpy as np
 import pytest
+from weak import weakened
 
+import fastiris
 from fastiris.evaluation import ErrorCurve, evaluate
 from fastiris.evaluation.reporting.tables import tables
+from fastiris.evaluation.systems import Templates
 
 SUBJECTS, CAPTURES = 30, 4
 NAMES = [f"{subject:02}/{side}/{n}" for subject in range(SUBJECTS) for side in "LR" for n in range(CAPTURES)]
@@ -51,6 +53,16 @@ def test_two_eyes_miss_fewer(two_systems):
     one, two = (two_systems[1][part]["good"] for part in ("identification", "two_eyes"))
     assert (two["enrolled"], two["probes"]) == (30, 90)
     assert two["fnir_at_fpir"]["0.1"]["value"] < one["fnir_at_fpir"]["0.1"]["value"] / 3
+
+
+def test_two_eyes_have_the_distance_that_compare_gives(captures):
+    enrolled = [eye[0] for eye in captures[:4]]
+    system = Templates(9, dict(enumerate(enrolled + [weakened(each, 0.36) for each in enrolled])))
+    for probe in ([4, 5], [5, 4], [4, 7], [6, 7], [4, 8]):  # 8 has no template
+        table = system.table(np.array(probe), np.array([0, 1]))
+        people = [[system.templates[i] for i in each if i < 8] for each in (probe, [0, 1])]
+        assert system.of_people(table) == pytest.approx(fastiris.compare(*people).distance)
+        assert probe[0] + probe[1] != 9 or system.of_people(table) < table.min()
 
 
 def test_a_paired_interval_shows_what_separate_ones_hide(two_systems):

@@ -121,3 +121,19 @@ def plots(figures: Figure) -> dict[str, list[Plot]]:
             "fusion": [_det(f"fusion-{name}", f"{name} with coarse evidence", runs) for name, runs in fused if runs],
         }
     return found
+
+
+def savings_plot(matcher: Figure) -> Plot:
+    """From a bench: the time that the user's matcher takes to find a mate, by each way of searching."""
+
+    def draw(axes: Any) -> dict[str, Any]:
+        axes.axvline(matcher["size"], color="black", linewidth=0.6)
+        curves = {
+            f"{name}: loses {way['lost'] / matcher['probes']:.1%}": (matcher["curve_sizes"], way["curve_ms"])
+            for name, way in matcher["ways"].items()
+        }
+        return lines(curves)(axes)
+
+    title = f"Finding a mate, with T1 = {matcher['t1_ms']:g} ms and T3 = {matcher['t3_ms']:g} ms"
+    x, y = Axis("templates in the gallery", "log", is_share=False), Axis("milliseconds", "log", is_share=False)
+    return plot("savings", title, x, y, draw)

@@ -1,0 +1,73 @@
+"""The time of each stage, on one thread. A name starts with Qiu's term where it has one."""
+
+import io
+from collections.abc import Sequence
+from functools import partial
+
+from PIL import Image
+
+from fastiris import kernels, pipeline
+from fastiris.checks import Array
+from fastiris.coarse.fractal import group_dimensions
+from fastiris.coarse.kmeans import nearest_category
+from fastiris.coarse.model import default_model
+from fastiris.codes.matching import compare, stacked
+from fastiris.codes.registry import ENCODERS
+from fastiris.codes.template import Template
+from fastiris.evaluation.bootstrap import Figure
+from fastiris.evaluation.speed.timing import Job, timed
+from fastiris.eye.segmentation import find_iris
+from fastiris.eye.strip import Strip
+from fastiris.inputs.images import read_image
+
+CALLS = 16  # in a round
+SCAN_ROWS = 2048
+SCHEMES = ("fastiris", "ma")
+# The stages that the cost model reads.
+PREPROCESSING = "preprocessing: segment, unwrap, enhance"
+TEXTONS = "T2 textons, as extract does it"
+BOXES = "T2 box counting"
+EXTRACTION = "extract, from array to template"
+
+
+def _jpeg(image: Array) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(image).save(buffer, "JPEG", quality=95)
+    return buffer.getvalue()
+
+
+def _category_by_every_pixel(strip: Strip) -> Array:
+    model = default_model()
+    counts = kernels.texton_histogram(strip.texture, model.textons, strip.mask)
+    return nearest_category(counts[None] / counts.sum(), model.centres)
+
+
+def _encode(scheme: str, strip: Strip) -> None:
+    ENCODERS[scheme](strip, None, default_model())
+
+
+def _matching(name: str, templates: Sequence[Template]) -> dict[str, Job]:
+    scheme, rows = templates[0].scheme, stacked([each.record for each in templates] * (SCAN_ROWS // len(templates)))
+    return {
+        f"T3 {name}, one call": Job(partial(compare, templates[0]), templates),
+        f"T3 {name}, in a scan": Job(
+            partial(scheme.scan, records=rows), [[scheme.prepare(templates[0].record)]], len(rows)
+        ),
+    }
+
+
+def stage_times(images: Sequence[Array]) -> dict[str, Figure]:
+    """In the order in which an image meets them. Every image must show a usable iris."""
+    strips = [find_iris(image)[1] for image in images]
+    jobs = {
+        "decoding a JPEG": Job(read_image, [_jpeg(image) for image in images]),
+        PREPROCESSING: Job(find_iris, images),
+        **{f"T1 {name}": Job(partial(_encode, name), strips) for name in SCHEMES},
+        "T2 textons, every pixel": Job(_category_by_every_pixel, strips),
+        TEXTONS: Job(partial(pipeline.describe, model=default_model()), strips),
+        BOXES: Job(group_dimensions, strips),
+        EXTRACTION: Job(pipeline.extract, images),
+    }
+    for name in SCHEMES:
+        jobs |= _matching(name, [pipeline.encode(strip, scheme=name) for strip in strips])
+    return timed(jobs, CALLS)
