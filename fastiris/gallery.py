@@ -1,10 +1,11 @@
 """The gallery as its users see it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +19,7 @@ from fastiris.codes.registry import describe, no_laxer_than_shipped, restore
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, strictest
 from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
-from fastiris.errors import GalleryError, IncompatibleError, InputError
+from fastiris.errors import ConflictError, GalleryError, IncompatibleError, InputError
 from fastiris.eye.strip import Strip
 from fastiris.inputs.images import ImageLike, PathLike
 from fastiris.pipeline import extract
@@ -26,9 +27,9 @@ from fastiris.search import admission, duplicates, ranking
 from fastiris.search.admission import Admission
 from fastiris.search.duplicates import Duplicate
 from fastiris.search.enrolment import require_same_person
-from fastiris.search.identification import identify, stages_for
-from fastiris.search.limits import DEFAULT_FPIR, identification_limit, sure_limit
-from fastiris.search.nearest import Candidate, ids_within, nearest_ids
+from fastiris.search.limits import DEFAULT_FPIR, identification_limit
+from fastiris.search.nearest import Candidate
+from fastiris.search.queries import Query, nearest
 from fastiris.search.scanning import Scanner
 from fastiris.store import checking, listing, repair, rows, transfer
 from fastiris.store.damage import DamageError
@@ -546,7 +547,7 @@ class Gallery:
         """
         return repair.repair(self._store, self._new_scheme, as_model(self._new_model))
 
-    def _scanner(self, probes: Sequence[Template] = (), ids: Iterable[str] | None = None) -> Scanner:
+    def _scanner(self, probes: Iterable[Template] = (), ids: Iterable[str] | None = None) -> Scanner:
         snapshot = self._store.snapshot()
         common_scheme(probes, snapshot.scheme)
         return Scanner(snapshot, self._cluster).among(ids)
@@ -554,6 +555,12 @@ class Gallery:
     def _calibrated(self, snapshot: Snapshot) -> Scheme:
         """The scheme whose threshold counts: the stricter of its own and the one that it was opened with."""
         return strictest([each for each in (snapshot.scheme, self._new_scheme) if isinstance(each, Scheme)])
+
+    def _query(
+        self, probes: list[list[Template]], fpir: float, threshold: float | None, ids: Iterable[str] | None
+    ) -> Query:
+        scanner = self._scanner(chain(*probes), ids)
+        return Query(scanner, self._calibrated(scanner.snapshot), fpir, threshold)
 
     def verify(self, id: str, probe: Person, *, fmr: float = DEFAULT_FMR, threshold: float | None = None) -> Comparison:
         """Is this the person with that id? It takes the same time in a gallery of any size.
@@ -582,12 +589,13 @@ class Gallery:
         common_scheme(probes + held, scheme)
         return compare_people(scheme, probes, held, fmr, threshold)
 
-    def search(self, probe: Template, k: int = 10, *, ids: Iterable[str] | None = None) -> list[Candidate]:
+    def search(self, probe: Person, k: int = 10, *, ids: Iterable[str] | None = None) -> list[Candidate]:
         """Exactly the `k` closest ids, closest first, whether they match or not.
 
         Parameters
         ----------
-        probe : Template
+        probe : Template or list of Template
+            A list holds one person's templates, whose two eyes add up.
         k : int
         ids : iterable of str, optional
             Look among these alone. An unknown one is an error.
@@ -603,13 +611,13 @@ class Gallery:
         return self.search_many([probe], k, ids=ids)[0]
 
     def search_many(
-        self, probes: Iterable[Template], k: int = 10, *, ids: Iterable[str] | None = None
+        self, probes: Iterable[Person], k: int = 10, *, ids: Iterable[str] | None = None
     ) -> list[list[Candidate]]:
         """`search` for many probes, which share each pass over the gallery.
 
         Parameters
         ----------
-        probes : iterable of Template
+        probes : iterable of Template, or of lists of them
         k, ids
             As for `search`.
 
@@ -622,8 +630,9 @@ class Gallery:
         >>> [found[0].id for found in gallery.search_many(probes, 1)]
         ['bo', 'ada']
         """
-        batch = list(probes)
-        return nearest_ids(self._scanner(batch, ids), batch, whole_number(k, "k"))
+        batch = list(map(as_person, probes))
+        scanner = self._scanner(chain(*batch), ids)
+        return nearest(scanner, self._calibrated(scanner.snapshot), batch, whole_number(k, "k"))
 
     def shortlist(self, probe: Template, k: int = 100) -> list[str]:
         """The `k` likeliest ids by the coarse ranking alone, for a matcher of your own to decide among.
@@ -645,7 +654,7 @@ class Gallery:
 
     def identify(
         self,
-        probe: Template,
+        probe: Person,
         *,
         fpir: float = DEFAULT_FPIR,
         threshold: float | None = None,
@@ -653,11 +662,12 @@ class Gallery:
         strategy: str = "ranked",
         ids: Iterable[str] | None = None,
     ) -> Candidate | None:
-        """Whose eye this is, or None.
+        """Whose eye this is, or None. If a person's eyes name two different people, it raises `ConflictError`.
 
         Parameters
         ----------
-        probe : Template
+        probe : Template or list of Template
+            A list holds one person's templates, whose two eyes add up.
         fpir : float
             The share of strangers that may be given an id. The threshold tightens with the number of templates.
         threshold : float, optional
@@ -680,23 +690,28 @@ class Gallery:
         >>> gallery.identify(probe).id, gallery.identify(probe, ids=["ada"])
         ('bo', None)
         """
-        return self.identify_many([probe], fpir=fpir, threshold=threshold, budget=budget, strategy=strategy, ids=ids)[0]
+        (found,) = self.identify_many(
+            [probe], fpir=fpir, threshold=threshold, budget=budget, strategy=strategy, ids=ids
+        )
+        if isinstance(found, ConflictError):
+            raise found
+        return found
 
     def identify_many(
         self,
-        probes: Iterable[Template],
+        probes: Iterable[Person],
         *,
         fpir: float = DEFAULT_FPIR,
         threshold: float | None = None,
         budget: float | None = None,
         strategy: str = "ranked",
         ids: Iterable[str] | None = None,
-    ) -> list[Candidate | None]:
-        """`identify` for many probes, which share each pass over the gallery.
+    ) -> list[Candidate | ConflictError | None]:
+        """`identify` for many probes, which share each pass over the gallery. A conflict takes its probe's place.
 
         Parameters
         ----------
-        probes : iterable of Template
+        probes : iterable of Template, or of lists of them
         fpir, threshold, budget, strategy, ids
             As for `identify`.
 
@@ -709,16 +724,12 @@ class Gallery:
         >>> [found and found.id for found in gallery.identify_many(probes)]
         ['bo', None]
         """
-        batch = list(probes)
-        scanner = self._scanner(batch, ids)
-        scheme = self._calibrated(scanner.snapshot)
-        limit = identification_limit(scheme, scanner.count, fpir, threshold)
-        sure = sure_limit(scheme, scanner.count, fpir, limit)
-        return identify(scanner, stages_for(scanner, self._store.model, strategy, budget, limit, sure), batch)
+        batch = list(map(as_person, probes))
+        return self._query(batch, fpir, threshold, ids).identify(batch, self._store.model, strategy, budget)
 
     def matches(
         self,
-        probe: Template,
+        probe: Person,
         k: int | None = None,
         *,
         fpir: float = DEFAULT_FPIR,
@@ -729,7 +740,8 @@ class Gallery:
 
         Parameters
         ----------
-        probe : Template
+        probe : Template or list of Template
+            A list holds one person's templates, whose two eyes add up.
         k : int, optional
             Give no more than so many.
         fpir, threshold, ids
@@ -748,7 +760,7 @@ class Gallery:
 
     def matches_many(
         self,
-        probes: Iterable[Template],
+        probes: Iterable[Person],
         k: int | None = None,
         *,
         fpir: float = DEFAULT_FPIR,
@@ -759,7 +771,7 @@ class Gallery:
 
         Parameters
         ----------
-        probes : iterable of Template
+        probes : iterable of Template, or of lists of them
         k, fpir, threshold, ids
             As for `matches`.
 
@@ -771,10 +783,8 @@ class Gallery:
         >>> [len(found) for found in gallery.matches_many(extract(synthetic.eye(i, 1).image) for i in (2, 3))]
         [1, 0]
         """
-        batch = list(probes)
-        scanner = self._scanner(batch, ids)
-        limit = identification_limit(self._calibrated(scanner.snapshot), scanner.count, fpir, threshold)
-        return ids_within(scanner, batch, limit, None if k is None else whole_number(k, "k"))
+        batch = list(map(as_person, probes))
+        return self._query(batch, fpir, threshold, ids).matches(batch, None if k is None else whole_number(k, "k"))
 
     def duplicates(
         self,

@@ -21,9 +21,18 @@ SMALL_GALLERY_ROWS = 2**15  # up to so many, threads share out the probes rather
 
 
 def stages_for(
-    scanner: Scanner, model: Callable[[], Model], strategy: str, budget: float | None, limit: float, sure: float
+    scanner: Scanner,
+    model: Callable[[], Model],
+    strategy: str,
+    budget: float | None,
+    limit: float,
+    sieved: float,
+    sure: float,
 ) -> list[Stage]:
-    """The stages that find a match within `limit`. Those that rank stop early at a match within `sure`."""
+    """The stages that find the closest ids within `limit`.
+
+    The sieve finds those within `sieved`. Stages that rank stop early at a match within `sure`.
+    """
     if strategy not in STRATEGIES:
         raise InputError(f"strategy is {strategy!r}; expected one of {', '.join(STRATEGIES)}")
     if budget is not None and not (0 < budget <= 1 and strategy == "ranked"):
@@ -36,7 +45,7 @@ def stages_for(
         return [CompareAll(limit)]
     head = CompareHead(HEAD_ROWS, limit, sure)
     if budget is None:
-        return [Rank(HEAD_ROWS), head, Sieve(limit)] if scanner.count > FEW_ROWS else [Sieve(limit)]
+        return [Rank(HEAD_ROWS), head, Sieve(sieved)] if scanner.count > FEW_ROWS else [Sieve(sieved)]
     n = max(math.ceil(budget * scanner.count - 1e-9), LEAST_BUDGET_ROWS)
     if n >= scanner.count:
         return [CompareAll(limit)]
@@ -44,16 +53,16 @@ def stages_for(
     return [Rank(n, model() if n < RERANKED_ROWS else None), head, CompareTail(HEAD_ROWS, limit)]
 
 
-def identify(scanner: Scanner, stages: Sequence[Stage], probes: Sequence[Template]) -> list[Candidate | None]:
-    """Each probe's match, or None."""
+def inquire(scanner: Scanner, stages: Sequence[Stage], probes: Sequence[Template], k: int) -> list[list[Candidate]]:
+    """The `k` closest ids that the stages find for each probe."""
 
-    def decide(span: slice) -> list[Candidate | None]:
-        inquiries = undecided = [Inquiry(probe) for probe in probes[span]]
+    def decide(span: slice) -> list[list[Candidate]]:
+        inquiries = undecided = [Inquiry(probe, k) for probe in probes[span]]
         for stage in stages:
             if undecided:
                 undecided = stage(scanner, undecided)
-        return [each.match for each in inquiries]
+        return [each.found for each in inquiries]
 
     groups = spans(len(probes), PROBES_PER_PASS)
     by_probes = scanner.cluster is None and scanner.count <= SMALL_GALLERY_ROWS
-    return [match for group in (parallel_map if by_probes else map)(decide, groups) for match in group]
+    return [found for group in (parallel_map if by_probes else map)(decide, groups) for found in group]

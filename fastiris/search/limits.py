@@ -11,10 +11,13 @@ def _rate(fpir: float, comparisons: int) -> float:
 
 
 def identification_limit(
-    scheme: Scheme, comparisons: int, fpir: float = DEFAULT_FPIR, threshold: float | None = None
+    scheme: Scheme, comparisons: int, fpir: float = DEFAULT_FPIR, threshold: float | None = None, chances: int = 1
 ) -> float:
-    """The limit at which any of so many comparisons of strangers matches with the chance `fpir`; or `threshold`."""
-    return scheme.threshold_at(_rate(fpir, comparisons), threshold)
+    """The limit at which any of so many comparisons of strangers matches with the chance `fpir`; or `threshold`.
+
+    A probe of several templates has several `chances` in each comparison.
+    """
+    return scheme.threshold_at(_rate(fpir, comparisons) / chances, threshold)
 
 
 def sure_limit(scheme: Scheme, comparisons: int, fpir: float, limit: float) -> float:

@@ -18,15 +18,18 @@ from fastiris.search.scanning import Scanner
 
 @dataclass(eq=False)
 class Inquiry:
-    """A probe, and what the stages have found for it so far."""
+    """A probe, and the `k` closest ids that the stages have found for it so far."""
 
     probe: Template
-    match: Candidate | None = None
+    k: int
+    found: list[Candidate] = field(default_factory=list)
     order: Array = field(default_factory=lambda: NO_HITS.slots)  # the likeliest slots, once they are ranked
 
     def offer(self, found: Sequence[Candidate]) -> None:
-        if found and (self.match is None or found[0].distance < self.match.distance):
-            self.match = found[0]
+        closest: dict[str, Candidate] = {}
+        for each in sorted([*self.found, *found], key=lambda candidate: candidate.distance):
+            closest.setdefault(each.id, each)
+        self.found = list(closest.values())[: self.k]
 
 
 Stage: TypeAlias = Callable[[Scanner, list[Inquiry]], list[Inquiry]]
@@ -79,8 +82,8 @@ class CompareHead:
             at = at[hopeful]
             final = scheme.second_look(probe.record, probe.descriptor, records[at], descriptors[at], first[hopeful])
             hits.append(Hits(slots[at], final).at(final <= self.limit).closest_first())
-        _offer(inquiries, candidates(snapshot, hits, 1))
-        return [each for each in inquiries if each.match is None or each.match.distance > self.sure]
+        _offer(inquiries, candidates(snapshot, hits, inquiries[0].k))
+        return [each for each in inquiries if not each.found or each.found[0].distance > self.sure]
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,7 @@ class CompareTail:
 
     def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
         for each in inquiries:
-            each.offer(nearest_ids(scanner.at(each.order[self.start :]), [each.probe], 1, self.limit)[0])
+            each.offer(nearest_ids(scanner.at(each.order[self.start :]), [each.probe], each.k, self.limit)[0])
         return []
 
 
@@ -108,8 +111,8 @@ class CompareCategories:
     def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
         for each in inquiries:
             slots = slots_by_category(scanner, self.model, self.paper, each.probe, self.own)
-            each.offer(nearest_ids(scanner.at(slots), [each.probe], 1, self.limit)[0])
-        return [each for each in inquiries if each.match is None]
+            each.offer(nearest_ids(scanner.at(slots), [each.probe], each.k, self.limit)[0])
+        return [each for each in inquiries if not each.found]
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,7 @@ class Sieve:
     limit: float
 
     def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
-        _offer(inquiries, ids_within(scanner, _probes(inquiries), self.limit, 1))
+        _offer(inquiries, ids_within(scanner, _probes(inquiries), self.limit, inquiries[0].k))
         return []
 
 
@@ -130,5 +133,5 @@ class CompareAll:
     limit: float
 
     def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
-        _offer(inquiries, nearest_ids(scanner, _probes(inquiries), 1, self.limit))
+        _offer(inquiries, nearest_ids(scanner, _probes(inquiries), inquiries[0].k, self.limit))
         return []
