@@ -7,16 +7,17 @@ from typing import Any
 import click
 
 from fastiris import evaluation
-from fastiris.batch import map_images
 from fastiris.cli import options
 from fastiris.cli.output import Report, require_folder, say, say_json, say_table, text
-from fastiris.cli.sources import Reader
+from fastiris.cli.sources import Reader, Result
 from fastiris.codes.registry import ENCODERS
 from fastiris.compat.formats import FORMATS
-from fastiris.errors import import_extra
+from fastiris.errors import InputError, import_extra
 from fastiris.evaluation.protocol import Outcome, name_of_data
 from fastiris.evaluation.reporting.tables import summary, tables
+from fastiris.evaluation.samples import name_of
 from fastiris.inputs.listing import Entry
+from fastiris.inputs.template_files import SUFFIX
 
 TERMINAL_PAIRS = 3  # of each list of the worst; the report and --json have more
 
@@ -29,8 +30,14 @@ class Recorded(click.Command):
         return super().parse_args(ctx, args)
 
 
-def _read(file_format: str, entries: Sequence[Entry]) -> dict[str, Outcome]:
-    return dict(zip((entry.path for entry in entries), map_images(FORMATS[file_format].read, entries), strict=True))
+def _one_eye(result: Result) -> Outcome:
+    if isinstance(result, list) and len(result) > 1:
+        return InputError("it holds several eyes, and here a file must be one")
+    return result[0] if isinstance(result, list) else result
+
+
+def _read(reader: Reader, entries: Sequence[Entry]) -> dict[str, Outcome]:
+    return {name_of(entry): _one_eye(result) for entry, result in reader.read(entries)}
 
 
 def _show(figures: dict[str, Any]) -> None:
@@ -85,25 +92,28 @@ def evaluate(
     """
     if pictures and not report_path:
         raise click.UsageError("--pictures needs --report")
-    if file_format and (schemes or settings["papers"] or not inputs):
-        raise click.UsageError("--format says that the inputs are templates; beside images, use --templates")
     for path in filter(None, (report_path, settings["save_scores"])):
         require_folder(path)
     if report_path or plots:
         import_extra("matplotlib", "report"), import_extra("jinja2", "report")
-    reader = Reader(file_format=file_format)
+    reader = Reader(settings["model"], file_format=file_format)
     gallery, searched = (reader.entries(each, id_pattern, need_ids=True) if each else [] for each in (inputs, probes))
-    templates = {file_format: _read(file_format, gallery + searched)} if file_format else {}
+    are_templates = file_format or any(entry.path.lower().endswith(SUFFIX) for entry in gallery + searched)
+    if are_templates and (schemes or settings["papers"] or pictures or not inputs):
+        raise click.UsageError("templates as inputs have no images for --scheme or the papers; see --templates")
+    templates = {file_format or "templates": _read(reader, gallery + searched)} if are_templates else {}
     for kind, folder in others:
-        label = f"{kind} ({folder})" if kind in (*templates, *schemes) else kind
-        templates[label] = _read(kind, Reader(file_format=kind).entries([folder]))
+        other = Reader(file_format=kind)
+        templates[f"{kind} ({folder})" if kind in (*templates, *schemes) else kind] = _read(
+            other, other.entries([folder])
+        )
     if pictures and settings["papers"] is None:
         settings["papers"] = True
     with Report(as_json, {}, len(gallery + searched) * max(len(schemes), 1)) as report:
         result = evaluation.evaluate(
             gallery,
             probes=searched,
-            schemes=[] if file_format else schemes or None,
+            schemes=[] if are_templates else schemes or None,
             templates=templates,
             id_pattern=id_pattern,
             on_result=lambda entry, error: report.count(entry.path, error),

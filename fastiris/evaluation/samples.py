@@ -15,7 +15,7 @@ from fastiris.inputs.listing import Entry
 LEAST_SUBJECTS = 4
 AMBIGUOUS = -1
 # What may follow a sample's name in the name of an image, or of a template made from it: a1.png.mat, a1_code.bmp.
-ENDING = re.compile(r"(_code)?(\.[a-z][a-z0-9]{1,3}){1,2}$", re.IGNORECASE)
+ENDING = re.compile(r"(_code)?(\.template|\.[a-z][a-z0-9]{1,3}){1,2}$", re.IGNORECASE)
 
 
 def name_of(entry: Entry) -> str:

@@ -42,6 +42,7 @@ def test_the_papers_and_the_report(command, eye_folder, tmp_path):
     assert own["eer"]["value"] == pytest.approx(4 / 76)  # the pairs of the image that failed
     assert figures["identification"]["fastiris"]["rank_1"]["value"] == pytest.approx(36 / 37)
     assert figures["penetration"]["ranked"]["hit_rate_at"]["0.224"]["value"] == pytest.approx(36 / 37)
+    assert figures["penetration"]["ranked"]["hit_rate_at"]["0.01"] is None  # less than a row
     assert [row["k"] for row in figures["textons"]["paper"]] == list(range(2, 11))
     assert "network" in figures["fractal"]["accuracy"] and figures["fusion"]["ma"]["histogram"]["mated_pairs"] == 24
     assert MARKUP not in page and "&lt;b&gt;&amp;" in page and "<figcaption>Category" in page
@@ -80,6 +81,13 @@ def test_a_list_of_pairs_beside_a_matcher_that_ran_elsewhere(command, eye_folder
     assert MARKUP in ElementTree.parse(tmp_path / "plots" / "det.svg").getroot().itertext()
     shutil.copytree(eye_folder, tmp_path, dirs_exist_ok=True)
     assert re.search(r"non-mated pairs +8", command("evaluate", "--pairs", tmp_path / "pairs.csv").stdout)
+
+
+def test_template_files_score_as_their_images(command, eye_folder, tmp_path):
+    images = manifest(tmp_path / "m.csv", sorted(eye_folder.glob("eye00[0-2]/[01].png")))
+    command("extract", images, "-o", tmp_path / "t")
+    files, direct = (command("evaluate", each, "--no-papers", "--json").rows[0] for each in (tmp_path / "t", images))
+    assert files["verification"]["templates"]["distributions"] == direct["verification"]["fastiris"]["distributions"]
 
 
 def test_other_systems_templates(command, tmp_path):

@@ -24,7 +24,7 @@ from fastiris.kernels.short import short_scores
 from fastiris.search.ranking import coarse_places
 
 POINTS = (0.01, 0.05, 0.224)  # the last is Qiu's: the sum of the squared shares of table 2
-GRID = np.geomspace(1e-3, 1, 60)
+LEAST_SHARE = 1e-3
 
 
 def _places(model: Model, templates: list[Template], probe: int, gallery: Array) -> Array:
@@ -41,11 +41,8 @@ def _orders(study: Study, half: Half) -> Iterator[tuple[int, dict[str, Array]]]:
     shipped = study.model.descriptors(np.array([each.histograms for each in templates]))
     short_rows = FASTIRIS.shorten(np.array([each.record for each in templates]))
     fitted, categories = model.descriptors(stored), model.categories(stored)
-    histograms, pairs, (first, second) = (
-        histograms_of(study, half, images),
-        dimensions_of(study, images),
-        model.thresholds,
-    )
+    histograms, pairs = histograms_of(study, half, images), dimensions_of(study, images)
+    first, second = model.thresholds
     fractal, searched = double_threshold(pairs, first, second), border_rules(pairs, first, second, PAPER_BORDER)
     for i in np.flatnonzero(labels.later[images] & study.usable[labels.firsts[images]]).tolist():
         others = np.flatnonzero(labels.subjects[images] != labels.subjects[images[i]])
@@ -67,17 +64,21 @@ def _orders(study: Study, half: Half) -> Iterator[tuple[int, dict[str, Array]]]:
 
 
 def penetration_experiment(study: Study) -> dict[str, Figure]:
-    """Hit rate against penetration. A probe that was refused, or whose mate was, is a miss."""
+    """Hit rate against penetration, down to one row of the smallest gallery. A refused probe or mate is a miss."""
     visited: dict[str, Array] = defaultdict(lambda: np.full(len(study.entries), np.inf))
+    least = LEAST_SHARE
     for half in study.halves:
         for image, orders in _orders(study, half):
             for name, scores in orders.items():
                 visited[name][image] = np.mean(scores <= scores[0]) if np.isfinite(scores[0]) else np.inf
-    probes = study.probes()
-    return {
-        name: {
-            "hit_rate_at": {f"{point:g}": study.bootstrap.rate(probes, shares[probes] <= point) for point in POINTS},
-            "curve": {"penetration": GRID.tolist(), "hit_rate": share_within(shares[probes], GRID).tolist()},
+                least = max(least, 1 / len(scores))
+    probes, grid = study.probes(), np.geomspace(least, 1, 60)
+
+    def figures(shares: Array) -> Figure:
+        hits = {
+            f"{point:g}": study.bootstrap.rate(probes, shares <= point) if point >= least else None for point in POINTS
         }
-        for name, shares in visited.items()
-    }
+        curve = {"penetration": grid.tolist(), "hit_rate": share_within(shares, grid).tolist()}
+        return {"hit_rate_at": hits, "curve": curve}
+
+    return {name: figures(shares[probes]) for name, shares in visited.items()}

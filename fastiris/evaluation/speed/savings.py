@@ -14,14 +14,14 @@ from fastiris import fitting
 from fastiris.checks import Array
 from fastiris.coarse.fractal import PAPER_BORDER, border_rules, double_threshold
 from fastiris.coarse.model import Model, default_model
-from fastiris.codes.scheme import DEFAULT_FMR
 from fastiris.codes.template import Template
 from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.cost import CostModel
 from fastiris.evaluation.papers.study import PAPER_CATEGORIES
 from fastiris.evaluation.samples import Labels
 from fastiris.evaluation.speed import stages
-from fastiris.gallery import DEFAULT_FPIR, Gallery
+from fastiris.gallery import Gallery
+from fastiris.search.limits import identification_limit
 
 SHORTLIST_SHARE = 0.01
 SHORTLIST, SIEVE = "shortlist, a row", "sieve, a row"  # the stages that grow with the gallery
@@ -84,7 +84,7 @@ class Mates:
     def identified(self, size: int) -> int:
         """How many probes `identify` gives their mate, at the threshold of a gallery of this size."""
         probes, mates = zip(*self.pairs, strict=True)
-        threshold = self.templates[mates[0]].scheme.threshold_at(min(DEFAULT_FMR, DEFAULT_FPIR / size))
+        threshold = identification_limit(self.templates[mates[0]].scheme, size)
         found = self._gallery(sorted(set(mates))).identify_many(
             [self.templates[i] for i in probes], threshold=threshold
         )

@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
 from PIL import Image
 
 from fastiris import kernels, pipeline
@@ -21,7 +22,7 @@ from fastiris.eye.strip import Strip
 from fastiris.inputs.images import read_image
 
 CALLS = 16  # in a round
-SCAN_ROWS = 2048
+SCAN_ROWS, SECOND_LOOK_ROWS = 2048, 128
 SCHEMES = ("fastiris", "ma")
 # The stages that the cost model reads.
 PREPROCESSING = "preprocessing: segment, unwrap, enhance"
@@ -56,6 +57,18 @@ def _matching(name: str, templates: Sequence[Template]) -> dict[str, Job]:
     }
 
 
+def _second_look(templates: Sequence[Template]) -> Job:
+    """At rows that all passed the first look."""
+    rows = list(templates) * (SECOND_LOOK_ROWS // len(templates))
+    records, descriptors = (np.array([getattr(each, name) for each in rows]) for name in ("record", "descriptor"))
+    first = np.full(len(rows), templates[0].scheme.threshold_at())
+
+    def look(probe: Template) -> Array:
+        return probe.scheme.second_look(probe.record, probe.descriptor, records, descriptors, first)
+
+    return Job(look, templates, len(rows))
+
+
 def stage_times(images: Sequence[Array]) -> dict[str, Figure]:
     """In the order in which an image meets them. Every image must show a usable iris."""
     strips = [find_iris(image)[1] for image in images]
@@ -70,4 +83,5 @@ def stage_times(images: Sequence[Array]) -> dict[str, Figure]:
     }
     for name in SCHEMES:
         jobs |= _matching(name, [pipeline.encode(strip, scheme=name) for strip in strips])
+    jobs["second look, a pair"] = _second_look([pipeline.encode(strip) for strip in strips])
     return timed(jobs, CALLS)
