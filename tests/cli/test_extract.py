@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
-import stat
 from pathlib import Path
+
+import pytest
 
 import fastiris
 from fastiris import Gallery
+from fastiris.platforms import is_private
 
 
 @pytest.mark.xfail(reason="needs two-eye frames and probes")
@@ -17,7 +19,7 @@ def test_template_files_serve_as_inputs(command, place, two_eyes):
     for _ in range(2):
         rows = command("extract", "in", "-o", "out", "--json").rows
         assert sorted(map(str, Path("out").rglob("*.*"))) == sorted(row["template"] for row in rows) and len(rows) == 4
-    assert {stat.S_IMODE(path.stat().st_mode) for path in (Path("out"), *Path("out").rglob("*"))} == {0o600, 0o700}
+    assert all(map(is_private, ["out", *Path("out").rglob("*")]))
     assert fastiris.Template.from_bytes(Path("out/ada.template").read_bytes()) == fastiris.extract("in/ada.png")
     assert command("enroll", "g", "out").exit_code == 0 and Gallery("g").ids() == ["ada", "bo/L", "cy"]
     assert [row["id"] for row in command("identify", "g", "out", "--json").rows] == ["ada", "bo/L", "cy", "cy"]
@@ -31,7 +33,7 @@ def test_any_id_makes_a_safe_name_and_comes_back(command, place):
     ids = ["../up", "/root", "a\\b:c", "Ada", "ada", "CON", ".hidden", "100%41", "__MACOSX", "Zoë.", "a//b", "x/y"]
     place({f"{i}/0.png": (i, 0) for i in range(len(ids))})
     Path("m.csv").write_text("path,id\n" + "".join(f"{i}/0.png,{name}\n" for i, name in enumerate(ids)), "utf-8")
-    written = [row["template"] for row in command("extract", "m.csv", "-o", "out", "--json").rows]
+    written = [Path(row["template"]).as_posix() for row in command("extract", "m.csv", "-o", "out", "--json").rows]
     assert len({path.lower() for path in written}) == len(ids)
     assert all(path.startswith("out/") and not re.search(r"/\.|\./|[\\:]|/CON/", path) for path in written)
     assert command("enroll", "g", "out").exit_code == 0 and Gallery("g").ids() == sorted(ids)

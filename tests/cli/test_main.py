@@ -1,12 +1,10 @@
 """What all commands share: statuses, endings and progress."""
 
-import fcntl
 import os
 import signal
 import struct
 import subprocess
 import sys
-import termios
 
 import pytest
 
@@ -40,6 +38,7 @@ def test_nothing_to_do_is_an_error(command, eye_folder, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs signals")
 @pytest.mark.parametrize("ending", ["interrupt", "closed pipe"])
 def test_a_batch_ends_cleanly(gallery, eye_folder, ending):
     arguments = [*PROGRAM, "identify", gallery, *[eye_folder] * 100]
@@ -54,7 +53,11 @@ def test_a_batch_ends_cleanly(gallery, eye_folder, ending):
     assert process.returncode == 2
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
 def test_progress_shows_only_on_a_terminal(gallery, eye_folder):
+    import fcntl
+    import termios
+
     at_once = "from fastiris.cli import main, output; output.BAR_DELAY_S = 0; main()"
     arguments = [sys.executable, "-c", at_once, "identify", gallery, eye_folder]
     plain = subprocess.run(arguments, capture_output=True, check=True)

@@ -22,7 +22,7 @@ def test_the_programme(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     environment = os.environ | {"PYTHON": sys.executable, "PYTHONPATH": str(Path(fastiris.__file__).parents[1])}
     printed = ""
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text(), re.DOTALL):
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL):
         if language == "python":
             exec(block, {})
             continue

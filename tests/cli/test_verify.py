@@ -1,5 +1,6 @@
 """fastiris verify"""
 
+import pytest
 from PIL import Image
 
 import fastiris

@@ -4,13 +4,14 @@ import io
 
 import numpy as np
 import pytest
-import tifffile
 from image_files import encoded
 from PIL import Image, features
 
 import fastiris
 from fastiris import InputError, list_inputs, read_image, synthetic
 from fastiris.inputs.images import as_image
+
+tifffile = pytest.importorskip("tifffile")
 
 GREY = synthetic.eye(1).image
 WIDE = GREY.astype(np.uint16)

@@ -4,6 +4,7 @@ import base64
 import io
 import os
 import subprocess
+import sys
 import traceback
 
 import numpy as np
@@ -26,6 +27,7 @@ def test_a_file_in_memory(wrap, content):
     assert fastiris.segment(source).iris.radius == fastiris.segment(GREY).iris.radius
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs /dev/fd")
 def test_open_files_and_pipes(tmp_path):
     (tmp_path / "a.png").write_bytes(PNG)
     with open(tmp_path / "a.png", "rb") as file:
@@ -37,6 +39,7 @@ def test_open_files_and_pipes(tmp_path):
         read_image(text)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a FIFO")
 def test_a_pipe_without_a_writer_is_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "a.iso")
     with pytest.raises(InputError, match="not a PNG"):

@@ -1,6 +1,7 @@
 """Folders and the ids that they give."""
 
 import os
+import sys
 
 import pytest
 
@@ -19,7 +20,8 @@ def test_folders(tmp_path):
     ):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    (tmp_path / "Zoë K" / "loop").symlink_to(tmp_path)
+    if sys.platform != "win32":
+        (tmp_path / "Zoë K" / "loop").symlink_to(tmp_path)
     assert [(entry.path[-6:], entry.id) for entry in list_inputs(tmp_path)] == [
         ("op.png", "top"),
         ("/2.jpg", "Zoë K/L"),
@@ -31,6 +33,7 @@ def test_folders(tmp_path):
             list_inputs(*arguments)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a FIFO")
 def test_a_pipe_is_passed_over_and_a_broken_link_is_not(tmp_path):
     os.mkfifo(tmp_path / "pipe.iso")
     (tmp_path / "gone.png").symlink_to(tmp_path / "absent.png")

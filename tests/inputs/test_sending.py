@@ -11,13 +11,12 @@ import sys
 from http.client import HTTPConnection
 from pathlib import Path
 
-import psutil
 import pytest
-from distributed import Client, Security
 from PIL import Image
 
 import fastiris
 
+distributed, psutil = pytest.importorskip("distributed"), pytest.importorskip("psutil")
 pytestmark = pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificates")
 
 
@@ -35,10 +34,14 @@ def cluster(tmp_path_factory):
     recipe = recipe.replace("--nworkers -1", "--no-nanny --host 127.0.0.1")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     files = {"tls_ca_file": "ca.pem", "tls_client_cert": "ca.pem", "tls_client_key": "key"}
-    security = Security(require_encryption=True, **{name: str(folder / file) for name, file in files.items()})
+    security = distributed.Security(
+        require_encryption=True, **{name: str(folder / file) for name, file in files.items()}
+    )
     with subprocess.Popen(["sh", "-c", recipe + "wait"], cwd=folder, env=environment, start_new_session=True) as shell:
         try:
-            with Client(f"tls://127.0.0.1:{port}", security=security, set_as_default=False, timeout=120) as client:
+            with distributed.Client(
+                f"tls://127.0.0.1:{port}", security=security, set_as_default=False, timeout=120
+            ) as client:
                 client.wait_for_workers(1, timeout=120)
                 yield client, folder, psutil.Process(shell.pid)
         finally:
