@@ -31,7 +31,8 @@ from fastiris.search.limits import DEFAULT_FPIR, identification_limit
 from fastiris.search.nearest import Candidate
 from fastiris.search.queries import Query, nearest
 from fastiris.search.scanning import Scanner
-from fastiris.store import checking, listing, repair, rows, transfer
+from fastiris.store import checking, copying, listing, repair, rows, transfer
+from fastiris.store.copying import Progress
 from fastiris.store.damage import DamageError
 from fastiris.store.listing import Entry
 from fastiris.store.reader import Store
@@ -39,7 +40,7 @@ from fastiris.store.repair import Repair
 from fastiris.store.rows import Rows
 from fastiris.store.snapshot import Snapshot
 from fastiris.store.stream import Description
-from fastiris.store.transfer import Progress, Transfer
+from fastiris.store.transfer import Transfer
 from fastiris.store.writer import Writer, writing
 
 
@@ -396,10 +397,9 @@ class Gallery:
         >>> office.merge(gallery, "north/"), office.merge(gallery, "north/")
         (Transfer(added=1, skipped=0), Transfer(added=0, skipped=1))
         """
-        with closing((other if isinstance(other, Gallery) else Gallery(other))._store) as source:
-            copy = transfer.Copy(source)
-            with closing(copy.rows()) as batches:
-                return self._bring_in(copy.description, batches, prefix, progress)
+        copy = copying.Copy((other if isinstance(other, Gallery) else Gallery(other))._store)
+        with closing(copy.rows()) as batches:
+            return self._bring_in(copy.description, batches, prefix, progress)
 
     def export(self, file: PathLike | IO[bytes], *, progress: Progress = None) -> int:
         """Write all the templates as one stream for `import_`, and return how many.
@@ -420,7 +420,7 @@ class Gallery:
         >>> gallery.export(io.BytesIO())
         1
         """
-        return transfer.export(self._store, file, progress)
+        return copying.export(self._store, file, progress)
 
     def import_(self, file: PathLike | IO[bytes], prefix: str = "", *, progress: Progress = None) -> Transfer:
         """`merge`, from what `export` wrote.
@@ -478,7 +478,7 @@ class Gallery:
         ...     gallery.backup(folder)
         1
         """
-        return transfer.backup(self._store, Path(os.path.abspath(path)), progress)
+        return copying.backup(self._store, Path(os.path.abspath(path)), progress)
 
     def ids(self) -> list[str]:
         """Every id, sorted."""

@@ -5,10 +5,11 @@ import os
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ SCHEMA = (
 )
 # SQLite's words for the failures that say nothing against the file. Python 3.10 does not give their codes.
 NO_DAMAGE = ("is locked", "disk is full", "readonly database", "disk I/O error", "unable to open")
+SLOT = np.dtype([("slot", np.int64)])
 
 _inherited: list[sqlite3.Connection | None] = []  # kept open: closing one could roll back the parent's change
 
@@ -70,14 +72,12 @@ class Transaction:
     def damaged(self, how: str) -> DamageError:
         return damaged(self._name, how)
 
-    def _array(self, dtype: Any, statement: str, values: Sequence[int] = ()) -> Array:
+    def _array(self, dtype: np.dtype[np.void], queries: Iterable[tuple[str, list[int]]]) -> Array:
+        """The results of some queries, one after another."""
         try:
-            return np.fromiter(self._run(statement, values), dtype)
+            return np.fromiter(chain.from_iterable(starmap(self._run, queries)), dtype)
         except (TypeError, ValueError):
             raise self.damaged("it holds something else in place of a number") from None
-
-    def _slots(self, statement: str, values: Sequence[int] = ()) -> Array:
-        return self._array([("slot", np.int64)], statement, values)["slot"]
 
     def state(self) -> State | None:
         """None for a catalogue that has not been written yet."""
@@ -101,7 +101,7 @@ class Transaction:
 
     def listed(self, table: str) -> Array:
         """The slots of the table ``free`` or ``dirty``, rising."""
-        return self._slots(f"SELECT slot FROM {table} ORDER BY slot")
+        return self._array(SLOT, [(f"SELECT slot FROM {table} ORDER BY slot", [])])["slot"]
 
     def dead(self, state: State) -> Array:
         """The free slots, checked against the state."""
@@ -110,19 +110,32 @@ class Transaction:
             raise self.damaged("its free rows do not add up")
         return dead
 
+    def dirty(self, dead: Array) -> Array:
+        """The slots that are to be wiped, checked against the free ones."""
+        dirty = self.listed("dirty")
+        if len(dirty) and not np.isin(dirty, dead).all():
+            raise self.damaged("it would have a live row wiped")
+        return dirty
+
     def entries(self, slots: Array) -> Array:
         """The entries of those of the rising slots that are live."""
         if len(slots) and slots[-1] - slots[0] < len(slots):
-            return self._array(ENTRY, "SELECT * FROM rows WHERE slot BETWEEN ? AND ?", slots[[0, -1]].tolist())
+            return self._array(
+                ENTRY, [("SELECT * FROM rows WHERE slot BETWEEN ? AND ?", [int(slots[0]), int(slots[-1])])]
+            )
         statements = _with_lists("SELECT * FROM rows WHERE slot IN", slots.tolist())
-        return np.concatenate([np.empty(0, ENTRY), *(self._array(ENTRY, *each) for each in statements)])
+        return self._array(ENTRY, statements)
 
     def slots_with(self, id_hashes: Iterable[int], generation: int) -> Array:
         """The rising slots whose ids have these hashes, and that have been live since a generation."""
         statements = _with_lists(f"SELECT slot FROM rows WHERE generation <= {generation} AND id_hash IN", id_hashes)
-        return np.sort(np.concatenate([np.empty(0, np.int64), *(self._slots(*each) for each in statements)]))
+        return np.sort(self._array(SLOT, statements)["slot"])
 
     def check(self, state: State) -> None:
+        self.model(state)
+        self.dirty(self.dead(state))
+        if not set(SCHEMA) <= {statement for (statement,) in self._run("SELECT sql FROM sqlite_master")}:
+            raise self.damaged("its tables are not as they were made")
         counted = self._run("SELECT count(*) FROM rows").fetchone()[0]
         if counted != state.count or self._run("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
             raise self.damaged("its tables do not agree")
@@ -172,6 +185,14 @@ def _with_lists(statement: str, values: Iterable[int]) -> Iterator[tuple[str, li
         yield f"{statement} ({','.join('?' * len(listed[span]))})", listed[span]
 
 
+def _address(path: Path | None) -> str:
+    """With mode=rw, a missing file is not created and a read-only one still opens. SQLite takes no host in a URI."""
+    if path is None:
+        return ":memory:"
+    uri = path.as_uri()
+    return f"{uri if uri.startswith('file:///') else uri.replace('file://', 'file:////')}?mode=rw"
+
+
 class Catalogue:
     """A connection that threads share. It is always to the file that is at the path now."""
 
@@ -202,16 +223,8 @@ class Catalogue:
             self.close()
             self.identity = identity
         if self._connection is None:
-            # A Windows share needs the empty host. With mode=rw, a read-only file still opens.
-            address = (
-                self.path.as_uri().replace("file://", "file:////", self.name.startswith("\\\\")) if self.path else ""
-            )
             self._connection = sqlite3.connect(
-                f"{address}?mode=rw" if address else ":memory:",
-                BUSY_TIMEOUT_S,
-                isolation_level=None,
-                check_same_thread=False,
-                uri=True,
+                _address(self.path), BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
             )
             try:
                 for pragma in PRAGMAS:
@@ -239,6 +252,8 @@ class Catalogue:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 with db:
                     yield Transaction(db, self.name)
+                if write and (identity := self._identity_now())[:2] == self.identity[:2]:
+                    self.identity = identity  # its own change is no reason to connect again
             except FileNotFoundError as error:
                 raise GalleryError(f"{error.filename} has gone meanwhile; try again") from error
             except (sqlite3.Error, UnicodeDecodeError) as error:

@@ -24,7 +24,6 @@ def _check(store: Store) -> None:
     with store.catalogue.transaction() as db:
         if (state := db.state()) is None:
             raise store.replaced()
-        db.model(state)
         db.check(state)
     if store.folder:
         folder.read_spare(store.folder)

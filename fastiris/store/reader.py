@@ -1,12 +1,16 @@
 """Follow a gallery's files, whoever changes or replaces them. Reading takes no lock of its own and writes nothing."""
 
 import threading
+import weakref
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
 
+from fastiris.checks import Array
 from fastiris.coarse.model import Model
 from fastiris.codes.registry import restore
+from fastiris.codes.scheme import Scheme
 from fastiris.errors import GalleryError, InputError
 from fastiris.store import catalogue
 from fastiris.store.catalogue import Catalogue, State, Transaction
@@ -17,14 +21,27 @@ from fastiris.store.segments import Segments
 from fastiris.store.snapshot import Snapshot
 
 
+@dataclass
+class _Seen:
+    """The gallery as the last call found it. It holds while the state, the catalogue and the rows' times do."""
+
+    state: State
+    identity: tuple[int, ...]
+    times: list[int] | None
+    scheme: Scheme
+    dead: Array
+    segments: Segments
+    derived: dict[tuple[str, int, int], Array] = field(default_factory=dict)
+    snapshot: Callable[[], Snapshot | None] = field(default=lambda: None)  # weak: a circle would keep the files open
+
+
 class Store:
     """A folder, or memory if there is none."""
 
     def __init__(self, folder: Path | None) -> None:
         self.folder, self.catalogue = folder, Catalogue(folder and folder / catalogue.FILE_NAME)
         self.memory_lock = threading.Lock()  # the writer's lock of a gallery without a folder
-        self._files: tuple[State, Segments] | None = None
-        self._latest: tuple[object, Snapshot] | None = None  # with the identity and the times of its files
+        self._seen: _Seen | None = None
         self._model: tuple[int, Model] | None = None
 
     def __str__(self) -> str:
@@ -34,7 +51,10 @@ class Store:
         """Let go of the files, until they are needed again."""
         self.catalogue.close()
         if self.folder:
-            self._files = self._latest = None
+            self._seen = None
+
+    def absent(self) -> GalleryError:
+        return GalleryError(f"{self} does not exist: nothing has been enrolled in it")
 
     def replaced(self) -> GalleryError:
         return GalleryError(f"{self} was replaced while it was read; try again")
@@ -65,23 +85,23 @@ class Store:
                         raise GalleryError(f"{self} cannot be read: {error}") from error
         self.close()
         self.state()
-        raise GalleryError(f"{self} does not exist: nothing has been enrolled in it")
+        raise self.absent()
 
     def _snapshot_of(self, db: Transaction, state: State) -> Snapshot:
-        times = self._files[1].modified_times() if self._files else None
-        if self._latest and self._latest[0] == (state, self.catalogue.identity, times):
-            return self._latest[1]
-        scheme, dead = restore(state.scheme), db.dead(state)
-        if self._files and times is not None and _can_follow(self._files[0], state):
-            segments = self._files[1]
-        else:
-            segments = Segments(self.folder, layout_of(scheme, state.format))
-        segments.open(state.high)
-        snapshot = Snapshot(self, state, scheme, dead, segments)
-        self._files, self._latest = (
-            (state, segments),
-            ((state, self.catalogue.identity, segments.modified_times()), snapshot),
-        )
+        seen = self._seen
+        times = seen.segments.modified_times() if seen else None
+        if seen is None or (seen.state, seen.identity, seen.times) != (state, self.catalogue.identity, times):
+            scheme, dead = restore(state.scheme), db.dead(state)
+            if seen and times is not None and _can_follow(seen.state, state):
+                segments = seen.segments
+            else:
+                segments = Segments(self.folder, layout_of(scheme, state.format))
+            segments.open(state.high)
+            seen = self._seen = _Seen(state, self.catalogue.identity, segments.modified_times(), scheme, dead, segments)
+        snapshot = seen.snapshot()
+        if snapshot is None:
+            snapshot = Snapshot(self, seen.state, seen.scheme, seen.dead, seen.segments, seen.derived)
+            seen.snapshot = weakref.ref(snapshot)
         return snapshot
 
     def model_bytes(self) -> bytes:

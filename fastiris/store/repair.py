@@ -24,7 +24,7 @@ from fastiris.errors import GalleryError
 from fastiris.store import catalogue, checking, folder, rows
 from fastiris.store.catalogue import Catalogue, State, Transaction
 from fastiris.store.damage import DamageError
-from fastiris.store.layout import FILE_PREFIXES, FORMAT_VERSION, Layout, catalogue_checksums, layout_of
+from fastiris.store.layout import FILE_PREFIXES, FIRST_ROWS, FORMAT_VERSION, Layout, catalogue_checksums, layout_of
 from fastiris.store.reader import Store
 from fastiris.store.segments import BATCH_ROWS, ENTRY, Segments, slots_in
 from fastiris.store.stream import Description
@@ -144,12 +144,13 @@ def _mend_piece(segments: Segments, piece: slice, remains: _Remains, tally: _Tal
 
 
 def _has_rows_of(path: Path, layout: Layout, number: int) -> bool:
-    """Whether a file has this layout, and a first row whose short code is that of its code."""
+    """Whether a file has this layout, and most of its first rows have the seals that the layout would give them."""
     with suppress(DamageError), closing(Segments(path, layout)) as segments:
-        start = layout.first_slot(number)
-        stored = segments.load_all(("codes", "short"), slice(start, start + 256))
-        derive = layout.sealed["short"].derive
-        return bool(derive and (derive(stored["codes"]) == stored["short"]).all(1).mean() > 0.5)
+        slots = layout.first_slot(number) + np.arange(FIRST_ROWS)
+        stored = segments.load_all(layout.columns, slots)
+        generations = segments.seals(stored["seals"])["generation"]
+        fits = (layout.completed(stored, slots, generations)["seals"] == stored["seals"]).all(1)
+        return bool(2 * fits.sum() > np.count_nonzero(generations))
     return False
 
 

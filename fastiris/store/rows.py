@@ -4,7 +4,7 @@ import time
 import unicodedata
 import zlib
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -122,7 +122,7 @@ def to_templates(scheme: Scheme, rows: Rows) -> list[Template]:
     templates, descriptors = [], rows["descriptor"].view(np.int8)
     for i, (*_, quality, dimensions, textons, category, side, known) in enumerate(facts_in(rows).tolist()):
         values = category, quality, tuple(dimensions.tolist()), rows["histograms"][i]
-        optional = {name: values[bit] for bit, name in enumerate(OPTIONAL) if known >> bit & 1}
+        optional: dict[str, Any] = {name: values[bit] for bit, name in enumerate(OPTIONAL) if known >> bit & 1}
         templates.append(
             Template(
                 scheme,

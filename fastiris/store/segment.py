@@ -85,24 +85,23 @@ class Segment(ABC):
         tiles = self._tiles_of(name, start, stop)
         return self._load_tiles(name, tiles) if self._has_holes(name, tiles) else self._views[name][tiles]
 
-    def load(self, name: str, start: int, stop: int) -> Array:
-        """A copy of a range of rows, which leaves nothing of the file in this process's memory."""
-        tiles, size = self._load_tiles(name, self._tiles_of(name, start, stop)), self.columns[name].tile_rows
+    def load(self, name: str, start: int, stop: int, mapped: bool = False) -> Array:
+        """A copy of a range of rows. Unless it is `mapped`, that leaves nothing of the file in memory."""
+        size = self.columns[name].tile_rows
+        if mapped and size == 1:
+            return self.view(name, start, stop).copy()
+        tiles = self._load_tiles(name, self._tiles_of(name, start, stop))
         return tiles if size == 1 else from_tiles(tiles)[start % size :][: stop - start]
 
-    def load_rows(self, name: str, chosen: Array, out: Array) -> None:
+    def gather(self, name: str, chosen: Array, out: Array, mapped: bool) -> None:
         """`load` of rising rows, into `out`."""
+        if mapped and self.columns[name].tile_rows == 1 and not self._has_holes(name, chosen):
+            gather(self._views[name], chosen, out)
+            return
         done = 0
         for run in split_at_gaps(chosen, 1 + NEAR_BYTES // self.columns[name].width):
             gather(self.load(name, int(run[0]), int(run[-1]) + 1), run - run[0], out[done : done + len(run)])
             done += len(run)
-
-    def gather(self, name: str, chosen: Array, out: Array) -> None:
-        """`load_rows` through the map, which is quicker for scattered rows."""
-        if self.columns[name].tile_rows > 1 or self._has_holes(name, chosen):
-            self.load_rows(name, chosen, out)
-        else:
-            gather(self._views[name], chosen, out)
 
     def write(self, name: str, start: int, data: Array) -> None:
         """Write rows. The other rows of a tile get the bytes that they have, so a torn write cannot harm them."""
@@ -138,11 +137,12 @@ class FileSegment(Segment):
     """
 
     _descriptor = -1
+    used_at_opening = 0  # rows; those that come later are written, and so have no holes
 
     def __init__(self, layout: Layout, number: int, folder: Path, mode: str) -> None:
         super().__init__(layout, number)
         self.path = os.path.join(folder, layout.file_name(number))
-        self._holes: dict[str, Array] = {}
+        self._holes: dict[str, Array | None] = {}
         flags = {"read": os.O_RDONLY, "write": os.O_RDWR, "make": os.O_RDWR | os.O_CREAT}[mode]
         try:
             self._descriptor = platforms.private_descriptor(self.path, flags)
@@ -167,17 +167,22 @@ class FileSegment(Segment):
         """Whether the file that is at its path now is the one that is open, and still whole."""
         return os.path.samestat(status, self._opened) and status.st_size == self.size
 
-    def find_holes(self, used: int) -> None:
-        """A sparse copy has holes among its first `used` rows. On a full disk, touching one through the map kills."""
-        for name, at in self._offsets.items():
-            size, tiles = self._tile_bytes(name), self._tiles_of(name, 0, min(used, self.rows)).stop
-            for first, last in platforms.holes(self._descriptor, at, at + tiles * size):
-                if name not in self._holes:
-                    self._holes[name] = np.zeros(self.rows // self.columns[name].tile_rows, np.bool_)
-                self._holes[name][(first - at) // size : -((at - last) // size)] = True
+    def _find_holes(self, name: str) -> Array | None:
+        """Which tiles of a column have holes, if any."""
+        at, size, hollow = self._offsets[name], self._tile_bytes(name), None
+        tiles = self._tiles_of(name, 0, min(self.used_at_opening, self.rows)).stop
+        for first, last in platforms.holes(self._descriptor, at, at + tiles * size):
+            if hollow is None:
+                hollow = np.zeros(self.rows // self.columns[name].tile_rows, np.bool_)
+            hollow[(first - at) // size : -((at - last) // size)] = True
+        return hollow
 
     def _has_holes(self, name: str, tiles: slice | Array) -> bool:
-        return name in self._holes and bool(self._holes[name][tiles].any())
+        """A sparse copy has holes among the rows in use. On a full disk, touching one through the map kills."""
+        if name not in self._holes:
+            self._holes[name] = self._find_holes(name)
+        hollow = self._holes[name]
+        return hollow is not None and bool(hollow[tiles].any())
 
     def _buffer(self) -> Array:
         return np.frombuffer(mmap.mmap(self._descriptor, self.size, access=mmap.ACCESS_READ), np.uint8)

@@ -49,7 +49,7 @@ class Segments:
         """Open the files that hold the slots below `end`, for reading."""
         for number in range(self.layout.files_for(end)):
             if number not in self._open and isinstance(segment := self._segment(number), FileSegment):
-                segment.find_holes(end - segment.start)
+                segment.used_at_opening = end - segment.start
 
     def modified_times(self) -> list[int] | None:
         """When each open file was last written; None if any has been replaced, removed or cut."""
@@ -81,25 +81,26 @@ class Segments:
         segment, start, stop = self._locate(piece)
         return segment.view(name, start, stop)
 
-    def load(self, name: str, slots: slice | Array, mapped: bool = False) -> Array:
+    def load(self, name: str, slots: slice | Array) -> Array:
+        return self.load_all((name,), slots)[name]
+
+    def load_all(self, names: Iterable[str], slots: slice | Array, mapped: bool = False) -> Rows:
         """A copy of the rows of a piece, or at rising slots. Through the map is quicker, but keeps pages in memory."""
-        if not isinstance(slots, slice) and not mapped and len(slots):
+        if not isinstance(slots, slice) and len(slots):
             first, last = int(slots[0]), int(slots[-1])
-            if last - first < len(slots) and last < self.layout.capacity(first + 1):
+            if last - first < len(slots) and self.layout.file_of(first) == self.layout.file_of(last):
                 slots = slice(first, last + 1)
         if isinstance(slots, slice):
             segment, start, stop = self._locate(slots)
-            return segment.load(name, start, stop)
-        out, done = np.empty((len(slots), self.layout.columns[name].width), np.uint8), 0
+            return {name: segment.load(name, start, stop, mapped) for name in names}
+        rows, done = {name: np.empty((len(slots), self.layout.columns[name].width), np.uint8) for name in names}, 0
         while done < len(slots):
             segment = self._segment(self.layout.file_of(int(slots[done])))
             span = slice(done, int(slots.searchsorted(segment.start + segment.rows)))
-            (segment.gather if mapped else segment.load_rows)(name, slots[span] - segment.start, out[span])
-            done = span.stop
-        return out
-
-    def load_all(self, names: Iterable[str], slots: slice | Array) -> Rows:
-        return {name: self.load(name, slots) for name in names}
+            chosen, done = slots[span] - segment.start, span.stop
+            for name, out in rows.items():
+                segment.gather(name, chosen, out[span], mapped)
+        return rows
 
     def seals(self, stored: Array) -> Array:
         """The column `seals`, as records."""

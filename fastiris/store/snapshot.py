@@ -1,7 +1,7 @@
 """A gallery at one moment: all that a search sees of the store. Rows are checked before they count."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -47,7 +47,7 @@ class Snapshot:
     scheme: Scheme
     dead: Array
     segments: Segments
-    _derived: dict[tuple[str, int, int], Array] = field(default_factory=dict, init=False)
+    derived: dict[tuple[str, int, int], Array]  # tiles that format 1 lacks, by column and piece
 
     @property
     def count(self) -> int:
@@ -87,7 +87,7 @@ class Snapshot:
         The columns are id, generation, the fields of `rows.FACTS`, descriptor, histograms, codes, short and sieve.
         """
         if column == "generation":
-            return self._seals(slots)["generation"]
+            return self.segments.seals(self.segments.load("seals", slots))["generation"]
         if column in rows.FACTS.fields:  # type: ignore[operator]
             if self.segments.layout.format == 1 and column in format_1.ABOUT.fields:  # type: ignore[operator]
                 return self._stored("about", slots).view(format_1.ABOUT)[column][:, 0]
@@ -105,16 +105,16 @@ class Snapshot:
         if column in self.segments.layout.sealed:
             return self._scanned(column, piece)
         key = column, piece.start, piece.stop
-        if (tiles := self._derived.get(key)) is None:
+        if (tiles := self.derived.get(key)) is None:
             tiles = to_tiles(self.read(column, piece))
-            if sum(each.nbytes for each in list(self._derived.values())) + tiles.nbytes <= DERIVED_BYTES:
-                self._derived[key] = tiles
+            if sum(each.nbytes for each in list(self.derived.values())) + tiles.nbytes <= DERIVED_BYTES:
+                self.derived[key] = tiles
         return tiles
 
     def resolve(self, slots: Iterable[int]) -> dict[int, str]:
         """The ids of hits whose rows are whole and agree with the catalogue, without those removed meanwhile."""
         names: dict[int, str] = {}
-        for batch in self.batches(np.array(sorted(set(slots)), np.int64), ("id", "codes")):
+        for batch in self.batches(np.array(sorted(set(slots)), np.int64), ("id", "codes"), mapped=True):
             names.update(zip(batch.slots.tolist(), map(bytes.decode, rows.ids_in(batch.rows)), strict=True))
         return names
 
@@ -123,10 +123,11 @@ class Snapshot:
         encoded, layout = rows.id_bytes(id), self.segments.layout
         if not len(slots := self.slots_that_may_hold([encoded])):
             return slots
-        stored = self.segments.load_all([holder := layout.holder("id")], slots)
+        holder = layout.holder("id")
+        stored = self.segments.load_all((holder, "seals"), slots, mapped=True)
         own = np.array([each == encoded for each in layout.ids_in(stored)])
         if not own.all():
-            own |= self._broken(holder, slots, checksums(stored[holder]), self._seals(slots))
+            own |= self._broken(holder, slots, checksums(stored[holder]), stored["seals"])
         return slots[own]
 
     def slots_that_may_hold(self, ids: Iterable[bytes]) -> Array:
@@ -139,19 +140,22 @@ class Snapshot:
 
     def templates(self, slots: Array) -> list[Template]:
         """The templates at rising live slots, without those removed meanwhile."""
-        return [each for batch in self.batches(slots) for each in rows.to_templates(self.scheme, batch.rows)]
+        return [
+            each for batch in self.batches(slots, mapped=True) for each in rows.to_templates(self.scheme, batch.rows)
+        ]
 
-    def batches(self, slots: Array, columns: Sequence[str] | None = None) -> Iterator[Batch]:
+    def batches(self, slots: Array, columns: Sequence[str] = (), mapped: bool = False) -> Iterator[Batch]:
         """Copies of the rows at rising live slots, without those removed meanwhile.
 
         They are checked against their seals and the catalogue. `columns` include "id", and by default a whole template.
+        A few scattered rows are quicker `mapped`; a pass over many would fill the memory.
         """
         for span in spans(len(slots), BATCH_ROWS):
-            yield self._batch(slots[span], columns or list(rows.column_widths(self.scheme)))
+            yield self._batch(slots[span], columns or list(rows.column_widths(self.scheme)), mapped)
 
-    def _batch(self, slots: Array, columns: Sequence[str]) -> Batch:
+    def _batch(self, slots: Array, columns: Sequence[str], mapped: bool) -> Batch:
         layout = self.segments.layout
-        stored = self.segments.load_all({"seals", *map(layout.holder, columns)}, slots)
+        stored = self.segments.load_all({"seals", *map(layout.holder, columns)}, slots, mapped)
         seals, found = self.segments.seals(stored["seals"]), self.segments.entries(slots, stored)
         bound, broken = binding(slots, seals["generation"]), np.zeros(len(slots), np.bool_)
         for name in stored.keys() - {"seals"}:
@@ -174,7 +178,7 @@ class Snapshot:
         """The entries of those slots that have been live until now, and whether the gallery has changed its format."""
         with self.store.catalogue.transaction() as db:
             listed, is_old = db.entries(slots), self.segments.layout.format == 1
-            listed = listed[listed["generation"] <= self.generation]
+            listed = listed.compress(listed["generation"] <= self.generation)
             if len(listed) == len(slots) and not is_old:
                 return listed, False
             now = db.state()
@@ -182,7 +186,7 @@ class Snapshot:
                 raise self.store.replaced()
             if now.generation == self.generation and len(listed) < len(slots):
                 raise db.damaged("it has lost the entry of a row")
-            if not np.isin(listed["slot"], slots).all():
+            if len(listed) < len(slots) and not np.isin(listed["slot"], slots).all():
                 raise db.damaged("its rows are out of order")
         return listed, now.format != self.segments.layout.format
 
@@ -191,19 +195,15 @@ class Snapshot:
             return self.store.replaced()
         return damaged(self.store, f"row {slot} is not as it was written")
 
-    def _seals(self, slots: slice | Array) -> Array:
-        segments = self.segments
-        stored = segments.view("seals", slots) if isinstance(slots, slice) else segments.load("seals", slots, True)
-        return segments.seals(stored)
-
-    def _broken(self, column: str, slots: Array, sums: Array, seals: Array) -> Array:
+    def _broken(self, column: str, slots: Array, sums: Array, stored_seals: Array) -> Array:
         """Which rows' checksums do not fit their seals."""
+        seals = self.segments.seals(stored_seals)
         sealed = seals["checksums"][:, self.segments.layout.seal_index[column]]
         return sums + binding(slots, seals["generation"]) != sealed
 
-    def _verify(self, column: str, slots: slice | Array, sums: Array) -> None:
+    def _verify(self, column: str, slots: slice | Array, sums: Array, stored_seals: Array) -> None:
         numbers = slots_in(slots) if isinstance(slots, slice) else slots
-        broken = self._broken(column, numbers, sums, self._seals(slots))
+        broken = self._broken(column, numbers, sums, stored_seals)
         if isinstance(slots, slice):
             broken[self.dead_in(slots)] = False
         if broken.any() and len(listed := self._still_live(numbers[broken])[0]):
@@ -212,9 +212,9 @@ class Snapshot:
     def _stored(self, column: str, slots: slice | Array) -> Array:
         """A stored column as plain rows, checked against their seals."""
         if not isinstance(slots, slice):
-            data = self.segments.load(column, slots, mapped=True)
-            self._verify(column, slots, checksums(data))
-            return data
+            stored = self.segments.load_all((column, "seals"), slots, mapped=True)
+            self._verify(column, slots, checksums(stored[column]), stored["seals"])
+            return stored[column]
         size = self.segments.layout.sealed[column].tile_rows
         if size == 1:
             return self._scanned(column, slots)
@@ -229,7 +229,8 @@ class Snapshot:
         if start < piece.stop:
             size = self.segments.layout.sealed[column].tile_rows
             sums = (checksums if size == 1 else tile_checksums)(tiles[(start - piece.start) // size :])
-            self._verify(column, slice(start, piece.stop), sums[: piece.stop - start])
+            rest = slice(start, piece.stop)
+            self._verify(column, rest, sums[: piece.stop - start], self.segments.view("seals", rest))
             first, last = -(-start // BLOCK_ROWS), piece.stop // BLOCK_ROWS
             verified += bytes(max(last - len(verified), 0))
             verified[first:last] = b"\1" * (last - first)
@@ -248,4 +249,6 @@ class SnapshotReference:
         present = self.open_store().snapshot()
         if present.state.uuid != self.state.uuid or present.generation < self.state.generation:
             raise GalleryError(f"a worker sees another or an older copy of {present.store}; all must share one folder")
-        return present if present.state == self.state else replace(present, state=self.state, dead=self.dead)
+        return (
+            present if present.state == self.state else replace(present, state=self.state, dead=self.dead, derived={})
+        )

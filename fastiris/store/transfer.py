@@ -1,29 +1,25 @@
-"""Move rows in bulk: to a backup or an export, from another gallery or an export, and to another id."""
+"""Bring rows in from another gallery or an export, or move them to another id, in one change."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from fastiris import platforms
 from fastiris.checks import Array
 from fastiris.codes.template import Template
-from fastiris.errors import GalleryError, InputError, naming
+from fastiris.errors import InputError, naming
 from fastiris.inputs.files import PathLike, name_of
 from fastiris.kernels.checksum import checksums
 from fastiris.store import rows, stream
-from fastiris.store.reader import Store
+from fastiris.store.copying import Progress
 from fastiris.store.rows import Rows
-from fastiris.store.segments import BATCH_ROWS
-from fastiris.store.snapshot import Batch, Snapshot
+from fastiris.store.snapshot import Snapshot
 from fastiris.store.stream import Description
-from fastiris.store.writer import NO_SLOTS, Writer, lock_of, writing
+from fastiris.store.writer import NO_SLOTS, Writer
 
-Progress: TypeAlias = Callable[[int], Any] | None
 Guard: TypeAlias = Callable[[str, list[Template], list[Template]], Any]  # an id, what it holds, and what comes
 
 
@@ -33,79 +29,6 @@ class Transfer:
 
     added: int
     skipped: int
-
-
-class Copy:
-    """A pass over all the rows of a gallery that others may be changing.
-
-    They are held up only if they remove a row before the pass has read it. A renamed id's rows would then be missed, so
-    a second pass, under their lock, takes what they have added. `snapshot` is then the gallery at that moment.
-    """
-
-    def __init__(self, store: Store, progress: Progress = None) -> None:
-        self.snapshot, self.count, self._progress = store.snapshot(), 0, progress
-        self.description = Description(self.snapshot.scheme, store.model_bytes())
-
-    def _read(self, slots: Array) -> Batch | None:
-        if batch := next(self.snapshot.batches(slots), None):
-            self.count += len(batch.slots)
-            if self._progress:
-                self._progress(len(batch.slots))
-        return batch
-
-    def pieces(self) -> Iterator[tuple[slice, Batch | None]]:
-        first = self.snapshot
-        for piece in first.pieces(0, first.end, BATCH_ROWS):
-            yield piece, self._read(first.live_in(piece))
-        if self.count == first.count:
-            return
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(lock_of(first.store))
-            except OSError as error:
-                raise GalleryError(
-                    f"{first.store} changed while it was copied, and cannot be locked: {error}"
-                ) from error
-            last = self.snapshot = first.store.snapshot()
-            if last.state.uuid != first.state.uuid or last.generation < first.generation:
-                raise first.store.replaced()
-            for piece in last.pieces(0, last.end, BATCH_ROWS):
-                live = last.live_in(piece)
-                added = live[last.segments.seals(last.segments.load("seals", live))["generation"] > first.generation]
-                if len(added) or piece.stop > first.end:
-                    yield piece, self._read(added)
-
-    def rows(self) -> Generator[Rows, None, None]:
-        return (batch.rows for _, batch in self.pieces() if batch)
-
-
-def backup(store: Store, path: Path, progress: Progress) -> int:
-    """Copy a gallery as it is at one moment, and return the number of rows. The copy exists only once it is whole."""
-    copy, refusal = Copy(store, progress), GalleryError(f"{path} holds a gallery already; name a new or empty folder")
-    first = copy.snapshot
-    with closing(Store(path)) as target:
-        if (state := target.state()) and state.generation:
-            raise refusal
-        with writing(target, copy.description) as writer:
-            if writer.snapshot.generation:
-                raise refusal
-            writer.prepare()
-            for piece, batch in copy.pieces():
-                writer.mirror(piece, batch)
-            writer.adopt(copy.snapshot, NO_SLOTS if copy.snapshot is first else copy.snapshot.dead)
-    return copy.snapshot.count
-
-
-def export(store: Store, target: PathLike | IO[bytes], progress: Progress) -> int:
-    """Write an export, and return the number of rows. A file that is named appears whole or not at all."""
-    copy = Copy(store, progress)
-    with closing(copy.rows()) as batches:
-        if isinstance(target, str | os.PathLike):
-            with naming(target), platforms.replacing_privately(target) as file:
-                stream.write(file, copy.description, batches)
-        else:
-            stream.write(target, copy.description, batches)
-    return copy.count
 
 
 def _named(name: str, batches: Iterator[Rows]) -> Iterator[Rows]:
