@@ -13,8 +13,9 @@ from fastiris.cli.sources import Reader, Result
 from fastiris.codes.registry import ENCODERS
 from fastiris.compat.formats import FORMATS
 from fastiris.errors import InputError, import_extra
-from fastiris.evaluation.protocol import Outcome, name_of_data
+from fastiris.evaluation.lineup import Outcome
 from fastiris.evaluation.reporting.tables import summary, tables
+from fastiris.evaluation.run import name_of_data
 from fastiris.evaluation.samples import name_of
 from fastiris.inputs.listing import Entry
 from fastiris.inputs.template_files import SUFFIX

@@ -3,7 +3,7 @@
 from fastiris.evaluation.cost import CostModel
 from fastiris.evaluation.fusion import Fusion
 from fastiris.evaluation.metrics import ErrorCurve
-from fastiris.evaluation.protocol import Evaluation, evaluate
 from fastiris.evaluation.reporting.page import write_plots, write_report
+from fastiris.evaluation.run import Evaluation, evaluate
 
 __all__ = ["CostModel", "ErrorCurve", "Evaluation", "Fusion", "evaluate", "write_plots", "write_report"]

@@ -17,7 +17,7 @@ def test_ma_gets_the_better_of_its_projections(eye_folder, monkeypatch, fitted_i
     monkeypatch.setattr("fastiris.fitting.fit_coarse", lambda base, *_: base)
     monkeypatch.setattr("fastiris.fitting.with_ma_projection", lambda *_: fitted)
     monkeypatch.setattr("fastiris.evaluation.papers.study.Study._learn_textons", lambda *_: (given, given.textons))
-    monkeypatch.setattr("fastiris.evaluation.protocol._papers", lambda *_: {})
+    monkeypatch.setattr("fastiris.evaluation.run._papers", lambda *_: {})
     result = evaluate(fastiris.list_inputs(eye_folder)[:24], model=given)
     assert result.figures["verification"]["ma"]["eer"]["value"] < 0.1
     assert ("fitted" in result.figures["systems"]["ma"]) == fitted_is_better

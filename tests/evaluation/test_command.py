@@ -29,7 +29,9 @@ def manifest(path, images):
     return path
 
 
-def test_the_papers_and_the_report(command, eye_folder, tmp_path):
+def test_the_papers_and_the_report(command, eye_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("fastiris.coarse.texton.DICTIONARY_VECTORS", 3000)
+    monkeypatch.setattr("fastiris.coarse.kmeans.CATEGORY_RESTARTS", 1)
     folder = shutil.copytree(eye_folder, tmp_path / "in")
     paths = sorted(folder.glob("*/*"))
     rows = [f"{path},{path.parent.name},{1 + int(path.parent.name[3:]) % 4}" for path in paths]

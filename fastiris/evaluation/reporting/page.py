@@ -13,9 +13,9 @@ from fastiris.coarse.fractal import double_threshold, yu_strip
 from fastiris.errors import InputError, import_extra
 from fastiris.evaluation.papers.classification import dimensions_of, histograms_of
 from fastiris.evaluation.papers.study import Study
-from fastiris.evaluation.protocol import Evaluation
 from fastiris.evaluation.reporting.plots import plots
 from fastiris.evaluation.reporting.tables import summary, tables
+from fastiris.evaluation.run import Evaluation
 from fastiris.eye.strip import Strip, StripLike, enhance
 from fastiris.fitting import strip_of
 from fastiris.inputs.files import PathLike

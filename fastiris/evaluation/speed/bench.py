@@ -1,7 +1,7 @@
 """Time the stages and the searches on this machine, and set the cost model's predictions beside real searches."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,9 +11,10 @@ from fastiris import synthetic
 from fastiris.batch import extract_many
 from fastiris.checks import Array
 from fastiris.codes.template import Template
-from fastiris.errors import FastIrisError, InputError
+from fastiris.errors import InputError
 from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.cost import CostModel
+from fastiris.evaluation.lineup import OnResult
 from fastiris.evaluation.samples import Labels
 from fastiris.evaluation.speed import savings, stages
 from fastiris.evaluation.speed.savings import Mates
@@ -39,9 +40,7 @@ def _generated() -> tuple[list[Array], Mates]:
     return images[:EYES], Mates(labels, dict(enumerate(map(extract, images))))
 
 
-def _given(
-    entries: Sequence[Entry], on_result: Callable[[Entry, FastIrisError | None], None]
-) -> tuple[list[Array], Mates]:
+def _given(entries: Sequence[Entry], on_result: OnResult) -> tuple[list[Array], Mates]:
     templates = {}
     for i, result in enumerate(extract_many(entries)):
         on_result(entries[i], None if isinstance(result, Template) else result)
@@ -93,7 +92,7 @@ def run_bench(
     t1_ms: float,
     t3_ms: float,
     size: int,
-    on_result: Callable[[Entry, FastIrisError | None], None],
+    on_result: OnResult,
 ) -> Figure:
     """Everything that ``fastiris bench`` prints, as plain data. Generated eyes stand in for what the entries lack."""
     images, mates = _given(entries[:MOST_IMAGES], on_result) if entries else _generated()

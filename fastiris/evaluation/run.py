@@ -1,8 +1,7 @@
 """An evaluation from end to end: the samples, the systems, recognition, and then the papers' experiments."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -10,31 +9,26 @@ from functools import partial
 import numpy as np
 
 import fastiris
-from fastiris.batch import extract_many
-from fastiris.coarse.model import Model, ModelLike, as_model
-from fastiris.codes.template import Template
-from fastiris.errors import FastIrisError, InputError, naming
+from fastiris.coarse.model import ModelLike, as_model
+from fastiris.errors import InputError
 from fastiris.evaluation import identification
 from fastiris.evaluation.bootstrap import Bootstrap, Errors, Figure, differences, plain
 from fastiris.evaluation.dataset import Dataset, Inputs, as_list, entries_of
+from fastiris.evaluation.lineup import Lineup, OnResult, Outcome
 from fastiris.evaluation.papers import classification
 from fastiris.evaluation.papers.baseline import best_ma
 from fastiris.evaluation.papers.penetration import penetration_experiment
 from fastiris.evaluation.papers.study import Study
 from fastiris.evaluation.papers.weights import fusion_experiment
-from fastiris.evaluation.samples import Finder
 from fastiris.evaluation.score_files import PairFile, ScoreWriter, score_writer
 from fastiris.evaluation.suspects import suspects
-from fastiris.evaluation.systems import System, Templates
+from fastiris.evaluation.systems import System
 from fastiris.evaluation.verification import score_pairs, verification
 from fastiris.inputs.files import PathLike
 from fastiris.inputs.listing import Entry
-from fastiris.labels import check_one_eye_each
 
 PAPER_SCHEMES = ("fastiris", "ma")
 PARTS = ("verification", "identification", "two_eyes", "suspects")
-
-Outcome = Template | FastIrisError
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,55 +44,6 @@ class Evaluation:
 
     figures: Figure
     study: Study | None
-
-
-class _Systems(dict[str, System]):
-    """Systems by name, and the `failures` of the samples that gave one no template."""
-
-    def __init__(self, data: Dataset, on_result: Callable[[Entry, FastIrisError | None], None] | None) -> None:
-        super().__init__()
-        self._data, self._on_result, self.failures = data, on_result, dict[tuple[int, str], Figure]()
-
-    def add(self, name: str, system: System) -> None:
-        if name in self:
-            raise InputError(f"two systems are named {name!r}; rename a file of scores, or its column 'system'")
-        self[name] = system
-
-    def add_templates(self, name: str, outcomes: Iterator[Outcome]) -> Templates:
-        """`outcomes` has one for each of the protocol's samples."""
-        templates = {}
-        for sample, outcome in zip(self._data.protocol.samples.tolist(), outcomes, strict=True):
-            if isinstance(outcome, Template):
-                templates[sample] = outcome
-            error = None if isinstance(outcome, Template) else self._note_failure(sample, outcome)
-            if self._on_result:
-                self._on_result(self._data.entries[sample], error)
-        if not templates:
-            raise InputError(f"no sample gave {name} a template; the last one says: {outcome}")
-        self.add(name, system := Templates(len(self._data.entries), templates))
-        return system
-
-    def _note_failure(self, sample: int, error: FastIrisError) -> FastIrisError | None:
-        """The error, unless an earlier system met the same."""
-        if (sample, str(error)) in self.failures:
-            return None
-        entry, reason = self._data.entries[sample], getattr(error, "reason", "unreadable")
-        self.failures[sample, str(error)] = {"path": entry.path, "id": entry.id, "reason": reason, "error": str(error)}
-        return error
-
-    def extract(self, scheme: str, model: Model) -> None:
-        entries = (self._data.entries[sample] for sample in self._data.protocol.samples)
-        made = self.add_templates(scheme, extract_many(entries, model=model, scheme=scheme)).templates
-        if scheme == "fastiris":
-            check_one_eye_each(list(made.values()), [self._data.labels.names[sample] for sample in made])
-
-    def take(self, name: str, by_path: Mapping[str, Outcome]) -> None:
-        with naming(name):
-            given = dict(
-                zip(Finder(self._data.entries).samples(map(os.fspath, by_path)), by_path.values(), strict=True)
-            )
-        missing = InputError(f"{name} has no template of it")
-        self.add_templates(name, (given.get(sample, missing) for sample in self._data.protocol.samples))
 
 
 def _recognition(
@@ -137,18 +82,13 @@ def _papers(study: Study, systems: Mapping[str, System]) -> Figure:
     }
 
 
-def _counts(data: Dataset, failures: Mapping[tuple[int, str], Figure]) -> Figure:
+def _counts(data: Dataset) -> Figure:
     samples = data.protocol.samples
     return {
         "protocol": data.protocol.description,
         "images": len(samples),
         "eyes": len(np.unique(data.labels.eyes[samples])),
         "subjects": len(np.unique(data.labels.subjects[samples])),
-        "failures": {
-            "count": len({sample for sample, _ in failures}),
-            "by_reason": dict(Counter(each["reason"] for each in failures.values())),
-            "files": list(failures.values()),
-        },
     }
 
 
@@ -173,7 +113,7 @@ def evaluate(
     papers: bool | None = None,
     save_scores: PathLike | None = None,
     seed: int = 0,
-    on_result: Callable[[Entry, FastIrisError | None], None] | None = None,
+    on_result: OnResult | None = None,
 ) -> Evaluation:
     """Measure how well one or several systems recognise labelled eyes. An id is one eye.
 
@@ -232,25 +172,26 @@ def evaluate(
         classification.given_categories([entry.category for entry in data.entries])
     from_files = [each for file in score_files for each in data.systems_in(file).items()]
 
-    systems, chosen, bootstrap = _Systems(data, on_result), as_model(model), Bootstrap(data.labels.subjects, seed)
-    for scheme in dict.fromkeys(wanted):
-        systems.extract(scheme, chosen)
+    lineup, chosen, bootstrap = Lineup(data, on_result), as_model(model), Bootstrap(data.labels.subjects, seed)
+    extracted = {scheme: lineup.extract(scheme, chosen) for scheme in dict.fromkeys(wanted)}
     for name, by_path in (templates or {}).items():
-        systems.take(name, by_path)
+        lineup.take(name, by_path)
+    taken, systems = set(lineup.systems), lineup.systems
     for name, system in from_files:
-        systems.add(f"{name} (scores)" if name in wanted or name in (templates or {}) else name, system)
+        lineup.add(f"{name} (scores)" if name in taken else name, system)
     if not systems:
         raise InputError("there is no system to evaluate: give a scheme, templates or scores")
 
-    study = Study(data, systems["fastiris"], chosen, bootstrap, seed) if papers else None  # type: ignore[arg-type]
+    study = Study(data, extracted["fastiris"], chosen, bootstrap, seed) if papers else None
     if study:
-        systems["ma"] = best_ma(systems["ma"], study, data)
+        systems["ma"] = best_ma(extracted["ma"], study, data)
     figures = {
         "data": name_of_data([*inputs, *probes] or as_list(pairs) or scores),
         "version": fastiris.__version__,
         "command": "fastiris.evaluation.evaluate",
         "seed": seed,
-        **_counts(data, systems.failures),
+        **_counts(data),
+        "failures": lineup.failures(),
         **_side_by_side(systems, data, bootstrap, seed, save_scores),
         **(_papers(study, systems) if study else {}),
     }

@@ -1,0 +1,75 @@
+"""The systems of an evaluation, from images or from templates, and the samples on which they failed."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeAlias
+
+from fastiris.batch import extract_many
+from fastiris.coarse.model import Model
+from fastiris.codes.template import Template
+from fastiris.errors import FastIrisError, InputError, naming
+from fastiris.evaluation.bootstrap import Figure
+from fastiris.evaluation.dataset import Dataset
+from fastiris.evaluation.samples import Finder
+from fastiris.evaluation.systems import System, Templates
+from fastiris.inputs.listing import Entry
+from fastiris.labels import check_one_eye_each
+
+Outcome: TypeAlias = Template | FastIrisError
+OnResult: TypeAlias = Callable[[Entry, FastIrisError | None], None]
+
+
+class Lineup:
+    """`systems` holds them by name, the baseline first. A failure that several share is noted once."""
+
+    def __init__(self, data: Dataset, on_result: OnResult | None) -> None:
+        self.systems: dict[str, System] = {}
+        self._data, self._on_result = data, on_result
+        self._failures: dict[tuple[int, str], FastIrisError] = {}
+
+    def add(self, name: str, system: System) -> None:
+        if name in self.systems:
+            raise InputError(f"two systems are named {name!r}; rename a file of scores, or its column 'system'")
+        self.systems[name] = system
+
+    def extract(self, scheme: str, model: Model) -> Templates:
+        """Add a scheme, as `fastiris.extract` makes it from the images."""
+        entries = (self._data.entries[sample] for sample in self._data.protocol.samples)
+        system = self._add_templates(scheme, extract_many(entries, model=model, scheme=scheme))
+        if scheme == "fastiris":
+            check_one_eye_each(list(system.templates.values()), [self._data.labels.names[i] for i in system.templates])
+        return system
+
+    def take(self, name: str, by_path: Mapping[str, Outcome]) -> None:
+        """Add another system's templates."""
+        with naming(name):
+            samples = Finder(self._data.entries).samples(map(os.fspath, by_path))
+        given, missing = dict(zip(samples, by_path.values(), strict=True)), InputError(f"{name} has no template of it")
+        self._add_templates(name, (given.get(sample, missing) for sample in self._data.protocol.samples))
+
+    def _add_templates(self, name: str, outcomes: Iterable[Outcome]) -> Templates:
+        """`outcomes` has one for each of the protocol's samples."""
+        templates = {}
+        for sample, outcome in zip(self._data.protocol.samples.tolist(), outcomes, strict=True):
+            new_error = None
+            if isinstance(outcome, Template):
+                templates[sample] = outcome
+            elif not isinstance(outcome, FastIrisError):
+                raise InputError(f"{name}: expected a Template, not {type(outcome).__name__}; see Template.from_bits")
+            elif (sample, str(outcome)) not in self._failures:
+                self._failures[sample, str(outcome)] = new_error = outcome
+            if self._on_result:
+                self._on_result(self._data.entries[sample], new_error)
+        if not templates:
+            raise InputError(f"no sample gave {name} a template; the last one says: {outcome}")
+        self.add(name, system := Templates(len(self._data.entries), templates))
+        return system
+
+    def failures(self) -> Figure:
+        files = []
+        for (sample, message), error in self._failures.items():
+            entry, reason = self._data.entries[sample], getattr(error, "reason", "unreadable")
+            files.append({"path": entry.path, "id": entry.id, "reason": reason, "error": message})
+        by_reason = dict(Counter(each["reason"] for each in files))
+        return {"count": len({sample for sample, _ in self._failures}), "by_reason": by_reason, "files": files}
