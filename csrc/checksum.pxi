@@ -1,6 +1,6 @@
 # A checksum that keeps up with memory: Σ word[i] · key[i] mod 2⁶⁴ over 32-bit words, with odd keys. It changes with
 # any change to one word, and is the same on every tier. It guards against damage, not against an attacker.
-# Needs simd.pxi.
+# Needs simd.pxi, slices.pxi (TILE_ROWS, turn_four_bytes).
 
 def checksums(const uint8_t[:, ::1] rows, const uint32_t[::1] keys, uint64_t[::1] out):
     cdef Py_ssize_t words = rows.shape[1] // 4, i, j
@@ -40,21 +40,22 @@ def gather(const uint8_t[:, ::1] rows, const int64_t[::1] chosen, uint8_t[:, ::1
 
 
 def tile_checksums(const uint8_t[:, ::1] tiles, const uint32_t[::1] keys, uint64_t[::1] out):
-    """The checksums of the 64 rows of each tile, which holds byte 0 of every row, then byte 1, and so on."""
-    cdef Py_ssize_t words = tiles.shape[1] // 256, i, j, row
-    cdef const uint8_t* at
+    """The checksums of the rows of each tile, which holds bit 0 of every row, then bit 1, and so on."""
+    cdef Py_ssize_t words = tiles.shape[1] // (4 * TILE_ROWS), i, j, row
+    cdef uint8_t at[4][TILE_ROWS]
     cdef uint32_t word, key
-    cdef uint64_t totals[64]
+    cdef uint64_t totals[TILE_ROWS]
     with nogil:
         for i in range(tiles.shape[0]):
-            for row in range(64):
+            for row in range(TILE_ROWS):
                 totals[row] = 0
             for j in range(words):
-                at, key = &tiles[i, 256 * j], keys[j]
-                for row in range(64):
-                    word = at[row] | at[64 + row] << 8 | at[128 + row] << 16 | <uint32_t>at[192 + row] << 24
+                turn_four_bytes(&tiles[i, 4 * TILE_ROWS * j], &at[0][0])
+                key = keys[j]
+                for row in range(TILE_ROWS):
+                    word = at[0][row] | at[1][row] << 8 | at[2][row] << 16 | <uint32_t>at[3][row] << 24
                     totals[row] += <uint64_t>word * key
-            memcpy(&out[64 * i], totals, sizeof(totals))
+            memcpy(&out[TILE_ROWS * i], totals, sizeof(totals))
 
 
 cdef inline void swap_quarters(uint64_t* lines, int step, uint64_t low) noexcept nogil:

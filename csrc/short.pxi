@@ -28,6 +28,30 @@ cdef inline void count_seven(const vu64* columns, const uint8_t* tables, uint8_t
         store_bits(out + v * VBYTES, sums[v])
 
 
+cdef inline uint64_t nibble_counts(uint64_t nibbles) noexcept nogil:
+    """The set bits of each byte, which is below 16."""
+    nibbles -= nibbles >> 1 & 0x0505050505050505ULL
+    return (nibbles & 0x0303030303030303ULL) + (nibbles >> 2 & 0x0303030303030303ULL)
+
+
+def short_tables(const uint8_t[:, ::1] variants, uint8_t[:, ::1] tables, int16_t[::1] valid):
+    """The arguments of short_scores, for variants of a code and its mask. They repeat to fill the last seven."""
+    cdef uint64_t ones = 0x0101010101010101ULL, first_cases = 0x0706050403020100ULL, code, mask
+    cdef uint64_t table[2]
+    cdef const uint8_t* variant
+    cdef Py_ssize_t v, byte, high
+    with nogil:
+        for v in range(valid.shape[0]):
+            variant, valid[v] = &variants[v % variants.shape[0], 0], 0
+            for byte in range(SHORT_BYTES):
+                for high in range(2):
+                    code, mask = variant[byte] >> 4 * high & 15, variant[SHORT_BYTES + byte] >> 4 * high & 15
+                    table[0] = nibble_counts((first_cases ^ code * ones) & mask * ones)
+                    table[1] = nibble_counts((first_cases ^ (code ^ 8) * ones) & mask * ones)
+                    memcpy(&tables[v // 7, ((7 * byte + v % 7) * 2 + high) * 16], table, 16)
+                    valid[v] += nibble_counts(mask)
+
+
 def short_scores(const uint8_t[:, ::1] tables, const int16_t[::1] valid, const uint8_t[:, ::1] rows, float[::1] out):
     """out[row] = ½ − the best variant's surplus of agreeing over differing bits / 1024.
 

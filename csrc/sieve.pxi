@@ -2,7 +2,7 @@
 # probe whose surplus of agreeing bits reaches a limit. fastiris/kernels/sieve.py sets that limit.
 #
 # Needs simd.pxi, support.pxi, scoring.pxi (Scoring), hamming.pxi (score_pair), slices.pxi (CHUNK_BYTES, CHUNK_SLICES,
-# TILE_ROWS, slice_tiles), slice_plan.pxi (SlicedPlan), slice_sums.pxi (Lookahead, Tally, add_chunk, high_planes_for,
+# TILE_ROWS, join_tiles), slice_plan.pxi (SlicedPlan), slice_sums.pxi (Lookahead, Tally, add_chunk, high_planes_for,
 # read_tallies).
 
 def sample_rows(const uint8_t[:, :] rows, const uint64_t[:, ::1] masks, uint8_t[:, ::1] out):
@@ -30,7 +30,7 @@ cdef void mark_survivors(const uint16_t* counts, Py_ssize_t variants, const int3
     cdef int16_t fewest[VBITS]
     cdef const uint16_t* agreeing
     cdef const uint16_t* differing
-    cdef Py_ssize_t variant, i
+    cdef Py_ssize_t variant, i, row
     cdef int32_t a, d
     for i in range(VBITS):
         most[i], fewest[i] = -32767, 32767
@@ -39,12 +39,13 @@ cdef void mark_survivors(const uint16_t* counts, Py_ssize_t variants, const int3
         for i in range(VBITS):
             most[i] = max(most[i], <int16_t>(agreeing[i] - differing[i]))
             fewest[i] = min(fewest[i], <int16_t>(agreeing[i] + differing[i]))
-    for i in range(count):
-        out[i] = 0
+    memset(out, 0, count * sizeof(uint32_t))
+    for i in range(VBITS):
         if most[i] >= least_surplus[fewest[i]]:
-            for variant in range(variants):
+            row = i % VBYTES // 16 * TILE_ROWS + i // VBYTES * 16 + i % 16
+            for variant in range(variants if row < count else 0):
                 a, d = counts[2 * variant * VBITS + i], counts[(2 * variant + 1) * VBITS + i]
-                out[i] |= <uint32_t>(a - d >= least_surplus[a + d]) << variant % 32
+                out[row] |= <uint32_t>(a - d >= least_surplus[a + d]) << variant % 32
 
 
 def sieve_tiles(list plans, const uint8_t[:, ::1] tiles, const int32_t[::1] least_surplus, uint32_t[:, ::1] out):
@@ -57,6 +58,7 @@ def sieve_tiles(list plans, const uint8_t[:, ::1] tiles, const int32_t[::1] leas
     cdef Tally* tallies = <Tally*>scratch.take(sums * sizeof(Tally))
     cdef uint16_t* counts = <uint16_t*>scratch.take(sums * VBITS * sizeof(uint16_t))
     cdef vu64* slices = <vu64*>scratch.take(chunks * CHUNK_SLICES * VBYTES)
+    cdef uint8_t* padded = <uint8_t*>scratch.take(VBITS * 2 * size)
     cdef const uint16_t** starts = <const uint16_t**>scratch.take(probes * sizeof(void*))
     cdef const uint16_t* plan
     cdef const uint8_t* source
@@ -68,10 +70,13 @@ def sieve_tiles(list plans, const uint8_t[:, ::1] tiles, const int32_t[::1] leas
             first = block * VBITS
             count, source = min(<Py_ssize_t>VBITS, n - first), &tiles[first // TILE_ROWS, 0]
             ahead = Lookahead(source + VBITS * 2 * size, source + VBITS * 4 * size)
+            if count <= VBITS - TILE_ROWS:  # too few tiles are left to fill the lanes
+                memset(padded, 0, VBITS * 2 * size)
+                source = <uint8_t*>memcpy(padded, source, round_up(count, TILE_ROWS) * 2 * size)
             for chunk in range(chunks):
                 at = chunk * CHUNK_BYTES
-                slice_tiles(source + at * TILE_ROWS, count, size, min(<Py_ssize_t>CHUNK_BYTES, length - at),
-                            slices + chunk * CHUNK_SLICES)
+                join_tiles(source + at * TILE_ROWS, size, min(<Py_ssize_t>CHUNK_BYTES, length - at),
+                           slices + chunk * CHUNK_SLICES)
             for p in range(probes):
                 memset(tallies, 0, sums * sizeof(Tally))
                 plan = starts[p]

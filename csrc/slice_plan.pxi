@@ -11,10 +11,15 @@
 
 cdef enum:
     PATTERNS = 13
+    CHUNK_WORDS = CHUNK_BITS // 64
     LIST_SLICES = 248  # a multiple of eight whose sum fits eight bits
     HEADER_WORDS = 5
     LOOKAHEAD_WORDS = 16  # a plan is read this far ahead, for prefetching
     STRIDE = VBYTES // 8  # offsets are in 8-byte words, which an address can scale for free
+
+cdef struct Digits:
+    Py_ssize_t variant
+    uint64_t at[3][CHUNK_WORDS]  # the positions of a chunk where it is −1, 0 and +1
 
 cdef struct Header:
     uint16_t eights
@@ -28,17 +33,16 @@ cdef inline Py_ssize_t variant_at(Py_ssize_t rank, Py_ssize_t variants) noexcept
     return 2 * shift if shift >= 0 else -2 * shift - 1
 
 
-cdef inline uint64_t spread_bits(uint8_t byte) noexcept nogil:
-    """Bit i becomes byte i."""
-    return (((byte * 0x0101010101010101ULL) & 0x8040201008040201ULL) + 0x7f7f7f7f7f7f7f7fULL) >> 7 & 0x0101010101010101ULL
-
-
-cdef void add_digit(const uint8_t* code, const uint8_t* mask, Py_ssize_t length, uint64_t weight,
-                    uint64_t* patterns) noexcept nogil:
-    """Add a variant's +1, −1 or 0, times `weight`, to the byte of each position."""
-    cdef Py_ssize_t i
-    for i in range(length):
-        patterns[i] += weight * (spread_bits(code[i] & mask[i]) - spread_bits(~code[i] & mask[i]))
+cdef void split_by_digit(const uint8_t* code, const uint8_t* mask, Py_ssize_t length, Digits* digits) noexcept nogil:
+    cdef uint64_t c[CHUNK_WORDS]
+    cdef uint64_t m[CHUNK_WORDS]
+    cdef int word
+    memset(c, 0, CHUNK_BYTES)
+    memset(m, 0, CHUNK_BYTES)
+    memcpy(c, code, length)
+    memcpy(m, mask, length)
+    for word in range(CHUNK_WORDS):
+        digits.at[0][word], digits.at[1][word], digits.at[2][word] = ~c[word] & m[word], ~m[word], c[word] & m[word]
 
 
 cdef uint16_t* write_lists(uint16_t* plan, Header header, const uint16_t* offsets, Py_ssize_t count) noexcept nogil:
@@ -54,29 +58,29 @@ cdef uint16_t* write_lists(uint16_t* plan, Header header, const uint16_t* offset
     return plan
 
 
-cdef uint16_t* plan_three(uint16_t* plan, const uint8_t* patterns, Py_ssize_t positions, const Py_ssize_t* members,
-                          uint16_t* sorted_offsets) noexcept nogil:
-    """Write the lists of three variants. `patterns` holds 13 + a number in balanced ternary for each position."""
-    cdef uint16_t* ends[PATTERNS + 1]
+cdef uint16_t* plan_pattern(uint16_t* plan, Digits* three, int pattern) noexcept nogil:
+    """Write the lists of one pattern: a number from 1 to 13, whose digits in balanced ternary are the three's bits."""
+    cdef uint16_t offsets[CHUNK_BITS]
+    cdef const uint64_t* same[3]
+    cdef const uint64_t* opposite[3]
+    cdef uint64_t positive, either
     cdef Header header
-    cdef int pattern, digits, j
-    cdef Py_ssize_t at
-    for pattern in range(PATTERNS + 1):
-        ends[pattern] = sorted_offsets + pattern * (CHUNK_BITS + 32)
-    for at in range(positions):
-        pattern = patterns[at] - PATTERNS
-        j = max(pattern, -pattern)
-        ends[j][0] = (2 * at + (pattern > 0)) * STRIDE
-        ends[j] += 1
-    for pattern in range(1, PATTERNS + 1):
-        header.users, digits = 0, pattern + PATTERNS
-        for j in range(3):
-            header.tallies[header.users] = 2 * members[j] + (digits % 3 == 0)
-            header.users += digits % 3 != 1
-            digits //= 3
-        at = pattern * (CHUNK_BITS + 32)
-        plan = write_lists(plan, header, sorted_offsets + at, ends[pattern] - sorted_offsets - at)
-    return plan
+    cdef int digits = pattern + PATTERNS, count = 0, word, bit, j
+    header.users = 0
+    for j in range(3):
+        same[j], opposite[j] = three[j].at[digits % 3], three[j].at[2 - digits % 3]
+        header.tallies[header.users] = 2 * three[j].variant + (digits % 3 == 0)
+        header.users += digits % 3 != 1
+        digits //= 3
+    for word in range(CHUNK_WORDS):
+        positive = same[0][word] & same[1][word] & same[2][word]
+        either = positive | opposite[0][word] & opposite[1][word] & opposite[2][word]
+        while either:
+            bit = lowest_bit(either)
+            offsets[count] = (2 * (64 * word + bit) + (positive >> bit & 1)) * STRIDE
+            count += 1
+            either &= either - 1
+    return write_lists(plan, header, offsets, count)
 
 
 @cython.final
@@ -88,14 +92,10 @@ cdef class SlicedPlan:
 
     def __init__(self, const uint8_t[:, ::1] variants, Py_ssize_t length):
         cdef Py_ssize_t size = variants.shape[1] // 2, n = variants.shape[0], threes = round_up(n, 3) // 3
-        cdef Py_ssize_t chunks = round_up(length, CHUNK_BYTES) // CHUNK_BYTES, chunk, three, count, j
+        cdef Py_ssize_t chunks = round_up(length, CHUNK_BYTES) // CHUNK_BYTES, chunk, three, count, rank, j
         cdef Py_ssize_t most_words = CHUNK_BITS + (PATTERNS + CHUNK_BITS // LIST_SLICES + 1) * (HEADER_WORDS + 8)
-        cdef Py_ssize_t members[3]
-        cdef uint64_t patterns[CHUNK_BYTES]
-        cdef uint64_t weight
+        cdef Digits digits[3]
         cdef const uint8_t* code
-        cdef Scratch passing = Scratch()
-        cdef uint16_t* sorted_offsets = <uint16_t*>passing.take(2 * (PATTERNS + 1) * (CHUNK_BITS + 32))
         self.scratch, self.variants, self.length = Scratch(), n, length
         self.lists = <uint16_t*>self.scratch.take(2 * (chunks * threes * most_words + LOOKAHEAD_WORDS))
         cdef uint16_t* end = self.lists
@@ -103,15 +103,13 @@ cdef class SlicedPlan:
             for chunk in range(chunks):
                 count = min(<Py_ssize_t>CHUNK_BYTES, length - chunk * CHUNK_BYTES)
                 for three in range(threes):
-                    memset(patterns, PATTERNS, sizeof(patterns))
-                    memset(members, 0, sizeof(members))
-                    weight = 1
-                    for j in range(min(3, n - 3 * three)):
-                        members[j] = variant_at(3 * three + j, n)
-                        code = &variants[members[j], chunk * CHUNK_BYTES]
-                        add_digit(code, code + size, count, weight, patterns)
-                        weight *= 3
-                    end = plan_three(end, <uint8_t*>patterns, 8 * count, members, sorted_offsets)
+                    for j in range(3):  # a variant beyond the last has no valid bit
+                        rank = 3 * three + j
+                        digits[j].variant = variant_at(rank, n) if rank < n else 0
+                        code = &variants[digits[j].variant, chunk * CHUNK_BYTES]
+                        split_by_digit(code, code + size, count if rank < n else 0, &digits[j])
+                    for j in range(PATTERNS):
+                        end = plan_pattern(end, digits, j + 1)
                 end[0] = 0
                 end += 1
             memset(end, 0, 2 * LOOKAHEAD_WORDS)

@@ -10,7 +10,7 @@ cdef enum:
     CHUNK_BYTES = CHUNK_BITS // 8
     CHUNK_SLICES = 2 * CHUNK_BITS + 2
     STAGED_BYTES = 16 * 64 + 64  # of eight rows, padded so that neighbours fall in different cache sets
-    TILE_ROWS = 64
+    TILE_ROWS = 128  # so that a slice of a stored tile fills a lane
 
 SLICE_ROWS = VBITS
 
@@ -87,26 +87,35 @@ cdef void slice_rows(const uint8_t* rows, Py_ssize_t count, Py_ssize_t pitch, Py
     slices[2 * CHUNK_BITS] = slices[2 * CHUNK_BITS + 1] = all_u64(0)
 
 
-cdef void slice_tiles(const uint8_t* tiles, Py_ssize_t count, Py_ssize_t size, Py_ssize_t length,
-                      vu64* slices) noexcept nogil:
-    """The same for rows that are interleaved in tiles, which saves two thirds of the work.
-
-    Bit k of byte g of a slice is row VBYTES · k + g.
-    """
-    cdef const uint8_t* members[8]
-    cdef vu64 code[8]
-    cdef vu64 mask[8]
-    cdef Py_ssize_t byte, row, j
-    for j in range(8):  # the first rows stand in for any that the last block lacks
-        row = j * VBYTES if j * VBYTES < count else 0
-        members[j] = tiles + row // TILE_ROWS * TILE_ROWS * 2 * size + row % TILE_ROWS
-    for byte in range(length):
-        for j in range(8):
-            mask[j] = load_bits(members[j] + (size + byte) * TILE_ROWS)
-        transpose_bits(mask)
-        for j in range(8):
-            code[j] = load_bits(members[j] + byte * TILE_ROWS)
-        transpose_bits(code)
-        for j in range(8):
-            slices[16 * byte + 2 * j], slices[16 * byte + 2 * j + 1] = ~code[j] & mask[j], code[j] & mask[j]
+cdef void join_tiles(const uint8_t* tiles, Py_ssize_t size, Py_ssize_t length, vu64* slices) noexcept nogil:
+    """The same for rows that are stored in slices, as LANES tiles: a lane from each."""
+    cdef Py_ssize_t at
+    cdef vu64 code, mask
+    for at in range(8 * length):
+        code = load_lanes(tiles + 16 * at, 2 * size * TILE_ROWS)
+        mask = load_lanes(tiles + 16 * (8 * size + at), 2 * size * TILE_ROWS)
+        slices[2 * at], slices[2 * at + 1] = ~code & mask, code & mask
     slices[2 * CHUNK_BITS] = slices[2 * CHUNK_BITS + 1] = all_u64(0)
+
+
+cdef inline void turn_four_bytes(const uint8_t* source, uint8_t* target) noexcept nogil:
+    """Between four bytes of each row of a tile, as [byte][row], and their 32 slices. It is its own inverse.
+
+    Bit k of byte g of such a slice is row 16 k + g.
+    """
+    cdef vu64 v[8]
+    cdef int group, lane, j
+    for group in range(4 // LANES):
+        for j in range(8):
+            v[j] = load_lanes(source + group * LANES * TILE_ROWS + 16 * j, TILE_ROWS)
+        transpose_bits(v)
+        for lane in range(LANES):
+            for j in range(8):
+                memcpy(target + (group * LANES + lane) * TILE_ROWS + 16 * j, <uint8_t*>&v[j] + 16 * lane, 16)
+
+
+def turn_tiles(const uint8_t[::1] tiles, uint8_t[::1] out):
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(tiles.shape[0] // (4 * TILE_ROWS)):
+            turn_four_bytes(&tiles[4 * TILE_ROWS * i], &out[4 * TILE_ROWS * i])

@@ -40,14 +40,21 @@ def _transposed(blocks: Array) -> Array:
     return out
 
 
+def _turned(tiles: Array) -> Array:
+    """From tiles of bytes to tiles of bits, or back."""
+    out = np.empty(tiles.shape, np.uint8)
+    isa.core.turn_tiles(tiles.reshape(-1), out.reshape(-1))
+    return out
+
+
 def to_tiles(rows: Array) -> Array:
     """Rows, whose length is a multiple of 8, as (tiles, bytes). Zeros fill the last tile."""
     if spare := -len(rows) % TILE_ROWS:
         rows = np.concatenate([rows, np.zeros((spare, rows.shape[1]), np.uint8)])
-    return _transposed(rows.reshape(-1, TILE_ROWS, rows.shape[1])).reshape(-1, TILE_ROWS * rows.shape[1])
+    return _turned(_transposed(rows.reshape(-1, TILE_ROWS, rows.shape[1]))).reshape(-1, TILE_ROWS * rows.shape[1])
 
 
 def from_tiles(tiles: Array) -> Array:
     """The rows of tiles."""
     width = tiles.shape[1] // TILE_ROWS
-    return _transposed(tiles.reshape(-1, width, TILE_ROWS)).reshape(-1, width)
+    return _transposed(_turned(tiles).reshape(-1, width, TILE_ROWS)).reshape(-1, width)

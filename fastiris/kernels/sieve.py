@@ -11,10 +11,10 @@ from fastiris.checks import Array
 from fastiris.kernels import isa
 from fastiris.kernels.hamming import Probe, Scoring
 
-TILE_ROWS = 64  # a tile holds byte 0 of each of its rows, then byte 1, and so on
+TILE_ROWS = 128  # a tile holds bit 0 of each of its rows, then bit 1, and so on; row 16 k + g is bit k of byte g
 PARTS = 2  # a sample has two parts, each an eighth of the code
 LINE_WORDS = 8  # a part takes each bit of a 64-bit word from one of eight neighbouring words
-MARGIN_SIGMAS = 4.0  # a pair that only just matches falls further short in a sample once in 30,000 times
+MARGIN_SIGMAS = 3.75  # even a pair that only just matches falls further short less than once in 10,000 times
 MOST_CODE_BITS = 2**17 - 512  # the kernel counts a sample's bits in signed 16-bit integers
 
 

@@ -23,7 +23,10 @@ def test_checksums_and_gather(rng, words):
 @pytest.mark.parametrize(("count", "width"), [(0, 32), (1, 8), (64, 96), (150, 512)])
 def test_tiles_hold_the_same_rows_and_checksums(tier, count, width):
     rows = np.random.default_rng(count).integers(256, size=(count, width), dtype=np.uint8)
-    whole = np.pad(rows, ((0, -count % 64), (0, 0)))
+    whole = np.pad(rows, ((0, -count % 128), (0, 0)))
     tiles = checksum.to_tiles(rows)
-    assert np.array_equal(tiles, whole.reshape(-1, 64, width).transpose(0, 2, 1).reshape(-1, 64 * width))
-    assert np.array_equal(checksum.from_tiles(tiles), whole) and np.array_equal(checksum.tile_checksums(tiles), checksum.checksums(whole))
+    bits = np.unpackbits(whole, axis=1, bitorder="little").reshape(-1, 8, 16, 8 * width).transpose(0, 3, 2, 1)
+    assert np.array_equal(tiles, np.packbits(bits, axis=3, bitorder="little").reshape(-1, 128 * width))
+    assert np.array_equal(checksum.from_tiles(tiles), whole) and np.array_equal(
+        checksum.tile_checksums(tiles), checksum.checksums(whole)
+    )
