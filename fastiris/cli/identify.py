@@ -30,7 +30,7 @@ Probe = list[Template]
 
 
 def _decisions(gallery: Gallery, line: bytes, settings: dict[str, Any]) -> Iterator[tuple[Entry, Decision]]:
-    path = os.fsdecode(line.rstrip(b"\r\n"))
+    path = line.rstrip(b"\r\n").decode(sys.getfilesystemencoding(), "surrogateescape")
     if not path.strip():
         yield Entry(path), Decision("unreadable", error="the line is blank; expected the path of a frame")
     elif not os.path.exists(path) and not (path.isprintable() and len(path) <= MAX_PATH_CHARACTERS):
@@ -65,10 +65,7 @@ def _answer(
     gallery: Gallery, batch: list[tuple[Row, Probe]], top: int | None, settings: dict[str, Any], report: Report
 ) -> None:
     """Fill in the lines of those who have a probe."""
-    rows, probes = (
-        [row for row, probe in batch if probe],
-        [probe if probe[1:] else probe[0] for _, probe in batch if probe],
-    )
+    rows, probes = [row for row, probe in batch if probe], [probe for _, probe in batch if probe]
     for row, found in zip(rows, gallery.identify_many(probes, **settings), strict=True):
         if isinstance(found, ConflictError):
             report.fail(row["path"], found)

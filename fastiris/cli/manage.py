@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from itertools import chain, islice
 
 import click
 
@@ -11,6 +12,7 @@ from fastiris.gallery import Gallery
 from fastiris.inputs.manifest import read_ids
 
 MOST_NAMED = 10
+IDS_THAT_SET_THE_WIDTH = 1000  # the rest are streamed
 
 
 @click.command("list")
@@ -18,11 +20,15 @@ MOST_NAMED = 10
 @options.as_json
 def list_(gallery_path: str, as_json: bool) -> None:
     """List the ids, with their eyes and when they were first enrolled."""
-    widths = {"id": 16, "templates": 0, "sides": 11, "enrolled_at": 0}
-    with Gallery(gallery_path) as gallery, Report(as_json, widths, None) as report:
-        for entry in gallery.entries():
-            sides, first = sorted(filter(None, set(entry.sides))), min(filter(None, entry.enrolled_at), default=None)
-            report.show({"id": entry.id, "templates": entry.templates, "sides": sides, "enrolled_at": first})
+    with Gallery(gallery_path) as gallery:
+        entries = gallery.entries()
+        head = list(islice(entries, IDS_THAT_SET_THE_WIDTH))
+        width = max((len(entry.id) for entry in head), default=0)
+        with Report(as_json, {"id": width, "templates": 0, "sides": 10, "enrolled_at": 0}, None) as report:
+            for entry in chain(head, entries):
+                sides = sorted(filter(None, set(entry.sides)))
+                first = min(filter(None, entry.enrolled_at), default=None)
+                report.show({"id": entry.id, "templates": entry.templates, "sides": sides, "enrolled_at": first})
 
 
 @click.command()

@@ -15,16 +15,16 @@ from fastiris import Gallery
 def test_the_life_of_a_gallery(command, eye_folder, tmp_path):
     folder, path = shutil.copytree(eye_folder, tmp_path / "in"), tmp_path / "g"
     (folder / "eye003" / "broken.JPG").write_text("no image")
-    shutil.copy(folder / "eye001" / "0.png", folder / "twin\x1b[31m.png")
+    shutil.copy(folder / "eye001" / "0.png", folder / "twin\x9b31m.png")
     for _ in range(2):
         result = command("enroll", path, folder)
-        assert result.exit_code == 2 and "broken.JPG" in result.stderr and "\x1b" not in result.stdout
+        assert result.exit_code == 2 and "broken.JPG" in result.stderr and "\x9b" not in result.output
         assert command("info", path, "--check", "--json").rows[0]["templates"] == 49
     assert "0 added, 49 already there, 1 failed" in result.stderr
     rows = command("identify", path, folder / "eye003", "--json").rows
     assert [(row["id"], "error" in row) for row in rows] == [("eye003", False)] * 4 + [(None, True)]
     pairs = command("dedup", path, "--json").rows
-    assert [(row["id"], row["other_id"], row["distance"]) for row in pairs] == [("eye001", "twin\x1b[31m", 0)]
+    assert [(row["id"], row["other_id"], row["distance"]) for row in pairs] == [("eye001", "twin\x9b31m", 0)]
     assert command("remove", path, "eye003", "nobody").exit_code == 2
     assert command("remove", path, "eye003", "--json").rows == [{"removed": 4, "templates": 45}]
     result = command("identify", path, folder / "eye003" / "0.png", "--json")

@@ -56,7 +56,6 @@ def test_a_search_among_some_ids(command, gallery, eye_folder, tmp_path):
     assert command("identify", gallery, *probes, "--only", "nobody").exit_code == 2
 
 
-@pytest.mark.xfail(reason="needs two-eye frames and probes")
 def test_one_persons_two_eyes(command, place, two_eyes):
     place(
         {

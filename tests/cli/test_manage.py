@@ -12,7 +12,8 @@ from fastiris import Gallery
 def office(captures, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     left, right, other = captures[0][0].with_side("left"), captures[1][0].with_side("right"), captures[2][0]
-    Gallery("g").add(["ada", "ada", "007", "twin"], [left, right, other, captures[1][1].with_side("right")])
+    with Gallery("g") as gallery:
+        gallery.add(["ada", "ada", "007", "twin"], [left, right, other, captures[1][1].with_side("right")])
 
 
 pytestmark = pytest.mark.usefixtures("office")
@@ -58,6 +59,8 @@ def test_repair(command, captures):
     path.write_bytes(content)
     result = command("info", "g", "--check")
     assert result.exit_code == 2 and "repair" in result.stderr
-    (row,) = command("repair", "g", "--json").rows
+    result = command("repair", "g", "--json")
+    assert result.exit_code == 0, result.stderr
+    (row,) = result.rows
     assert (row["kept"], row["lost"], row["lost_ids"]) == (3, 1, ["007"])
     assert command("info", "g", "--check").exit_code == 0

@@ -17,7 +17,6 @@ SHELL = 'set -euo pipefail; fastiris() { "$PYTHON" -m fastiris "$@"; }\n'
 
 
 @pytest.mark.skipif(not shutil.which("age"), reason="the page encrypts with age")
-@pytest.mark.xfail(reason="needs two-eye frames and probes")
 def test_the_programme(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     environment = os.environ | {"PYTHON": sys.executable, "PYTHONPATH": str(Path(fastiris.__file__).parents[1])}

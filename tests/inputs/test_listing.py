@@ -22,9 +22,9 @@ def test_folders(tmp_path):
         (tmp_path / name).touch()
     if sys.platform != "win32":
         (tmp_path / "Zoë K" / "loop").symlink_to(tmp_path)
-    assert [(entry.path[-6:], entry.id) for entry in list_inputs(tmp_path)] == [
-        ("op.png", "top"),
-        ("/2.jpg", "Zoë K/L"),
+    assert [(os.path.basename(entry.path), entry.id) for entry in list_inputs(tmp_path)] == [
+        ("top.png", "top"),
+        ("2.jpg", "Zoë K/L"),
         ("10.JPG", "Zoë K/L"),
     ]
     assert [entry.id for entry in list_inputs(tmp_path / "Zoë K/L", r"(\d+)\.(j|J)")] == ["2/j", "10/J"]
