@@ -49,7 +49,7 @@ class Commands(click.Group):
             warn("there is not enough memory")
             ctx.exit(FAILED)
         except (FastIrisError, OSError) as error:
-            warn(str(error))
+            warn(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error))
             ctx.exit(FAILED)
 
 

@@ -15,6 +15,7 @@ from fastiris.errors import ConflictError, NoIrisError
 from fastiris.gallery import Gallery
 from fastiris.inputs.listing import Entry
 from fastiris.search.admission import KEPT_PER_EYE, Admission, usable
+from fastiris.store.rows import id_bytes
 
 COMMIT_EVERY = 256  # images; an interrupted run keeps what it has printed
 CHEAP_GALLERY = 30_000  # templates: searching this many costs about as much as extracting one image
@@ -112,6 +113,8 @@ def enroll(
     """
     if name is not None and id_pattern is not None:
         raise click.UsageError("give --id or --id-pattern, not both")
+    if name is not None:
+        id_bytes(name)
     with Gallery(gallery_path, model=model, scheme=scheme) as gallery:
         reader = Reader(gallery.model, gallery.scheme, file_format, scheduler, side)
         if name is None:

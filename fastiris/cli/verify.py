@@ -1,5 +1,6 @@
 """fastiris verify"""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -56,7 +57,7 @@ def verify(
     The evidence of two eyes, in a frame, a record or several INPUTs, adds up.
     """
     if name is None:
-        if len(others) > 1:
+        if len(others) > 1 or os.path.isdir(a):
             raise click.UsageError("give two files, or a gallery and INPUTs with --id")
         reader, subjects = Reader(model, scheme or "fastiris", file_format), {"a": a, "b": others[0]}
         first, second = (_templates(reader, each_image(Entry(path))) for path in subjects.values())
