@@ -57,25 +57,23 @@ def extension(name: str, source: str, flags: list[str]) -> Extension:
 
 
 def tier_extension(tier: str, flags: list[str]) -> Extension:
-    """Cython names a module after its file, so each tier gets a one-line file that includes the one source."""
-    stub = Path("build", "tiers", f"_{tier}.pyx")
+    """Cython runs once, which halves the build: a tier is a C file that includes its output under another name."""
+    stub = Path("build", "tiers", f"_{tier}.c")
     if not stub.exists():
         stub.parent.mkdir(parents=True, exist_ok=True)
-        stub.write_text('include "core.pxi"\n')
+        stub.write_text(f'#define PyInit_core PyInit__{tier}\n#include "../csrc/core.c"\n')
     return extension(f"_{tier}", stub.as_posix(), [f"-DTIER_{tier.upper()}", *flags])
 
 
 def main() -> None:
+    sources = [extension("_cpu", "csrc/cpu.pyx", []), extension("core", "csrc/core.pyx", [])]
+    cpu, _ = cythonize(sources, build_dir="build", compiler_directives=DIRECTIVES)
     compiler_flags = os.environ.get("ARCHFLAGS") or sysconfig.get_config_var("CFLAGS") or ""
     chosen = tiers(sysconfig.get_platform(), re.findall(r"-arch\s+(\w+)", compiler_flags))
-    extensions = [*map(tier_extension, chosen, chosen.values()), extension("_cpu", "csrc/cpu.pyx", [])]
     build = {"parallel": os.cpu_count()}
     if sys.platform == "win32":
         build["compiler"] = "mingw32"  # simd.h needs the vector types of GCC or Clang
-    setup(
-        ext_modules=cythonize(extensions, include_path=["csrc"], build_dir="build", compiler_directives=DIRECTIVES),
-        options={"build_ext": build},
-    )
+    setup(ext_modules=[*map(tier_extension, chosen, chosen.values()), cpu], options={"build_ext": build})
 
 
 if __name__ == "__main__":

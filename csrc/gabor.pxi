@@ -15,7 +15,7 @@ cdef enum:
     TERMS = 8
     EVEN_TERMS = 5
     FILTERS = 40
-    REACH = 21  # the radius of the widest filter
+    WIDEST = 21  # the largest filter's radius
     ROW_BLOCK = 8
 
 ctypedef fused gabor_samples:
@@ -26,18 +26,18 @@ ctypedef fused gabor_samples:
 cdef struct GaborAxis:
     # An axis with its margins, stored as [position % step][position // step], so that the outputs lie side by side.
     Py_ssize_t size
-    Py_ssize_t end  # positions run from −REACH to end + REACH
+    Py_ssize_t end  # positions run from −WIDEST to end + WIDEST
     Py_ssize_t* place  # where each position is stored
     Py_ssize_t* origin  # the row or column of the strip that it shows
 
 
 cdef GaborAxis gabor_axis(Py_ssize_t length, Py_ssize_t outputs, Py_ssize_t step, bint wrap, Scratch scratch) except *:
-    cdef Py_ssize_t margin = (REACH + step - 1) // step, phase_size = outputs + 2 * margin, position
+    cdef Py_ssize_t margin = (WIDEST + step - 1) // step, phase_size = outputs + 2 * margin, position
     cdef GaborAxis axis
     axis.size, axis.end = phase_size * step, outputs * step
-    axis.place = <Py_ssize_t*>scratch.take(2 * axis.size * sizeof(Py_ssize_t)) + REACH
+    axis.place = <Py_ssize_t*>scratch.take(2 * axis.size * sizeof(Py_ssize_t)) + WIDEST
     axis.origin = axis.place + axis.size
-    for position in range(-REACH, axis.end + REACH):
+    for position in range(-WIDEST, axis.end + WIDEST):
         axis.place[position] = wrapped(position, step) * phase_size + (position + margin * step) // step
         axis.origin[position] = wrapped(position, length) if wrap else mirrored(position, length)
     return axis
@@ -76,7 +76,7 @@ cdef class GaborTiles:
         cdef Py_ssize_t y, x, place
         for y in range(self.pixels.shape[0]):
             row = &self.pixels[y, 0]
-            for x in range(-REACH, across.end + REACH):
+            for x in range(-WIDEST, across.end + WIDEST):
                 sample, place = (row[across.origin[x]] - level) * gain, y * across.size + across.place[x]
                 if in_16_bits:
                     (<int16_t*>self.source)[place] = <int32_t>(sample + <float>16384.5) - 16384

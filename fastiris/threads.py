@@ -79,7 +79,7 @@ def _forget_pool() -> None:
 platforms.after_fork(_forget_pool)
 
 
-def in_order(pool: "Executor", function: Callable[[T], R], items: Iterable[T], ahead: int) -> Generator[R, None, None]:
+def _in_order(pool: "Executor", function: Callable[[T], R], items: Iterable[T], ahead: int) -> Generator[R, None, None]:
     """Like ``pool.map``, but it takes only `ahead` items before their results are wanted."""
     pending: deque[Future[R]] = deque()
     try:
@@ -99,7 +99,7 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     threads = get_num_threads()
     if threads == 1 or getattr(_this_thread, "in_pool", False) or (isinstance(items, list) and len(items) < 2):
         return map(function, items)
-    return in_order(_executor(), function, items, 4 * threads)
+    return _in_order(_executor(), function, items, 4 * threads)
 
 
 def spans(n: int, size: int) -> list[slice]:

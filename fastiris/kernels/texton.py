@@ -134,10 +134,10 @@ def _dictionary(data: bytes, shape: tuple[int, ...], in_16_bits: bool) -> _Dicti
     )
 
 
-def _map_in_16_bits(pixels: Array, step: int, level: float, reach: float, dictionary: _Dictionary) -> Array | None:
-    """The labels of pixels that lie within `reach` of `level`, or None if 16 bits are too coarse for them."""
+def _map_in_16_bits(pixels: Array, step: int, level: float, amplitude: float, dictionary: _Dictionary) -> Array | None:
+    """The labels of pixels that lie within `amplitude` of `level`, or None if 16 bits are too coarse for them."""
     bias = (dictionary.bias + level * dictionary.bias_per_level) * (dictionary.scale * gabor.GAIN_OF_16_BIT_TAPS)
-    gain = 1 / max(reach / gabor.LARGEST_16_BIT_SAMPLE, float(np.abs(bias).max()) / LARGEST_BIAS, 1e-20)
+    gain = 1 / max(amplitude / gabor.LARGEST_16_BIT_SAMPLE, float(np.abs(bias).max()) / LARGEST_BIAS, 1e-20)
     if (
         dictionary.spacing * dictionary.scale < LEAST_WEIGHT_STEPS
         or dictionary.spacing * gain * gabor.GAIN_OF_16_BIT_TAPS < LEAST_RESPONSE_STEPS
