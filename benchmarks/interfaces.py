@@ -1,6 +1,11 @@
-"""Each feature through each interface, on small and large inputs: python benchmarks/interfaces.py"""
+"""Each feature through each interface, on small and large inputs: python benchmarks/interfaces.py
 
+The service has a benchmark of its own. Each time is the best of a few rounds that go through the interfaces in turn.
+"""
+
+import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,19 +22,12 @@ from fastiris import Gallery, synthetic
 
 PROGRAM = str(Path(sys.executable).with_name("fastiris"))
 ENVIRONMENT = dict(os.environ)  # before Dask adds its own settings for malloc, which slow other programs
-SMALL, LARGE = 20, 1500  # images
-DEDUPLICATED, SEARCHED = 10_000, 200_000  # templates
+SMALL, LARGE = 20, 600  # images
+DEDUPLICATED, MOVED, SEARCHED = 10_000, 30_000, 100_000  # templates
+FRAMES = 20_000
 PEAK = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"""
-# In a process of its own, as in a user's script: beside Dask's threads a batch could not use processes.
-BATCH = """import fastiris, sys, time
-entries, galleries = fastiris.list_inputs(sys.argv[1]), list(map(fastiris.Gallery, sys.argv[2:]))
-start = time.perf_counter()
-templates = list(fastiris.extract_many(entries))
-for gallery in galleries:
-    gallery.identify_many(templates)
-print(time.perf_counter() - start)"""
 
 
 def seconds(function):
@@ -45,13 +43,9 @@ def run(*arguments, threads=2):
 
 def start_up(a, b):
     commands = [PROGRAM, "verify", a, b], [sys.executable, "-c", "import numpy, PIL.Image"]
-    ours, base = np.median([[run(*command) for command in commands] for _ in range(15)], axis=0)
+    ours, base = np.median([[run(*command) for command in commands] for _ in range(9)], axis=0)
     peak = subprocess.check_output([sys.executable, "-c", PEAK, *commands[0]], text=True).strip()
     print(f"verify: {ours * 1e3:.0f} ms, {ours / base:.2f} times the imports' {base * 1e3:.0f} ms; peak {peak} MB")
-
-
-def batch(*arguments):
-    return float(subprocess.check_output([sys.executable, "-c", BATCH, *arguments], env=ENVIRONMENT))
 
 
 def on_threads(threads, function):
@@ -59,37 +53,47 @@ def on_threads(threads, function):
     return seconds(function)
 
 
-def show(name, n, calls, time_batch, command, dask=None, rounds=5):
-    """Medians of rounds that go through the interfaces in turn. "Calls" is one call after another, on one thread."""
+def show(name, n, calls, batch, command, dask=None, rounds=2):
+    """One line of the table. `calls` makes one call after another, on one thread."""
     timers = [
         partial(on_threads, 1, calls),
-        time_batch,
+        batch and partial(on_threads, 2, batch),
         lambda: run(PROGRAM, *command(), threads=1),
         lambda: run(PROGRAM, *command(), threads=2),
         dask and partial(seconds, dask),
     ]
-    times = np.median([[timer() if timer else np.nan for timer in timers] for _ in range(rounds)], axis=0)
+    times = np.min([[timer() if timer else np.nan for timer in timers] for _ in range(rounds)], axis=0)
     ratios = times[2] / times[0], times[2] / times[3]
-    print(f"{name:34}", *(f"{each:8.2f}" for each in (*1e3 * times / n, *ratios)), flush=True)
+    print(f"{name:34}", *(f"{each:8.3f}" for each in (*1e3 * times / n, *ratios)), flush=True)
 
 
 def manifest_of(work, paths):
     manifest = work / f"{len(paths)}.csv"
-    manifest.write_text("path,id\n" + "".join(f"{each},{i}\n" for i, each in enumerate(paths)))
+    manifest.write_text("path,id\n" + "".join(f"{each},{each.stem}\n" for each in paths))
     return manifest
 
 
 def extraction(work, paths, client):
-    manifest, n = manifest_of(work, paths), len(paths)
+    manifest, n, new_folder = manifest_of(work, paths), len(paths), partial(tempfile.mkdtemp, dir=work)
 
     def calls():
         return list(map(fastiris.extract, paths))
 
-    def dask():
-        return list(fastiris.extract_many(paths, scheduler=client))
+    def batch(scheduler=None):
+        return list(fastiris.extract_many(paths, scheduler=scheduler))
 
-    show(f"classify {n}", n, calls, partial(batch, manifest), lambda: ("classify", manifest), dask)
-    show(f"enroll {n}", n, calls, None, lambda: ("enroll", tempfile.mkdtemp(dir=work), manifest))
+    def enrol_each():
+        with Gallery(new_folder()) as gallery:
+            for path in paths:
+                gallery.enroll(path.stem, gallery.extract(path))
+
+    def enrol_all():
+        with Gallery(new_folder()) as gallery:
+            gallery.enroll_many((path.stem, [template]) for path, template in zip(paths, batch(), strict=True))
+
+    show(f"classify {n}", n, calls, batch, lambda: ("classify", manifest), partial(batch, client))
+    show(f"extract {n}", n, calls, None, lambda: ("extract", manifest, "-o", new_folder()), rounds=1)
+    show(f"enroll {n}", n, enrol_each, enrol_all, lambda: ("enroll", new_folder(), manifest), rounds=1)
 
 
 def identification(work, paths, path, client):
@@ -98,32 +102,70 @@ def identification(work, paths, path, client):
         f"identify {len(paths)} among {len(gallery)}",
         len(paths),
         lambda: [gallery.identify(gallery.extract(each)) for each in paths],
-        partial(batch, manifest, path),
+        lambda: gallery.identify_many(fastiris.extract_many(paths)),
         lambda: ("identify", path, manifest),
         lambda: remote.identify_many(fastiris.extract_many(paths, scheduler=client)),
     )
 
 
-def deduplication(path, client, rounds=5):
+def deduplication(path, client, rounds=2):
     gallery, remote = Gallery(path), Gallery(path, scheduler=client)
-    both = partial(on_threads, 2, gallery.duplicates)
     n = len(gallery)
-    show(f"dedup {n}", n, gallery.duplicates, both, lambda: ("dedup", path), remote.duplicates, rounds)
+    show(f"dedup {n}", n, gallery.duplicates, gallery.duplicates, lambda: ("dedup", path), remote.duplicates, rounds)
 
 
-def doors(work, paths, client):
+def management(work, path, image):
+    """The commands that work on a whole gallery or on one id, each once."""
+    gallery, scratch, names = Gallery(path), work / "scratch", itertools.count()
+    scratch.mkdir()
+    exported, id = scratch / "exported", image.stem
+
+    def new():
+        return scratch / str(next(names))
+
+    gallery.export(exported)
+    gallery.add(["a", "b"], synthetic.templates(2, seed=99))
+    fastiris.set_num_threads(2)
+    for call, command in [
+        (lambda: gallery.verify(id, gallery.extract(image)), ("verify", path, image, "--id", id)),
+        (lambda: gallery.rename("a", "c"), ("rename", path, "b", "d")),
+        (lambda: gallery.remove("c"), ("remove", path, "d")),
+        (lambda: list(gallery.entries()), ("list", path)),
+        (gallery.check, ("info", path, "--check")),
+        (gallery.repair, ("repair", path)),
+        (lambda: gallery.export(new()), ("export", path, new())),
+        (lambda: Gallery(new()).import_(exported), ("import", new(), exported)),
+        (lambda: Gallery(new()).merge(path), ("merge", new(), path)),
+        (lambda: gallery.backup(new()), ("backup", path, new())),
+    ]:
+        times_ms = 1e3 * seconds(call), 1e3 * run(PROGRAM, *command)
+        print(f"{f'{command[0]}, {len(gallery)} held':34}", *(f"{each:8.1f}" for each in times_ms), flush=True)
+    shutil.rmtree(scratch)
+
+
+def grow(path, size):
+    with Gallery(path) as gallery:
+        numbers = range(len(gallery), size)
+        gallery.add((f"s{i}" for i in numbers), synthetic.templates(len(numbers), seed=size))
+
+
+def interfaces(work, paths, client):
+    small, large = work / "small", work / "large"
     print("\nms an image: calls, batch on 2 cores, CLI on 1, CLI on 2, Dask on 2; CLI over calls; gain of 2 cores")
-    for n in (SMALL, LARGE):
-        images, path = (paths * 5)[:n], work / f"gallery{n}"
+    for path, images in ((small, paths[:SMALL]), (large, paths)):
         run(PROGRAM, "enroll", path, manifest_of(work, images))
         extraction(work, images, client)
         identification(work, images, path, client)
         deduplication(path, client)
-    with Gallery(path) as gallery:
-        gallery.add((f"s{i}" for i in range(LARGE, DEDUPLICATED)), synthetic.templates(DEDUPLICATED - LARGE))
-        deduplication(path, client, rounds=1)
-        gallery.add((f"s{i}" for i in range(DEDUPLICATED, SEARCHED)), synthetic.templates(SEARCHED - DEDUPLICATED, 1))
-        identification(work, paths * 5, path, client)
+    grow(large, DEDUPLICATED)
+    deduplication(large, client, rounds=1)
+    print("\nms in all: the call, the command")
+    grow(large, MOVED)
+    for path in (small, large):
+        management(work, path, paths[0])
+    print("\nms an image, as at first")
+    grow(large, SEARCHED)
+    identification(work, paths, large, client)
 
 
 def camera(frames):
@@ -150,16 +192,16 @@ def camera(frames):
 
 
 if __name__ == "__main__":
-    camera(100_000)
+    camera(FRAMES)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        paths = [work / f"{i}.jpg" for i in range(300)]
+        paths = [work / f"{i}.jpg" for i in range(LARGE)]
         for i, path in enumerate(paths):
-            Image.fromarray(synthetic.eye(2000 + i // 2, i, shape=(300, 400)).image).save(path, quality=92)
-        start_up(*paths[:2])
+            Image.fromarray(synthetic.eye(2000 + i, i, shape=(300, 400)).image).save(path, quality=92)
+        start_up(paths[0], paths[0])
         with (
             LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
             Client(cluster) as client,
         ):
             list(fastiris.extract_many(paths[:128], scheduler=client))
-            doors(work, paths, client)
+            interfaces(work, paths, client)
