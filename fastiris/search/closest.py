@@ -41,9 +41,10 @@ class Closest:
 
     def near(self, scores: Array) -> Array:
         """Where the scores are that can still count. Threads that run ahead of the bound call this too."""
-        if not self.is_full and len(scores) > 4 * self.keep:
-            return (scores <= min(self.bound, np.partition(scores, self.keep - 1)[self.keep - 1])).nonzero()[0]
-        return (scores <= self.bound).nonzero()[0]
+        bound = self.bound
+        if not self.is_full and len(scores) > 4 * self.keep:  # the first scores are enough to rule out most
+            bound = min(bound, np.partition(scores[: 256 * self.keep], self.keep - 1)[self.keep - 1])
+        return (scores <= bound).nonzero()[0]
 
     def offer(self, hits: Hits) -> None:
         if len(hits.slots):

@@ -13,8 +13,8 @@ from fastiris.checks import Array
 from fastiris.codes.template import SIDES
 from fastiris.errors import InputError
 from fastiris.search.closest import Hits
-from fastiris.search.looks import Pass, StoredProbe
-from fastiris.search.scanning import GATHERED_ROWS, PROBES_PER_PASS, Scanner, run_here
+from fastiris.search.looks import GATHERED_ROWS, Pass, StoredProbe
+from fastiris.search.scanning import PROBES_PER_PASS, Scanner, run_here
 from fastiris.search.sieve import look_for_matches
 from fastiris.store.snapshot import Snapshot
 from fastiris.threads import spans
@@ -98,7 +98,7 @@ def pair_count(rows: int, new_rows: int) -> int:
 def _matches(limit: float, snapshot: Snapshot, task: _Task) -> list[Hits]:
     rows, columns = slice(0, task.end), (snapshot.read(name, task.slots) for name in ("codes", "descriptor"))
     probes = [StoredProbe(*each) for each in zip(*columns, strict=True)]
-    return run_here(snapshot, Pass(look_for_matches(snapshot, rows), probes, task.end + 1, limit, rows))
+    return run_here(snapshot, Pass(look_for_matches(snapshot, rows), probes, task.end + 1, limit, rows, task.slots))
 
 
 def _described(snapshot: Snapshot, slots: Array) -> dict[int, _Row]:

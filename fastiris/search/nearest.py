@@ -55,7 +55,7 @@ def _closest_ids(
 
 def _rows_for(k: int) -> int:
     """How many rows nearly always hold `k` ids."""
-    return 4 * k + 16
+    return 2 * k + 12
 
 
 def nearest_ids(scanner: Scanner, probes: Iterable[Probe], k: int, limit: float = 1.0) -> list[list[Candidate]]:

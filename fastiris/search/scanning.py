@@ -11,31 +11,39 @@ from fastiris.checks import Array
 from fastiris.cluster import Cluster
 from fastiris.errors import InputError
 from fastiris.search.closest import Closest, Hits
-from fastiris.search.looks import Look, Pass, Probe, Rows, size_of
+from fastiris.search.looks import GATHERED_ROWS, Look, Pass, Probe, Rows, size_of
 from fastiris.store.snapshot import Snapshot, SnapshotReference
-from fastiris.threads import parallel_map, spans
+from fastiris.threads import get_num_threads, parallel_map, spans
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-GATHERED_ROWS = 1024
 PROBES_PER_PASS = 64  # each holds its plans, of some hundred kilobytes
-SCORES_PER_PIECE = 2**19
+SCORES_PER_PIECE = 2**20
+MOST_PIECE_ROWS = 2**17
+PIECE_STEP = 512  # whole tiles, and whole vectors of sliced rows
 SHARD_ROWS = 2**15
+
+
+def _pieces(job: Pass) -> list[Rows]:
+    """As few pieces as memory and the threads allow, since each costs Python's time for every probe."""
+    if not isinstance(job.rows, slice):
+        return [job.rows[span] for span in spans(len(job.rows), GATHERED_ROWS)]
+    threads, probes = get_num_threads(), len(job.probes)
+    size = min(MOST_PIECE_ROWS, SCORES_PER_PIECE // probes)
+    if threads > 1:
+        size = min(size, max(size_of(job.rows) // (2 * threads), job.look.shared_rows // probes))
+    size = -(-size // PIECE_STEP) * PIECE_STEP
+    return [slice(start, min(start + size, job.rows.stop)) for start in range(job.rows.start, job.rows.stop, size)]
 
 
 def run_here(snapshot: Snapshot, job: Pass) -> list[Hits]:
     """Each probe's hits, closest first."""
-    pieces: list[Rows]
-    if isinstance(job.rows, slice):
-        size = min(job.look.piece_rows, 2 ** (SCORES_PER_PIECE // len(job.probes)).bit_length())
-        pieces = list(snapshot.pieces(job.rows.start, job.rows.stop, size))
-    else:
-        pieces = [job.rows[span] for span in spans(len(job.rows), GATHERED_ROWS)]
     best = [Closest(job.keep, job.limit) for _ in job.probes]
-    compare = partial(job.look(snapshot, job).compare, best=best)
-    worth_sharing = 4 * size_of(job.rows) * len(job.probes) >= job.look.piece_rows
-    return _merged(best, parallel_map(compare, pieces) if worth_sharing else map(compare, pieces))
+    compare, pieces = partial(job.look(snapshot, job).compare, best=best), _pieces(job)
+    if len(pieces) == 1:
+        return [hits.closest_first().at(slice(job.keep)) for hits in compare(pieces[0])]
+    return _merged(best, parallel_map(compare, pieces))
 
 
 def _merged(best: list[Closest], parts: Iterable[list[Hits]]) -> list[Hits]:

@@ -83,7 +83,19 @@ class CompareHead:
             final = scheme.second_look(probe.record, probe.descriptor, records[at], descriptors[at], first[hopeful])
             hits.append(Hits(slots[at], final).at(final <= self.limit).closest_first())
         _offer(inquiries, candidates(snapshot, hits, inquiries[0].k))
+        self._compare_other_templates(scanner, [each for each in inquiries if each.found])
         return [each for each in inquiries if not each.found or each.found[0].distance > self.sure]
+
+    def _compare_other_templates(self, scanner: Scanner, inquiries: list[Inquiry]) -> None:
+        """An id's distance is that of its closest template, which need not be in the head."""
+        if not inquiries:
+            return
+        slots = scanner.snapshot.slots_that_may_hold({each.found[0].id.encode() for each in inquiries})
+        ids = scanner.snapshot.read("id", slots)
+        for each in inquiries:
+            own = slots[ids == each.found[0].id.encode()].tolist()
+            if others := set(own).difference(each.order[: self.n].tolist()):
+                each.offer(nearest_ids(scanner.at(np.array(list(others))), [each.probe], 1, each.found[0].distance)[0])
 
 
 @dataclass(frozen=True)
