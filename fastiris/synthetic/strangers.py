@@ -22,6 +22,7 @@ BATCH = 32
 # Real eyes differ in their spectra and share their lighting, so strangers agree more often than one Gaussian field
 # would. Giving the strong components more weight restores that; benchmarks/scale.py shows both distributions.
 CONCENTRATION = 1.7
+DESCRIPTOR_EXAMPLES = 64  # with so many, half of what correlations they show is believed
 NOISE_SIGMA = 73.9  # of random bytes, which are quicker to draw than normal numbers and sum to the same
 
 
@@ -48,6 +49,14 @@ def _factors(signs: Array) -> Array:
     return axes * np.sqrt(power / power.mean() * signs.shape[1] / 2)[:, None, :]
 
 
+def _descriptor_factor(descriptors: Array) -> Array:
+    """A matrix that gives white noise the covariance of these descriptors."""
+    covariance = descriptors.T @ descriptors / len(descriptors)
+    trust = len(descriptors) / (len(descriptors) + DESCRIPTOR_EXAMPLES)
+    power, axes = np.linalg.eigh(covariance * np.where(np.eye(len(covariance)), 1, trust))
+    return (axes * np.sqrt(np.maximum(power, 0))) @ axes.T
+
+
 def _visible(mask: Array) -> Array:
     """Occlusions are wide, and fragile bits are single: a bit is visible if valid ones lie close on both sides."""
     before, after = (mask | np.roll(mask, way, 1) | np.roll(mask, 2 * way, 1) for way in (1, -1))
@@ -57,8 +66,20 @@ def _visible(mask: Array) -> Array:
 class TemplateSource:
     """Draws templates of strangers whose bits correlate, along the angle and across it, as those of `like` do.
 
-    Each borrows the occlusions and the coarse description of a random one of `like`, which are by default a few drawn
-    eyes. Give real templates, and real probes rank among the results much as they do among real eyes.
+    Each borrows the occlusions and the coarse description of a random one of `like`. Its descriptor, which counts in a
+    distance, is drawn anew.
+
+    Parameters
+    ----------
+    like : sequence of Template, optional
+        By default a few drawn eyes. Give real templates, and real probes rank among the results much as they do among
+        real eyes.
+
+    Examples
+    --------
+    >>> source = TemplateSource()
+    >>> source.draw(2, seed=1) == source.draw(2, seed=1) != source.draw(2, seed=2)
+    True
     """
 
     def __init__(self, like: Sequence[Template] | None = None) -> None:
@@ -73,9 +94,11 @@ class TemplateSource:
         unit = np.eye(len(self._factors))  # the inverse transform as a matrix, which is quicker along the first axis
         self._waves = np.fft.irfft(np.hstack([unit, 1j * unit]), mask.shape[1], axis=0).astype(np.float32)
         self._fragile = NormalDist().inv_cdf(1 - 0.5 * max(mask.sum(), 1) / max(self._masks.sum(), 1))
+        descriptors = np.array([each.descriptor for each in self.like], np.float64)
+        self._descriptor_factor = _descriptor_factor(descriptors).astype(np.float32)
 
     def draw(self, n: int, seed: int = 0) -> list[Template]:
-        """`n` templates; the same seed gives the same ones."""
+        """`n` templates; the same `seed` gives the same ones."""
         rng, templates = np.random.default_rng([3, seed]), []
         for span in spans(n, BATCH):
             size = span.stop - span.start
@@ -86,11 +109,31 @@ class TemplateSource:
             donors = rng.integers(len(self.like), size=size)
             code, firm = (bits.swapaxes(0, 1) for bits in (values > 0, np.abs(values) >= self._fragile))
             records = hamming.pack_rows(code.reshape(size, -1), (self._masks[donors] & firm).reshape(size, -1))
-            for record, donor in zip(records, donors.tolist(), strict=True):
-                templates.append(replace(self.like[donor], record=record, side=None))
+            descriptors = self._descriptors(size, rng)
+            for record, descriptor, donor in zip(records, descriptors, donors.tolist(), strict=True):
+                templates.append(replace(self.like[donor], record=record, descriptor=descriptor, side=None))
         return templates
+
+    def _descriptors(self, n: int, rng: np.random.Generator) -> Array:
+        noise = rng.standard_normal((n, len(self._descriptor_factor)), np.float32)
+        return np.rint(noise @ self._descriptor_factor).clip(-127, 127).astype(np.int8)
 
 
 def templates(n: int, seed: int = 0, like: Sequence[Template] | None = None) -> list[Template]:
-    """`n` templates of strangers; see `TemplateSource`."""
+    """Templates of strangers, from a `TemplateSource`.
+
+    Parameters
+    ----------
+    n : int
+    seed : int
+        The same one gives the same templates.
+    like : sequence of Template, optional
+        Examples of the scheme and the camera.
+
+    Examples
+    --------
+    >>> from fastiris import compare
+    >>> compare(*templates(2)).is_match
+    False
+    """
     return TemplateSource(like).draw(n, seed)
