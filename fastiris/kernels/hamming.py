@@ -27,7 +27,18 @@ def row_size(bits: int) -> int:
 
 
 def pack_rows(code: Array, mask: Array) -> Array:
-    """Pack ``(..., bits)`` bool codes and masks into ``(..., row_size(bits))`` bytes; the padding is masked."""
+    """Pack codes and their masks into rows of bytes, padded with masked bits to a multiple of 512.
+
+    Parameters
+    ----------
+    code, mask : (..., bits) bool array
+        In `mask`, True is valid.
+
+    Examples
+    --------
+    >>> pack_rows(np.zeros((3, 1000), bool), np.ones((3, 1000), bool)).shape
+    (3, 256)
+    """
     *batch, bits = code.shape
     rows = np.zeros((*batch, 2, row_size(bits) // 2), np.uint8)
     for half, source in enumerate((code, mask)):
@@ -36,7 +47,19 @@ def pack_rows(code: Array, mask: Array) -> Array:
 
 
 def unpack_rows(rows: Array, bits: int) -> tuple[Array, Array]:
-    """The inverse of `pack_rows`."""
+    """The codes and the masks that `pack_rows` packed.
+
+    Parameters
+    ----------
+    rows : (..., size) uint8 array
+    bits : int
+        The length of a code.
+
+    Examples
+    --------
+    >>> unpack_rows(pack_rows(np.array([True, False]), np.array([True, True])), 2)
+    (array([ True, False]), array([ True,  True]))
+    """
     halves = rows.reshape(*rows.shape[:-1], 2, rows.shape[-1] // 2)
     both = np.unpackbits(halves, axis=-1, count=bits, bitorder="little").view(np.bool_)
     return both[..., 0, :], both[..., 1, :]
@@ -148,6 +171,13 @@ def masked_hamming(variants: ArrayLike, rows: ArrayLike) -> tuple[Array, Array]:
         The share of differing bits among those valid in both masks; 1 where there are none.
     best : (n,) int32 array
         The first variant that gives the score.
+
+    Examples
+    --------
+    >>> codes = np.array([[0, 0, 1, 1], [0, 1, 1, 0], [0, 1, 1, 1]], bool)
+    >>> rows = pack_rows(codes, np.ones_like(codes))
+    >>> [each.tolist() for each in masked_hamming(rows[:2], rows[1:])]
+    [[0.0, 0.25], [1, 0]]
     """
     probe, gallery = Probe(grey_levels(variants, "variants", 2)), grey_levels(rows, "rows", 2)
     bits = 4 * gallery.shape[1]

@@ -65,7 +65,7 @@ class Look(ABC):
         """For each probe, the live rows of a piece that can still be among its `best`, in the order of their slots."""
 
     def _table(self, piece: Rows, which: Sequence[int], score: Callable[[Any], Array], struck: float) -> Array:
-        """(which, rows): the `score` of each part of a piece that can be read at once; `struck` at rows that are out."""
+        """(which, rows): the `score` of each part of a piece that lies in one file; `struck` where a row is out."""
         if not isinstance(piece, slice):
             return score(piece)
         parts = [score(part) for part in self.snapshot.pieces(piece.start, piece.stop)]
