@@ -47,7 +47,8 @@ class BitScheme(Scheme):
 
     Parameters
     ----------
-    name : str
+    name, version : str
+        Templates are comparable only if both agree.
     shape : tuple of int
         Of the code and of its mask.
     angular_axis : int
@@ -58,6 +59,8 @@ class BitScheme(Scheme):
         The steps that are tried in each direction.
     threshold : float, optional
         The greatest Hamming distance that is a match, at a false match rate of 1e-6.
+    chance : float
+        The distance around which strangers fall.
 
     Examples
     --------
@@ -80,8 +83,7 @@ class BitScheme(Scheme):
         )
         for name, value in {"shape": shape, "angular_axis": axis, "rotation_step": step, "max_shift": shift}.items():
             object.__setattr__(self, name, value)
-        if self.threshold is not None and not 0 <= self.threshold < self.chance:
-            raise InputError(f"threshold is {self.threshold}; expected at least 0 and below chance, {self.chance}")
+        super().__post_init__()
 
     @cached_property
     def bits(self) -> int:

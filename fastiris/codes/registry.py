@@ -71,6 +71,8 @@ def _restore(items: tuple[tuple[str, Any], ...]) -> Scheme:
         raise IncompatibleError(f"the scheme {settings['name']} needs a newer fastiris")
     scheme = rules(**settings)
     shipped = BIT_SCHEMES.get(scheme.name)
+    if shipped and rules is not BitScheme and tuple(settings["shape"]) != shipped.shape:
+        raise IncompatibleError(f"the scheme {scheme} has a shape that this fastiris does not know")
     return shipped if shipped and describe(shipped) == describe(scheme) else scheme
 
 

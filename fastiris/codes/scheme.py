@@ -39,6 +39,10 @@ class Scheme(ABC):
     threshold: float | None = field(default=None, compare=False)
     chance: float = field(default=0.5, compare=False)
 
+    def __post_init__(self) -> None:
+        if not 0 < self.chance <= 1 or not (self.threshold is None or 0 <= self.threshold < self.chance):
+            raise InputError(f"threshold is {self.threshold}; expected at least 0 and below chance, {self.chance}")
+
     def __str__(self) -> str:
         return f"{self.name} (version {self.version})"
 

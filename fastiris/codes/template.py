@@ -3,17 +3,18 @@
 import json
 import zlib
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import Array, whole_numberLike
 
-from fastiris.checks import Array
+from fastiris.checks import Array, whole_number
 from fastiris.coarse.descriptor import DESCRIPTOR_SIZE, HISTOGRAM_SIZE, side_differences
 from fastiris.coarse.model import default_model
 from fastiris.codes.bits import BitScheme
 from fastiris.codes.registry import bit_scheme, describe, no_laxer_than_shipped, restore
 from fastiris.codes.scheme import Scheme
-from fastiris.errors import IncompatibleError, InputError
+from fastiris.errors import FastIrisError, IncompatibleError, InputError
 
 MAGIC = b"fastiris template\n"
 FORMAT_VERSION = 2
@@ -27,6 +28,18 @@ def derived_descriptors(histograms: Array, textons: Array) -> Array:
     if histograms.shape[1] == HISTOGRAM_SIZE:
         descriptors[shipped] = side_differences(histograms[shipped])
     return descriptors
+
+
+def _checked_facts(header: dict[str, Any]) -> tuple[int | None, float | None, tuple[float, float] | None]:
+    """The category, the quality and the dimensions, each of which may be missing."""
+    category, quality, dimensions = header["category"], header["quality"], header["dimensions"]
+    if category is not None:
+        whole_number(category, "the template's category", 0, 2**15 - 1)
+    if quality is not None and not 0 <= quality <= 100:
+        raise InputError("the template's quality is not from 0 to 100")
+    if dimensions is not None and not (len(dimensions) == 2 and all(0 <= each <= 4 for each in dimensions)):
+        raise InputError("the template's dimensions are not two numbers from 0 to 4")
+    return category, quality, dimensions and tuple(dimensions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +61,19 @@ class Template:
         The textons' part in a distance; zeros if there is none.
     side : "left", "right" or None
         Which of the person's own eyes it is.
+
+    Examples
+    --------
+    >>> from dataclasses import replace
+    >>> from fastiris import extract, synthetic
+    >>> template = extract(synthetic.eye(1).image).with_side("left")
+    >>> Template.from_bytes(template.to_bytes()) == template
+    True
+    >>> code, mask = template.to_bits()
+    >>> Template.from_bits(code, mask, "fastiris").quality is None
+    True
+    >>> template.with_scheme(replace(template.scheme, threshold=0.3)).scheme.threshold
+    0.3
     """
 
     scheme: Scheme
@@ -73,7 +99,15 @@ class Template:
     def from_bits(
         cls, code: ArrayLike, mask: ArrayLike | None = None, scheme: str | BitScheme = "open-iris"
     ) -> "Template":
-        """A template from another system's bool arrays, in that system's own shape. In `mask`, True is valid."""
+        """A template from another system's bits.
+
+        Parameters
+        ----------
+        code, mask : bool array
+            In that system's own shape. In `mask`, True is valid.
+        scheme : str or BitScheme
+            "open-iris", "osiris", "usit", "masek", "fastiris", or one of your own.
+        """
         known = bit_scheme(scheme)
         return cls(known, known.pack(*known.checked(code, mask)))
 
@@ -84,12 +118,12 @@ class Template:
         return self.scheme.unpack(self.record)
 
     def with_scheme(self, scheme: Scheme) -> "Template":
-        """The same template under an equal scheme that has another threshold."""
+        """The same template under an equal `scheme` that has another threshold."""
         self.scheme.require(scheme)
         return replace(self, scheme=scheme)
 
     def with_side(self, side: str | None) -> "Template":
-        """The same template, as a person's own "left" or "right" eye, or with its side unknown."""
+        """The same template, with its `side` set to the person's own "left" or "right", or to None."""
         return replace(self, side=side)
 
     def to_bytes(self) -> bytes:
@@ -102,7 +136,7 @@ class Template:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
-        """The inverse of `to_bytes`."""
+        """The template that `data` holds. It may have a stricter threshold than fastiris ships, but no laxer one."""
         data = bytes(memoryview(data))
         if not data.startswith(MAGIC):
             raise InputError("these bytes are not a fastiris template")
@@ -122,15 +156,15 @@ class Template:
             return cls(
                 scheme,
                 record,
-                header["category"],
-                header["quality"],
-                header["dimensions"] and tuple(header["dimensions"]),
+                *_checked_facts(header),
                 rest if len(rest) else None,
-                header["textons"],
+                whole_number(header["textons"], "the name of the template's textons", 0, 2**32 - 1),
                 descriptor,
                 header.get("side"),
             )
-        except (KeyError, TypeError, AttributeError, json.JSONDecodeError, UnicodeError) as error:
+        except FastIrisError:
+            raise
+        except (KeyError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
             raise InputError(f"the template's header is not valid ({type(error).__name__})") from error
 
     def __eq__(self, other: object) -> bool:

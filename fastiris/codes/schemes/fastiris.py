@@ -14,6 +14,7 @@ from fastiris.checks import Array
 from fastiris.coarse.model import Model
 from fastiris.codes.bits import BitScheme, scaled_scoring
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, tail_depth
+from fastiris.errors import NoIrisError
 from fastiris.eye.normalization import Segmentation
 from fastiris.eye.strip import Strip
 from fastiris.kernels import elastic, imaging
@@ -57,6 +58,7 @@ INNER_LEAST, INNER_SHARE, INNER_LEVERAGE = 1.6, 0.35, 2.5
 # The leeway is least where large galleries have their thresholds. Beyond the last point there is no second look.
 FIRST_LOOKS, LOWEST_DISTANCES = (0.0, 0.1, 0.355, 0.4, 0.43), (0.0, 0.05, 0.305, 0.33, 0.385)
 THRESHOLD = 0.332
+SHARP_VARIANCE = 16.0  # of a code against itself; see docs/accuracy.md
 
 
 @cache
@@ -141,6 +143,32 @@ class FastirisScheme(BitScheme):
 FASTIRIS = FastirisScheme(name="fastiris", shape=SHAPE, angular_axis=0, max_shift=10, threshold=THRESHOLD)
 
 
-def make_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
+def encode(strip: Strip) -> Array:
     core_down = imaging.gaussian(RADIAL_SIGMA_PX)
-    return FASTIRIS, iris_code(strip.texture, strip.mask, FIRST_ROW, core_down, filters(), LEAST_COVER, FRAGILE)
+    return iris_code(strip.texture, strip.mask, FIRST_ROW, core_down, filters(), LEAST_COVER, FRAGILE)
+
+
+def _against_itself(record: Array) -> elastic.Findings:
+    nothing = np.zeros(1, np.int8)
+    return look_at_pair(record, nothing, record, nothing)
+
+
+def _too_blurred() -> NoIrisError:
+    return NoIrisError("no usable iris: it shows too little detail to be told from others; check the focus", "blurred")
+
+
+def make_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
+    """Refuses a code so poor that not even its copy would be evidence enough."""
+    record = encode(strip)
+    itself = _against_itself(record)
+    if weigh(itself).item() <= THRESHOLD:
+        return FASTIRIS, record
+    if itself.variance.item() > SHARP_VARIANCE:
+        raise _too_blurred()
+    raise NoIrisError("no usable iris: too little of it shows ever to match; open the eye wider", "occluded")
+
+
+def require_sharp(strip: Strip) -> None:
+    """For schemes whose scores ignore blur, under which strangers come closer than their thresholds assume."""
+    if _against_itself(encode(strip)).variance.item() > SHARP_VARIANCE:
+        raise _too_blurred()
