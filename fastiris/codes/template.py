@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import Array, whole_numberLike
+from numpy.typing import ArrayLike
 
 from fastiris.checks import Array, whole_number
 from fastiris.coarse.descriptor import DESCRIPTOR_SIZE, HISTOGRAM_SIZE, side_differences
