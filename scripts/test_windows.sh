@@ -3,7 +3,7 @@
 #     scripts/test_windows.sh PYTHON [PYTEST_ARGUMENT ...]
 #
 # Needs an x86-64 Linux with micromamba, and Debian's wine, wine64 and gcc-mingw-w64-x86-64-win32. conda-forge's Python
-# for Windows and Wine's drive are unpacked under build/, not installed.
+# for Windows is unpacked under build/, not installed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=$(realpath --no-symlinks "$(command -v "$1")")
@@ -13,7 +13,10 @@ tests=(tests/{kernels,inputs,eye,codes,store,search,cli,golden,service} tests/te
 (($#)) && tests=("$@")
 install=("$python" -m pip install --quiet --no-warn-conflicts --platform win_amd64 --only-binary :all: --target)
 # Microsoft's own C runtime, which comes with that Python: Wine's does not report a refused lock.
-export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b
+export WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b
+WINEPREFIX=$(mktemp -d) # outside the project, since it links to the root folder
+export WINEPREFIX
+trap 'rm -rf "$WINEPREFIX"' EXIT
 unset PYTHONPATH
 
 windows_python() {
@@ -24,7 +27,7 @@ if [[ ! -e $work/python/ready ]]; then
     version=$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')
     micromamba create --yes --quiet --prefix "$work/python" --platform win-64 --channel conda-forge "python=$version"
     "${install[@]}" "$work/python/Lib/site-packages" numpy pillow click tqdm colorama scipy tifffile \
-        fastapi uvicorn python-multipart httpx pytest pytest-xdist hypothesis
+        fastapi uvicorn python-multipart httpx2 pytest pytest-xdist hypothesis
     touch "$work/python/ready"
 fi
 library=$(basename "$work"/python/libs/python3?*.lib .lib)
