@@ -75,7 +75,7 @@ class SievedLook(FullLook):
         found: list[list[Hits]] = [[] for _ in best]
         for parts, plans in self.plans.items():
             marks = self._mark(piece, parts, plans)
-            survivors = marks.any(0).nonzero()[0]
+            survivors = np.flatnonzero(marks.any(0))
             for span in spans(len(survivors), CONFIRMED_ROWS):
                 at = survivors[span]
                 for i, hits in self._confirm(list(plans), at + piece.start, marks[:, at], best):
@@ -90,7 +90,7 @@ class SievedLook(FullLook):
         records, found = self.snapshot.read("codes", slots), []
         for i, row in zip(which, marks, strict=True):
             sieve.confirm(self.prepared[i], records, self._scoring, self._first_limit, row)
-        for place in marks.any(1).nonzero()[0].tolist():
+        for place in np.flatnonzero(marks.any(1)).tolist():
             i, at = which[place], marks[place].nonzero()[0]
             first = self.snapshot.scheme.scan([self.prepared[i]], records[at])[0][0]
             found.append((i, self._look_again(self.job.probes[i], slots[at], first, best[i])))

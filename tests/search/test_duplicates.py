@@ -23,21 +23,22 @@ def pairs(found):
     return {(each.id, each.other_id) for each in found}
 
 
-@pytest.mark.parametrize("threshold", [None, 0.44])
-def test_duplicates_are_those_of_all_distances(scale, captures, strangers, threshold):
+@pytest.mark.parametrize("is_lax", [False, True])
+def test_duplicates_are_those_of_all_distances(scale, captures, strangers, is_lax):
     ids = ["b", "b", "c", *map(str, range(700)), "a"]
     templates, gallery = [*captures[0][:2], captures[1][0], *strangers[:700], captures[0][2]], Gallery()
     gallery.add([*ids, "gone"], [*templates, captures[1][1]])
     gallery.remove("gone")
-    limit = threshold or gallery.scheme.threshold_at(1e-3 / gallery.pair_count())
     table, expected = fastiris.distances(templates, templates), {}
+    threshold = np.quantile(table, 0.004) if is_lax else None
+    limit = gallery.scheme.threshold_at(1e-3 / gallery.pair_count(), threshold)
     for i, j in np.argwhere(np.tril(table <= limit, -1)):
         if ids[i] != ids[j]:
             key = tuple(sorted((ids[i], ids[j])))
             expected[key] = min(table[i, j], expected.get(key, 1))
     found = gallery.duplicates(threshold=threshold)
-    assert found == sorted((Duplicate(*key, each) for key, each in expected.items()), key=lambda each: each.distance)
-    assert ("a", "b") in pairs(found) and (len(found) == 1) == (threshold is None)
+    assert found == [Duplicate(*key, expected[key]) for key in sorted(expected, key=lambda key: (expected[key], key))]
+    assert ("a", "b") in pairs(found) and (len(found) > 1) == is_lax
 
 
 def test_a_clerk_is_told_the_eyes_and_the_dates(captures, set_day):
