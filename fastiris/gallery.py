@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from itertools import chain
@@ -32,12 +32,11 @@ from fastiris.search.nearest import Candidate
 from fastiris.search.queries import Query, nearest
 from fastiris.search.scanning import Scanner
 from fastiris.store import checking, copying, listing, repair, rows, transfer
-from fastiris.store.copying import Progress
+from fastiris.store.copying import Progress, Source
 from fastiris.store.damage import DamageError
 from fastiris.store.listing import Entry
 from fastiris.store.reader import Store
 from fastiris.store.repair import Repair
-from fastiris.store.rows import Rows
 from fastiris.store.snapshot import Snapshot
 from fastiris.store.stream import Description
 from fastiris.store.transfer import Transfer
@@ -397,9 +396,31 @@ class Gallery:
         >>> office.merge(gallery, "north/"), office.merge(gallery, "north/")
         (Transfer(added=1, skipped=0), Transfer(added=0, skipped=1))
         """
-        copy = copying.Copy((other if isinstance(other, Gallery) else Gallery(other))._store)
-        with closing(copy.rows()) as batches:
-            return self._bring_in(copy.description, batches, prefix, progress)
+        return self.merge_many([other], prefix, progress=progress)[0]
+
+    def merge_many(
+        self, others: Iterable["Gallery | PathLike"], prefix: str = "", *, progress: Progress = None
+    ) -> list[Transfer]:
+        """`merge` of several galleries in one change: all of them or none.
+
+        Parameters
+        ----------
+        others : iterable of Gallery or path
+        prefix, progress
+            As for `merge`.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
+        >>> Gallery().merge_many([gallery, gallery])
+        [Transfer(added=1, skipped=0), Transfer(added=0, skipped=1)]
+        """
+        stores = [(other if isinstance(other, Gallery) else Gallery(other))._store for other in others]
+        with ExitStack() as stack:
+            sources = [stack.enter_context(copying.reading_gallery(store)) for store in stores]
+            return self._bring_in(sources, prefix, progress) if sources else []
 
     def export(self, file: PathLike | IO[bytes], *, progress: Progress = None) -> int:
         """Write all the templates as one stream for `import_`, and return how many.
@@ -444,19 +465,20 @@ class Gallery:
         >>> Gallery().import_(io.BytesIO(file.getvalue()))
         Transfer(added=1, skipped=0)
         """
-        with transfer.reading_export(file) as (description, batches):
-            return self._bring_in(description, batches, prefix, progress)
+        with transfer.reading_export(file) as source:
+            return self._bring_in([source], prefix, progress)[0]
 
-    def _bring_in(self, source: Description, batches: Iterable[Rows], prefix: str, progress: Progress) -> Transfer:
-        new = None
+    def _bring_in(self, sources: list[Source], prefix: str, progress: Progress) -> list[Transfer]:
+        schemes, new = [source.description.scheme for source in sources], None
         if not self.exists():
-            self._check_scheme(source.scheme)
-            model = Model.from_bytes(source.model) if self._new_model is None else self.model
-            new = self._first_description([source.scheme], model)
+            self._check_scheme(schemes[0])
+            model = Model.from_bytes(sources[0].description.model) if self._new_model is None else self.model
+            new = self._first_description([each for each in schemes if each.is_comparable(schemes[0])], model)
         with writing(self._store, new) as writer:
-            writer.snapshot.scheme.require(source.scheme)
+            for scheme in schemes:
+                writer.snapshot.scheme.require(scheme)
             guard = partial(require_same_person, scheme=self._calibrated(writer.snapshot))
-            return transfer.bring_in(writer, batches, prefix, guard, progress)
+            return transfer.bring_in(writer, sources, prefix, guard, progress)
 
     def backup(self, path: PathLike, *, progress: Progress = None) -> int:
         """Copy the gallery as it is at one moment, while others may write to it, and return the number of templates.

@@ -55,13 +55,13 @@ def import_(gallery_path: str, file: str, prefix: str, as_json: bool) -> None:
 def merge(gallery_path: str, others: tuple[str, ...], prefix: str, as_json: bool) -> None:
     """Add other galleries to this one, creating it if need be.
 
-    Of each it adds all or nothing, nothing twice, and stops at an id that means another person there.
+    It adds all of them or nothing, nothing twice, and stops at an id that means different people.
     """
     widths = {"path": max(map(len, others)), "added": 7, "skipped": 7, "templates": 0}
     with Gallery(gallery_path) as gallery, Report(as_json, widths, None) as report:
-        for other in others:
-            with closing(Progress(0, "template")) as bar:
-                moved = gallery.merge(other, prefix, progress=bar.update)
+        with closing(Progress(0, "template")) as bar:
+            transfers = gallery.merge_many(others, prefix, progress=bar.update)
+        for other, moved in zip(others, transfers, strict=True):
             report.show({"path": other, "added": moved.added, "skipped": moved.skipped, "templates": len(gallery)})
 
 

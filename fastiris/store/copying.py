@@ -1,9 +1,9 @@
 """Copy all the rows of a gallery while others change it: to a backup, an export or another gallery."""
 
 import os
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from fastiris import platforms
 from fastiris.checks import Array
-from fastiris.errors import GalleryError, naming
+from fastiris.errors import GalleryError, InputError, naming
 from fastiris.inputs.files import PathLike
 from fastiris.store import stream
 from fastiris.store.layout import FORMAT_VERSION
@@ -24,6 +24,15 @@ from fastiris.store.stream import Description
 from fastiris.store.writer import Writer, lock_of, writing
 
 Progress: TypeAlias = Callable[[int], Any] | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A gallery or an export whose rows are to come into another."""
+
+    name: str
+    description: Description
+    batches: Iterator[Rows]
 
 
 class Copy:
@@ -70,6 +79,19 @@ class Copy:
         return (batch.rows for _, batch in self.pieces() if batch)
 
 
+@contextmanager
+def reading_gallery(store: Store) -> Iterator[Source]:
+    copy = Copy(store)
+    with closing(copy.rows()) as batches:
+        yield Source(str(store.folder or "a gallery in memory"), copy.description, batches)
+
+
+def _refuse_inside(store: Store, path: PathLike) -> None:
+    """There, a copy could overwrite the gallery's own files, and would keep those whom `remove` erases."""
+    if store.folder and store.folder.resolve() in Path(path).resolve().parents:
+        raise InputError(f"{os.fspath(path)} is inside {store}; name a place outside it")
+
+
 def _fill(writer: Writer, copy: Copy) -> None:
     """Make a gallery that has only been begun into a copy of another, slot for slot."""
     fence, segments, first = writer.fence, writer.segments, copy.snapshot
@@ -93,6 +115,7 @@ def _fill(writer: Writer, copy: Copy) -> None:
 
 def backup(store: Store, path: Path, progress: Progress) -> int:
     """Copy a gallery as it is at one moment, and return the number of rows. The copy exists only once it is whole."""
+    _refuse_inside(store, path)
     copy = Copy(store, progress)
     with closing(Store(path)) as target:
         if not ((state := target.state()) and state.generation):
@@ -109,6 +132,7 @@ def export(store: Store, target: PathLike | IO[bytes], progress: Progress) -> in
     copy = Copy(store, progress)
     with closing(copy.rows()) as batches:
         if isinstance(target, str | os.PathLike):
+            _refuse_inside(store, target)
             with naming(target), platforms.replacing_privately(target) as file:
                 stream.write(file, copy.description, batches)
         else:

@@ -1,7 +1,7 @@
 """Bring rows in from another gallery or an export, or move them to another id, in one change."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import IO, Any, TypeAlias
@@ -10,17 +10,19 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.codes.template import Template
-from fastiris.errors import InputError, naming
+from fastiris.errors import ConflictError, InputError, naming
 from fastiris.inputs.files import PathLike, name_of
 from fastiris.kernels.checksum import checksums
 from fastiris.store import rows, stream
-from fastiris.store.copying import Progress
+from fastiris.store.copying import Progress, Source
 from fastiris.store.rows import Rows
-from fastiris.store.snapshot import Snapshot
-from fastiris.store.stream import Description
+from fastiris.store.segments import BATCH_ROWS
 from fastiris.store.writer import NO_SLOTS, Writer
+from fastiris.threads import spans
 
 Guard: TypeAlias = Callable[[str, list[Template], list[Template]], Any]  # an id, what it holds, and what comes
+
+SLOT_BITS = 38  # with the 24 of an id's hash, they fit one integer
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,13 @@ def _named(name: str, batches: Iterator[Rows]) -> Iterator[Rows]:
 
 
 @contextmanager
-def reading_export(source: PathLike | IO[bytes]) -> Iterator[tuple[Description, Iterator[Rows]]]:
+def reading_export(source: PathLike | IO[bytes]) -> Iterator[Source]:
     """`stream.read` of a file in either form, with its name in every error."""
     with ExitStack() as stack:
         with naming(name := name_of(source)):
             file = stack.enter_context(open(source, "rb")) if isinstance(source, str | os.PathLike) else source
             description, batches = stream.read(file)
-        yield description, _named(name, batches)
+        yield Source(name, description, _named(name, batches))
 
 
 def _prefixed(prefix: str, ids: list[bytes]) -> list[bytes]:
@@ -53,53 +55,91 @@ def _prefixed(prefix: str, ids: list[bytes]) -> list[bytes]:
         raise InputError("an id that is to come in is not valid UTF-8") from None
 
 
-def _held(snapshot: Snapshot, ids: list[bytes]) -> tuple[dict[bytes, int], set[tuple[bytes, int]]]:
-    """The first slot of each of the ids that the gallery has, and the checksums of their codes."""
-    first_slots, codes = dict[bytes, int](), set[tuple[bytes, int]]()
-    for batch in snapshot.batches(snapshot.slots_that_may_hold(ids) if snapshot.count else NO_SLOTS, ("id", "codes")):
-        names = rows.ids_in(batch.rows)
-        codes.update(zip(names, checksums(batch.rows["codes"]).tolist(), strict=True))
-        for name, slot in zip(names, batch.slots.tolist(), strict=True):
-            first_slots.setdefault(name, slot)
-    return first_slots, codes
+class _Intake:
+    """Stages source after source. The catalogue does not list staged rows, so it keeps an index of them."""
+
+    def __init__(self, writer: Writer, prefix: str, guard: Guard, progress: Progress) -> None:
+        self._writer, self._prefix, self._guard, self._progress = writer, prefix, guard, progress
+        self._staged: list[Array] = []  # for each row: the hash of its id above its slot
+        self._earlier = NO_SLOTS  # the same for the sources that are done, sorted
+
+    def _earlier_slots(self, ids: list[bytes]) -> Array:
+        hashes = np.unique(np.array(list(map(rows.id_hash, ids)), np.int64))
+        starts, stops = (self._earlier.searchsorted(each << SLOT_BITS) for each in (hashes, hashes + 1))
+        runs = (self._earlier[start:stop] for start, stop in zip(starts, stops, strict=True) if start < stop)
+        return np.sort(np.concatenate([NO_SLOTS, *runs]) % 2**SLOT_BITS)
+
+    def _rows_that_may_hold(self, ids: list[bytes], columns: Sequence[str]) -> Iterator[tuple[Array, Rows]]:
+        snapshot = self._writer.snapshot
+        for batch in snapshot.batches(snapshot.slots_that_may_hold(ids) if snapshot.count else NO_SLOTS, columns):
+            yield batch.slots, batch.rows
+        earlier = self._earlier_slots(ids) if len(self._earlier) else NO_SLOTS
+        for span in spans(len(earlier), BATCH_ROWS):
+            yield earlier[span], self._writer.segments.load_all(columns, earlier[span])
+
+    def _compare_with_held(self, ids: list[bytes], codes: Array) -> tuple[Array, Array]:
+        """For each row: the first slot of its id, or −1 if that is new, and whether the id holds its code."""
+        first_slots, held = dict[bytes, int](), set[tuple[bytes, int]]()
+        for slots, found in self._rows_that_may_hold(ids, ("id", "codes")):
+            names = rows.ids_in(found)
+            held.update(zip(names, checksums(found["codes"]).tolist(), strict=True))
+            for name, slot in zip(names, slots.tolist(), strict=True):
+                first_slots.setdefault(name, slot)
+        is_held = [key in held for key in zip(ids, checksums(codes).tolist(), strict=True)]
+        return np.array([first_slots.get(name, -1) for name in ids], np.int64), np.array(is_held, np.bool_)
+
+    def _guard_joined(self, joined: Array) -> None:
+        """`joined` has a row for each staged template of an id that was there: the id's first slot, and its own."""
+        scheme, joined = self._writer.snapshot.scheme, joined[np.lexsort(joined.T[::-1])]
+        columns = list(rows.column_widths(scheme))
+        for _, start, count in zip(*np.unique(joined[:, 0], return_index=True, return_counts=True), strict=True):
+            incoming = self._writer.segments.load_all(columns, joined[start : start + count, 1].copy())
+            name, held = rows.ids_in(incoming)[0], []
+            for _, found in self._rows_that_may_hold([name], columns):
+                is_own = np.array([each == name for each in rows.ids_in(found)], np.bool_)
+                held += rows.to_templates(scheme, rows.taken(found, is_own))
+            self._guard(name.decode(), held, rows.to_templates(scheme, incoming))
+
+    def take(self, batches: Iterable[Rows]) -> Transfer:
+        """Stage the rows of one source."""
+        self._earlier, self._staged = np.sort(np.concatenate([self._earlier, *self._staged])), []
+        shares_a_code = np.zeros(self._writer.fence.state.reserved, np.bool_)  # by an id's first slot
+        joined, added, skipped = [np.empty((0, 2), np.int64)], 0, 0
+        for batch in batches:
+            ids = _prefixed(self._prefix, rows.ids_in(batch))
+            owners, is_held = self._compare_with_held(ids, batch["codes"])
+            shares_a_code[owners[is_held]] = True
+            if not is_held.all():
+                new = rows.taken(rows.arriving(batch, ids), ~is_held if is_held.any() else slice(None))
+                slots, owners = self._writer.stage(new), owners[~is_held]
+                self._staged.append(np.array(list(map(rows.id_hash, rows.ids_in(new))), np.int64) << SLOT_BITS | slots)
+                joined.append(np.column_stack([owners, slots])[owners >= 0])
+            added, skipped = added + int((~is_held).sum()), skipped + int(is_held.sum())
+            if self._progress:
+                self._progress(len(ids))
+        pairs = np.concatenate(joined)
+        self._guard_joined(pairs[~shares_a_code[pairs[:, 0]]])
+        return Transfer(added, skipped)
 
 
-def _guard_joined(writer: Writer, joined: Array, guard: Guard) -> None:
-    """`joined` has a row for each staged template of an id that was there: the id's first slot, and its own slot."""
-    snapshot, joined = writer.snapshot, joined[np.lexsort(joined.T[::-1])]
-    first_slots, starts = np.unique(joined[:, 0], return_index=True)
-    for first_slot, start, stop in zip(first_slots.tolist(), starts, [*starts[1:], len(joined)], strict=False):
-        name = snapshot.resolve([first_slot])[first_slot]
-        guard(name, snapshot.templates(snapshot.slots_of(name)), writer.staged_templates(joined[start:stop, 1]))
+def bring_in(
+    writer: Writer, sources: Sequence[Source], prefix: str, guard: Guard, progress: Progress
+) -> list[Transfer]:
+    """Add the rows of all the sources or of none, without those whose id holds the same code already.
 
-
-def bring_in(writer: Writer, batches: Iterable[Rows], prefix: str, guard: Guard, progress: Progress) -> Transfer:
-    """Add all the rows or none, without those whose id holds the same code already.
-
-    `guard` is called for each id that both sides have, unless a code that they share shows it to be one person.
+    `guard` is called for each id that a source shares with the gallery or an earlier source, unless a code that they
+    have in common shows it to be one person.
     """
     writer.prepare()
-    snapshot, added, skipped = writer.snapshot, 0, 0
-    shares_a_code, joined = np.zeros(snapshot.end, np.bool_), [np.empty((0, 2), np.int64)]  # by an id's first slot
-    for batch in batches:
-        ids = _prefixed(prefix, rows.ids_in(batch))
-        first_slots, codes = _held(snapshot, ids)
-        owners = np.array([first_slots.get(name, -1) for name in ids], np.int64)
-        keys = zip(ids, checksums(batch["codes"]).tolist(), strict=True)
-        is_new = np.array([key not in codes for key in keys], np.bool_)
-        shares_a_code[owners[~is_new]] = True
-        if is_new.any():
-            named = rows.arriving(batch, ids)
-            slots = writer.stage(named if is_new.all() else rows.taken(named, is_new))
-            joined.append(np.column_stack([owners[is_new], slots])[owners[is_new] >= 0])
-        added, skipped = added + int(is_new.sum()), skipped + int((~is_new).sum())
-        if progress:
-            progress(len(ids))
-    pairs = np.concatenate(joined)
-    _guard_joined(writer, pairs[~shares_a_code[pairs[:, 0]]], guard)
-    if added or not snapshot.generation:
+    intake, transfers = _Intake(writer, prefix, guard, progress), []
+    for source in sources:
+        try:
+            transfers.append(intake.take(source.batches))
+        except ConflictError as error:
+            raise ConflictError(f"nothing was added, because of {source.name}: {error}", error.ids) from error
+    if any(each.added for each in transfers) or not writer.snapshot.generation:
         writer.commit()
-    return Transfer(added, skipped)
+    return transfers
 
 
 def rename(writer: Writer, slots: Array, new: str) -> None:

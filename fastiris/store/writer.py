@@ -148,9 +148,6 @@ class Writer:
         """After `prepare`: write rows that count from the next `commit` on, in freed slots first. Returns the slots."""
         return self._stage(len(new["id"]), lambda span: rows.taken(new, span))
 
-    def staged_templates(self, slots: Array) -> list[Template]:
-        return rows.to_templates(self.snapshot.scheme, self.segments.load_all(self.segments.layout.essential, slots))
-
     def commit(self, removing: Array = NO_SLOTS) -> None:
         """In one change, make the staged rows live and remove those at some distinct slots, which are then wiped."""
         state, segments, end = self.snapshot.state, self.segments, self.fence.state.reserved
@@ -163,13 +160,13 @@ class Writer:
             free_sum=state.free_sum - int(reused.sum()) + int(removing.sum()),
         )
         with ThreadPoolExecutor(1, "fastiris") as disk, self.fence.transaction() as db:
-            synced = disk.submit(segments.sync)  # while the catalogue is filled, and before it is committed
+            syncing = disk.map(Segments.sync, [segments])  # while the catalogue is filled, and before it is committed
             for piece in (*segments.runs(reused), *segments.pieces(state.high, end, BATCH_ROWS)):
                 db.write_entries(segments.entries(slots_in(piece)))
             db.take_dirty_slots()
             db.free(removing)
             self.fence.save(db, after)
-            synced.result()
+            list(syncing)
         if len(removing):
             self.clean_up()
         else:

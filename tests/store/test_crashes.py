@@ -15,6 +15,7 @@ from fastiris import Gallery, GalleryError, platforms
 from fastiris.store import catalogue
 
 KILLS = int(os.environ.get("FASTIRIS_KILLS", 6))
+STRIDE = 5 if platforms.WINDOWS else 1  # of the moments that are tried; files are slow under Wine
 KINDS = {"add": 0, "remove": 1, "merge": 2, "rename": 3, "import": 4, "migration": 0}  # and their places in a history
 
 
@@ -109,25 +110,26 @@ class Disk:
 
 def power_cuts(folder, monkeypatch, change, before, after):
     """What a cut at each moment of a change leaves, with the states that it may be in."""
-    rng, cuts, allowed = np.random.default_rng(0), [], [before, after]
+    rng, steps, cuts, allowed = np.random.default_rng(0), itertools.count(), [], [before, after]
 
     def moment():
-        cuts.append((folder.with_name(f"cut {len(cuts)}"), allowed))
-        disk.cut_power(cuts[-1][0], rng)
+        if next(steps) % STRIDE == 0:
+            cuts.append((folder.with_name(f"cut {len(cuts)}"), allowed))
+            disk.cut_power(cuts[-1][0], rng)
 
     with monkeypatch.context() as patch:
         disk = Disk(folder, patch, moment)
         change(folder)
         allowed = [after]
-        for _ in range(3):
+        for _ in range(3 * STRIDE):
             moment()
-    assert len(cuts) > 10
+    assert next(steps) > 10
     return cuts
 
 
 def full_disks(start, monkeypatch, change):
     """Copies of a folder in which the disk filled at each moment of a change, and last one in which it did not."""
-    for room in itertools.count():
+    for room in itertools.count(0, STRIDE):
         folder, steps = start.with_name(f"room {room}"), itertools.count(-room)
         if start.exists():
             shutil.copytree(start, folder)

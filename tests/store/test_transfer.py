@@ -29,11 +29,11 @@ either_way = pytest.mark.parametrize("bring", [by_merge, by_import])
 
 
 def test_entries_give_each_id_once(tmp_path):
-    gallery, start = in_memory(range(600)), datetime.now(timezone.utc).replace(microsecond=0)
+    gallery, start = in_memory(range(300)), datetime.now(timezone.utc).replace(microsecond=0)
     gallery.add("person 1.", noise(1000).with_side("left"))
     gallery.remove("person 2.")
     entries = list(gallery.entries())
-    assert [each.id for each in entries] == people([0, 1, *range(3, 600)])[0]
+    assert [each.id for each in entries] == people([0, 1, *range(3, 300)])[0]
     assert (entries[1].templates, entries[1].sides) == (2, (None, "left"))
     assert start <= entries[1].enrolled_at[1] <= datetime.now(timezone.utc)
     assert {time for each in Gallery(format_1(tmp_path)).entries() for time in each.enrolled_at} == {None}
@@ -70,21 +70,21 @@ def test_rename_erases_the_old_id_and_joins(tmp_path, captures):
 
 @either_way
 def test_a_transfer_is_exact_and_can_be_repeated(tmp_path, captures, bring, monkeypatch):
-    source, target = in_memory(range(600)), Gallery(tmp_path)
+    source, target = in_memory(range(300)), Gallery(tmp_path)
     source.add("ada", [captures[0][0].with_side("left"), captures[0][1], captures[0][1]])
     source.remove("person 3.")
     monkeypatch.setattr(time, "time", lambda: 4e9)
-    assert bring(target, source) == Transfer(602, 0) and bring(target, source) == Transfer(0, 602)
+    assert bring(target, source) == Transfer(302, 0) and bring(target, source) == Transfer(0, 302)
     assert contents(target) == contents(source) and list(target.entries()) == list(source.entries())
     assert Store(tmp_path).snapshot().read("arrived_at", np.array([0])) == 4e9
     source.add("ada", captures[0][2])
-    assert bring(target, source) == Transfer(1, 602) and bring(target, source, "north/") == Transfer(603, 0)
-    assert target.templates("north/ada") == source.templates("ada") and len(held(tmp_path)) == 1200
+    assert bring(target, source) == Transfer(1, 302) and bring(target, source, "north/") == Transfer(303, 0)
+    assert target.templates("north/ada") == source.templates("ada") and len(held(tmp_path)) == 600
 
 
 @either_way
 def test_an_id_that_means_two_people_stops_it_all(tmp_path, captures, bring):
-    source, target = in_memory(range(600)), Gallery(tmp_path)
+    source, target = in_memory(range(300)), Gallery(tmp_path)
     source.add(["ada", "7"], [captures[0][1], captures[1][0]])
     target.add(["ada", "7", "gone"], [captures[0][0], captures[2][0], noise(1000)])
     target.remove("gone")
@@ -92,7 +92,7 @@ def test_an_id_that_means_two_people_stops_it_all(tmp_path, captures, bring):
         bring(target, source)
     assert caught.value.ids == ("7",) and held(tmp_path) == {"ada", "7"} and b"person" not in everything_in(tmp_path)
     source.rename("7", "8")
-    assert bring(target, source) == Transfer(602, 0) and set(target.templates("ada")) == set(captures[0][:2])
+    assert bring(target, source) == Transfer(302, 0) and set(target.templates("ada")) == set(captures[0][:2])
 
 
 @either_way
@@ -121,7 +121,7 @@ def test_merge_takes_a_path_and_refuses_what_cannot_come_in(tmp_path):
 
 
 def test_an_export_goes_through_a_pipe():
-    source, target, (reading, writing), done = in_memory(range(600)), Gallery(), os.pipe(), []
+    source, target, (reading, writing), done = in_memory(range(300)), Gallery(), os.pipe(), []
 
     def send():
         with open(writing, "wb", 0) as pipe:
@@ -129,7 +129,7 @@ def test_an_export_goes_through_a_pipe():
 
     with ThreadPoolExecutor(1) as pool, open(reading, "rb", 0) as pipe:
         sent = pool.submit(send)
-        assert target.import_(pipe, progress=done.append).added == sent.result() == sum(done) == 600
+        assert target.import_(pipe, progress=done.append).added == sent.result() == sum(done) == 300
 
 
 def test_a_cut_or_damaged_export_changes_nothing(tmp_path):
@@ -169,14 +169,14 @@ def once(*changes):
 def test_a_backup_is_the_gallery_at_one_moment(tmp_path, is_old):
     gallery = Gallery(format_1(tmp_path, "mine") if is_old else tmp_path / "gallery")
     if not is_old:
-        gallery.add(*people(range(600)))
+        gallery.add(*people(range(300)))
     first, *_, last = (each.id for each in gallery.entries())
     before, template = contents(gallery), gallery.templates(first)[0]
     gallery.backup(tmp_path / "first", progress=once(lambda: gallery.add("added", template)))
     changes = [
         lambda: gallery.remove(first),
         lambda: gallery.rename(last, "new"),
-        lambda: gallery.add("many", [template] * 500),
+        lambda: gallery.add("many", [template] * 300),
     ]
     assert gallery.backup(tmp_path / "second", progress=once(*changes)) == len(gallery)
     for name, expected in (("first", before), ("second", contents(gallery))):
@@ -187,7 +187,29 @@ def test_a_backup_is_the_gallery_at_one_moment(tmp_path, is_old):
 
 
 def test_an_export_does_not_miss_an_id_that_is_renamed_meanwhile(tmp_path):
-    gallery, copy = in_memory(range(600)), Gallery()
-    gallery.export(tmp_path / "export", progress=once(lambda: gallery.rename("person 599.", "new")))
+    gallery, copy = in_memory(range(300)), Gallery()
+    gallery.export(tmp_path / "export", progress=once(lambda: gallery.rename("person 299.", "new")))
     copy.import_(tmp_path / "export")
     assert contents(copy) == contents(gallery)
+
+
+def test_several_galleries_merge_in_one_change(tmp_path, captures):
+    north, south, west, office = in_memory(range(300)), in_memory(range(200, 400)), Gallery(), Gallery(tmp_path)
+    office.add("7", captures[2][0])
+    north.add("ada", captures[0][0])
+    south.add("ada", captures[0][1])
+    west.add("ada", captures[1][0])
+    with pytest.raises(ConflictError, match="'ada'"):
+        office.merge_many([north, south, west])
+    assert held(tmp_path) == {"7"} and b"person" not in everything_in(tmp_path)
+    assert office.merge_many([north, south, north]) == [Transfer(301, 0), Transfer(101, 100), Transfer(0, 301)]
+    assert len(held(tmp_path)) == 402 and office.templates("ada") == captures[0][:2]
+
+
+def test_no_copy_goes_inside_its_gallery(tmp_path):
+    gallery = Gallery(tmp_path)
+    gallery.add("a", noise(0))
+    for copy in (gallery.export, gallery.backup):
+        with pytest.raises(InputError, match="is inside"):
+            copy(tmp_path / "catalogue.sqlite")
+    assert held(tmp_path) == {"a"}

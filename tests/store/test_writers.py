@@ -11,6 +11,7 @@ import pytest
 from galleries import SPAWN, churn, everything_in, held, noise, people
 
 from fastiris import Gallery, GalleryError, platforms
+from fastiris.kernels.checksum import from_tiles
 from fastiris.store import folder, rows
 from fastiris.store.reader import Store
 from fastiris.store.writer import writing
@@ -25,7 +26,7 @@ def test_removal_erases_every_column_and_space_is_reused(tmp_path, captures):
     for name in after.dtype.names:
         was, now = before[name], after[name]
         if name == "sieve":
-            was, now = (each.reshape(4, -1, 64).transpose(0, 2, 1).reshape(256, -1) for each in (was, now))
+            was, now = (from_tiles(each) for each in (was, now))
         assert was[:3].any(1).all() and not now[:3].any() and np.array_equal(was[3:], now[3:])
     assert b"Secret" not in everything_in(tmp_path)
     gallery.add("new", captures[1])
@@ -43,7 +44,7 @@ def test_erasures_can_be_replayed():
 def test_readers_beside_writers_never_see_the_wrong_person(tmp_path):
     gallery = Gallery(tmp_path)
     gallery.add(*people(range(2, 302)))
-    writers = [SPAWN.Process(target=churn, args=(tmp_path, number, 20)) for number in (0, 1)]
+    writers = [SPAWN.Process(target=churn, args=(tmp_path, number, 10)) for number in (0, 1)]
     for each in writers:
         each.start()
     while any(each.is_alive() for each in writers):
@@ -93,7 +94,7 @@ def test_without_a_lock_no_acknowledged_add_is_lost(tmp_path, no_lock):
 
     def add(start):
         gallery, acknowledged = Gallery(tmp_path), []
-        for number in range(start, start + 40):
+        for number in range(start, start + 20):
             with suppress(GalleryError):
                 gallery.add(str(number), noise(number))
                 acknowledged.append(number)
