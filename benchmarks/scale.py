@@ -1,38 +1,20 @@
 """Search among a million templates: python benchmarks/scale.py FOLDER [SIZE ...]
 
-The gallery in FOLDER grows to each SIZE. It holds the first image of each eye of interval's even subjects, among
-templates generated to be like those of the odd subjects. Probes are the other images of the even subjects, and, as
-strangers, all of lamp. Beyond a million, the same generated templates are added again under new ids.
+The galleries are those of crowd.py. Mated probes are the other images of the eyes in them, and strangers are lamp's.
 """
 
-import json
 import os
-import pickle
-import subprocess
 import sys
-import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
-import datasets
+import crowd
 import numpy as np
+from crowd import median_ms, seconds
 
 import fastiris
-from fastiris import synthetic
-from fastiris.kernels.short import short_scores
-from fastiris.threads import parallel_map
-
-BULK = 100_000
-
-
-def seconds(function):
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
-
-
-def median_ms(function, probes):
-    return round(1e3 * float(np.median([seconds(partial(function, probe)) for probe in probes])), 2)
 
 
 def drop_cache(folder):
@@ -48,99 +30,63 @@ def unmapped_mb():
 
 def measure(folder, mated, strangers):
     """In a process of its own, so that the memory is that of searching alone."""
-    figures, gallery_class = {}, fastiris.Gallery
-    for name, search in (
-        ("exact", lambda g: g.search(mated[0])),
-        ("budget", lambda g: g.identify(mated[0], budget=0.01)),
+    figures = {}
+    for name, method, probe in (
+        ("identify, with a mate", "identify", mated[0]),
+        ("identify, a stranger", "identify", strangers[0]),
+        ("search", "search", mated[0]),
     ):
         drop_cache(folder)
-        figures["cold open ms"] = round(1e3 * seconds(lambda: len(gallery_class(folder))), 1)
-        with gallery_class(folder) as gallery:
-            figures[f"cold {name} ms"] = round(1e3 * seconds(partial(search, gallery)))
-    figures["open ms"] = round(1e3 * seconds(lambda: len(gallery_class(folder))), 1)
-    gallery = gallery_class(folder)
-    few = 5 if len(gallery) <= 10**6 else 2
-    gallery.search(mated[0])
-    figures["exact ms"] = median_ms(gallery.search, mated[:few])
+        with fastiris.Gallery(folder) as gallery:
+            figures[f"cold {name}"] = median_ms(getattr(gallery, method), [probe])
+    figures["opening"] = 1e3 * seconds(lambda: len(fastiris.Gallery(folder)))
+    gallery = fastiris.Gallery(folder)
     budgeted = partial(gallery.identify, budget=0.01)
-    figures["budget ms, mated"] = median_ms(budgeted, mated[::40])
-    figures["budget ms, strangers"] = median_ms(budgeted, strangers[::60])
-    figures["default ms, mated"] = median_ms(gallery.identify, mated[::40][: 5 * few])
-    if len(gallery) <= 10**6:
-        batch = {}
-        for threads in (1, 2):
-            fastiris.set_num_threads(threads)
-            batch[threads] = seconds(lambda: gallery.search_many(mated[:16])) / 16
-        figures["batch ms a probe, 1 and 2 threads"] = [round(1e3 * each, 1) for each in batch.values()]
-    figures["unmapped MB"] = unmapped_mb()
-    return figures
+    figures["search"] = median_ms(gallery.search, mated[:5])
+    for name, probes in (("with a mate", mated), ("a stranger", strangers)):
+        figures[f"identify, {name}"] = median_ms(gallery.identify, probes)
+        figures[f"identify(budget=0.01), {name}"] = median_ms(budgeted, probes)
+    for threads in (1, 2):
+        fastiris.set_num_threads(threads)
+        batch = seconds(lambda: gallery.identify_many(strangers))
+        figures[f"a batch of strangers on {threads} threads, a probe"] = 1e3 * batch / len(strangers)
+    return figures, unmapped_mb()
 
 
-def compare_ranks(probes, real, generated):
+def compare_strangers(probes):
     """Real probes must meet close strangers among generated templates as often as among real ones."""
-    scheme = probes[0].scheme
-    short = [scheme.short_probe(scheme.prepare(probe.record)) for probe in probes]
-    for name, others in (("real", real), ("generated", generated)):
-        rows = scheme.shorten(np.array([each.record for each in others]))
-        for code, scores in (
-            ("full", fastiris.distances(probes, others)),
-            ("short", short_scores(short, rows)),
-        ):
-            print(
-                f"{code} code against {name}: quantiles 0.5, 1e-2, 1e-3, 1e-4:",
-                np.quantile(scores, [0.5, 1e-2, 1e-3, 1e-4]).round(3),
-            )
+    real = crowd.examples()
+    for name, others in (("real", real), ("generated", crowd.source().draw(len(real)))):
+        quantiles = np.quantile(fastiris.distances(probes, others), [0.5, 1e-2, 1e-3, 1e-4]).round(3)
+        print(f"distances to {name} strangers, quantiles 0.5, 1e-2, 1e-3, 1e-4:", quantiles)
 
 
 def accuracy(gallery, ids, mated, strangers):
-    def right(results):
-        return np.array([found is not None and found.id == name for found, name in zip(results, ids, strict=True)])
+    def right(**options):
+        found = gallery.identify_many(mated, **options)
+        return sum(each is not None and each.id == name for each, name in zip(found, ids, strict=True))
 
-    budget, default = right(gallery.identify_many(mated, budget=0.01)), right(gallery.identify_many(mated))
-    print(f"  {len(mated)} mated probes: right by default {default.sum()}, with budget=0.01 {budget.sum()}")
-    closest = np.array([found[0].distance for found in gallery.search_many(strangers, 1)])
-    for fpir in (0.1, 0.01, 0.001):
-        accepted = (closest <= gallery.scheme.threshold_at(min(1e-6, fpir / len(gallery)))).sum()
-        print(f"  fpir={fpir}: {accepted} of {len(strangers)} strangers accepted")
+    print(f"  of {len(mated)} mated probes, right by default: {right()}; with budget=0.01: {right(budget=0.01)}")
+    accepted = sum(each is not None for each in gallery.identify_many(strangers))
+    print(f"  of {len(strangers)} strangers, accepted: {accepted}")
 
 
 def main(folder, sizes):
-    interval, lamp = datasets.Extracted("interval"), datasets.Extracted("lamp")
-    even = interval.subjects % 2 == 0
-    (ids, mated), like, strangers = (
-        interval.pick(even & interval.later),
-        interval.pick(~even)[1],
-        lamp.pick(lamp.later)[1],
-    )
-    source = synthetic.TemplateSource(like)
-    compare_ranks(mated[::4], like, source.draw(len(like)))
+    (ids, mated), lamp = crowd.mated(), crowd.extracted("lamp")
+    strangers = lamp.pick(True)[1]
+    compare_strangers(mated[::4])
     for size in sizes:
-        with fastiris.Gallery(folder) as gallery:
-            if not gallery.exists():
-                gallery.add(*interval.pick(even & ~interval.later))
-            rates, batch = [], []
-            while (held := len(gallery)) < size:
-                if held < 10**6 or not batch:
-                    parts = parallel_map(partial(source.draw, BULK // 20), list(range(held, held + 20)))
-                    batch = [template for part in parts for template in part]
-                names = [f"generated {i}" for i in range(held, min(held + BULK, size))]
-                rates.append(len(names) / seconds(partial(gallery.add, names, batch[: len(names)])))
-            print(f"{size:,} templates;", f"added at {np.median(rates):,.0f} a second" if rates else "there already")
+        with crowd.gallery(folder, size) as gallery:
             if size == 10**6:
-                accuracy(gallery, ids, mated, strangers)
-        child = subprocess.run(
-            [sys.executable, __file__],
-            input=pickle.dumps((folder, mated, strangers)),
-            stdout=subprocess.PIPE,
-            check=True,
-        )
-        print(" ", child.stdout.decode(), flush=True)
+                accuracy(gallery, ids, mated, strangers[::5])
+        with ProcessPoolExecutor(1, get_context("spawn")) as child:
+            figures, memory_mb = child.submit(measure, gallery.path, mated[::40], strangers[::100]).result()
+        for name, ms in figures.items():
+            print(f"  {name:48} {ms:10.1f} ms")
+        print(f"  memory beside the mapped files: {memory_mb} MB", flush=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        main(sys.argv[1], [int(size) for size in sys.argv[2:]] or [100_000, 1_000_000])
-    elif sys.stdin.isatty():
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
-    else:
-        print(json.dumps(measure(*pickle.load(sys.stdin.buffer))))
+    main(sys.argv[1], [int(size) for size in sys.argv[2:]] or [100_000, 1_000_000])

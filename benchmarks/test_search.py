@@ -1,5 +1,17 @@
-"""The exact scan of a gallery against unmasked Hamming search over the same bits and rotations, one thread each."""
+"""A gallery's searches against unmasked Hamming search over the same bits and rotations, one thread each.
 
+Times are for one probe against all the rows. The rows are generated to be like real eyes if FASTIRIS_DATA is set, and
+otherwise like drawn ones. The probes are strangers.
+"""
+
+import os
+import time
+from datetime import datetime
+from functools import cache
+from typing import NamedTuple
+
+import datasets
+import faiss
 import numpy as np
 import pytest
 import rivals
@@ -7,31 +19,94 @@ import rivals
 import fastiris
 from fastiris import synthetic
 
-ROWS = 50_000
+ROWS = 200_000
+# Only our own scheme's time depends on what the rows hold, so the other's, which are slow to generate, repeat.
+DISTINCT = {"fastiris": ROWS, "open-iris": 10_000}
+EXAMPLES = 400  # with a few, generated strangers would be too unlike one another, and so too easy to dismiss
+PROBES = 8
+NEW_ROWS = 128
 
 
-@pytest.fixture(scope="module", params=["fastiris", "open-iris"])
-def case(request, tmp_path_factory):
-    examples = [fastiris.extract(synthetic.eye(i).image, scheme=request.param) for i in range(13)]
-    templates = synthetic.templates(ROWS, like=examples[1:])
-    gallery = fastiris.Gallery(tmp_path_factory.mktemp("gallery"))
-    gallery.add(map(str, range(ROWS)), templates)
-    return gallery, templates, examples[0]
+class Case(NamedTuple):
+    gallery: fastiris.Gallery
+    templates: list
+    probes: list
+    codes: np.ndarray
+    variants: np.ndarray  # of the first probe: the rivals take the same time for any
+    since: datetime  # the last NEW_ROWS rows came after this
 
 
-@pytest.mark.parametrize("runner", ["fastiris", "simsimd", "faiss"])
-def test_exact_search(race, runner, case):
-    gallery, templates, probe = case
-    size = probe.scheme.bits // 8
-    variants = probe.scheme.prepare(probe.record).variants[:, :size].copy()
-    codes = np.array([template.record[:size] for template in templates])
-    runners = {
-        "fastiris": lambda: int(gallery.search(probe, 1)[0].id),
-        "simsimd": lambda: rivals.simsimd_hamming(variants, codes).argmin(),
-        "faiss": lambda: rivals.faiss_hamming(variants, codes).argmin(),
-    }
-    closest = race(f"Exact search of {ROWS:,}, {probe.scheme.name} code", runner, runners[runner])
-    if runner == "fastiris":
-        assert closest == fastiris.distances([probe], templates).argmin()
+def eyes(scheme):
+    """Templates of the examples, and of other people."""
+    if "FASTIRIS_DATA" in os.environ:
+        entries = datasets.entries("interval")
+        groups = entries[:EXAMPLES], entries[2 * EXAMPLES :: 100]
     else:
-        assert closest == np.min([np.bitwise_count(codes ^ variant).sum(1) for variant in variants], 0).argmin()
+        groups = ((synthetic.eye(i).image for i in some) for some in (range(EXAMPLES), range(1000, 1000 + 2 * PROBES)))
+    results = (fastiris.extract_many(images, scheme=scheme) for images in groups)
+    examples, others = ([each for each in group if isinstance(each, fastiris.Template)] for group in results)
+    return examples, others[:PROBES]
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    @cache
+    def make(scheme):
+        examples, probes = eyes(scheme)
+        templates = synthetic.templates(DISTINCT[scheme], like=examples) * (ROWS // DISTINCT[scheme])
+        gallery, ids = fastiris.Gallery(tmp_path_factory.mktemp("gallery")), list(map(str, range(ROWS)))
+        gallery.add(ids[:-NEW_ROWS], templates[:-NEW_ROWS])
+        time.sleep(1)  # a gallery keeps times to the second
+        since, size = datetime.now(), gallery.scheme.bits // 8
+        gallery.add(ids[-NEW_ROWS:], templates[-NEW_ROWS:])
+        codes, variants = (
+            np.array([each.record[:size] for each in templates]),
+            gallery.scheme.prepare(probes[0].record).variants,
+        )
+        return Case(gallery, templates, probes, codes, variants[:, :size].copy(), since)
+
+    return make
+
+
+def race_rival(race, work, runner, case):
+    """faiss has two flat scans. Which is quicker depends on the machine."""
+    variants, codes = case.variants, case.codes
+    if runner == "faiss, flat index":
+        index = faiss.IndexBinaryFlat(8 * codes.shape[1])
+        index.add(codes)
+        distances = race(work, runner, lambda: index.search(variants, 1)[0])
+    else:
+        scan = rivals.faiss_hamming if runner == "faiss" else rivals.simsimd_hamming
+        distances = race(work, runner, lambda: scan(variants, codes))
+    words = codes.view(np.uint64)
+    assert distances.min() == min(np.bitwise_count(words ^ each).sum(1).min() for each in variants.view(np.uint64))
+
+
+@pytest.mark.parametrize("runner", ["fastiris", "faiss", "faiss, flat index"])
+def test_identify_a_stranger(race, runner, case):
+    work, ours = f"identify a stranger among {ROWS:,}", case("fastiris")
+    if runner != "fastiris":
+        return race_rival(race, work, runner, ours)
+    assert race(work, runner, lambda: list(map(ours.gallery.identify, ours.probes)), per=PROBES) == [None] * PROBES
+
+
+@pytest.mark.parametrize("runner", ["fastiris", "faiss"])
+def test_duplicates(race, runner, case):
+    work, ours = f"duplicates, a row against {ROWS:,}", case("fastiris")
+    if runner != "fastiris":
+        return race_rival(race, work, runner, ours)
+    rows = ours.gallery.pair_count(ours.since) / ROWS
+    assert round(rows) == NEW_ROWS
+    assert race(work, runner, lambda: ours.gallery.duplicates(since=ours.since), per=rows) == []
+
+
+@pytest.mark.parametrize("runner", ["fastiris", "faiss", "simsimd"])
+@pytest.mark.parametrize("scheme", DISTINCT)
+def test_exact_search(race, runner, scheme, case):
+    work, ours = f"search of {ROWS:,}, {scheme} code", case(scheme)
+    if runner != "fastiris":
+        return race_rival(race, work, runner, ours)
+    probes = ours.probes[:4]
+    found = race(work, runner, lambda: list(map(ours.gallery.search, probes)), per=len(probes))
+    closest = np.sort(fastiris.distances(probes[:1], ours.templates)[0])[:10]
+    assert [each.distance for each in found[0]] == closest.tolist()
