@@ -1,6 +1,7 @@
 """Keep the lowest of a stream of scores."""
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,50 +19,50 @@ class Hits(NamedTuple):
         return Hits(self.slots[which], self.scores[which])
 
     def closest_first(self) -> "Hits":
-        return self.at(self.scores.argsort(kind="stable"))
+        """Of equal scores, the lower slot comes first."""
+        return self.at(np.lexsort(self))
 
 
-NO_HITS = Hits(np.empty(0, np.int64), np.empty(0))
-
-
-def joined(parts: Iterable[Hits]) -> Hits:
-    """Several sets of hits as one."""
-    found = [part for part in parts if len(part.slots)] or [NO_HITS]
-    return found[0] if len(found) == 1 else Hits(*map(np.concatenate, zip(*found, strict=True)))
+NO_HITS = Hits(np.empty(0, np.int64), np.empty(0, np.float32))
 
 
 class Closest:
-    """The `keep` lowest scores that are at most `limit`. Offer slots in rising order: the first of equals wins."""
+    """The `keep` lowest scores that are at most `limit`. Threads may offer hits in any order.
 
-    def __init__(self, keep: int, limit: float) -> None:
+    With `ids_at`, which gives the ids at rising slots, it keeps as many rows as it takes to hold `keep` ids.
+    """
+
+    def __init__(self, keep: int, limit: float, ids_at: Callable[[Array], Array] | None = None) -> None:
         self.keep, self.bound = keep, limit  # no score above the bound can still count
-        self.is_full = False
-        self._parts: list[Hits] = []
-        self._held = 0
-
-    def near(self, scores: Array) -> Array:
-        """Where the scores are that can still count. Threads that run ahead of the bound call this too."""
-        bound = self.bound
-        if not self.is_full and len(scores) > 4 * self.keep:  # the first scores are enough to rule out most
-            bound = min(bound, np.partition(scores[: 256 * self.keep], self.keep - 1)[self.keep - 1])
-        return (scores <= bound).nonzero()[0]
+        self._ids_at, self._lock = ids_at, threading.Lock()
+        self._parts = [NO_HITS]
+        self._held, self._room, self._is_trimmed = 0, keep, True
 
     def offer(self, hits: Hits) -> None:
-        if len(hits.slots):
+        """Take hits, which are within the bound or were so a moment ago."""
+        with self._lock:
             self._parts.append(hits)
-            self._held += len(hits.slots)
-            if self._held >= self.keep + (self.keep // 4 if self.is_full else 0):
+            self._held, self._is_trimmed = self._held + len(hits.slots), False
+            if self._held >= self._room:
                 self._trim()
-
-    def _trim(self) -> None:
-        hits = joined(self._parts)
-        self.bound = float(np.partition(hits.scores, self.keep - 1)[self.keep - 1])
-        if self._held > self.keep:
-            kept = hits.scores < self.bound
-            kept[np.flatnonzero(hits.scores == self.bound)[: self.keep - np.count_nonzero(kept)]] = True
-            hits = hits.at(kept)
-        self._parts, self._held, self.is_full = [hits], self.keep, True
 
     def result(self) -> Hits:
         """The hits, closest first."""
-        return joined(self._parts).closest_first().at(slice(self.keep))
+        if not self._is_trimmed:
+            self._trim()
+        return self._parts[0]
+
+    def _trim(self) -> None:
+        hits = Hits(*map(np.concatenate, zip(*self._parts, strict=True))).closest_first()
+        if len(hits.slots) >= self.keep and len(places := self._counted(hits.slots)) >= self.keep:
+            hits = hits.at(slice(places[self.keep - 1] + 1))
+            self.bound = float(hits.scores[-1])
+        self._parts, self._held, self._is_trimmed = [hits], len(hits.slots), True
+        self._room = max(self._held + self._held // 4, self.keep) + 1
+
+    def _counted(self, slots: Array) -> Array:
+        """The rising places that count towards `keep`: all, or the first of each id."""
+        if self._ids_at is None or self.keep == 1:
+            return np.arange(len(slots))
+        rising, back = np.unique(slots, return_inverse=True)
+        return np.sort(np.unique(self._ids_at(rising)[back], return_index=True)[1])

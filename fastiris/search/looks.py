@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,13 +13,14 @@ from fastiris.codes.bits import BitScheme
 from fastiris.codes.template import Template
 from fastiris.kernels.hamming import worth_planning
 from fastiris.kernels.short import short_scores
-from fastiris.search.closest import NO_HITS, Closest, Hits, joined
+from fastiris.search.closest import Closest, Hits
 from fastiris.store.snapshot import Snapshot
 from fastiris.threads import spans
 
 Rows: TypeAlias = slice | Array  # a range of slots, dead ones included, or rising live slots
 
 GATHERED_ROWS = 1024  # scattered rows at a time, whose copies stay in the cache
+FIRST_SPARE_ROWS = 16  # beyond those to keep, in the first round of second looks
 
 
 class StoredProbe(NamedTuple):
@@ -33,7 +35,7 @@ Probe: TypeAlias = Template | StoredProbe
 
 @dataclass(frozen=True)
 class Pass:
-    """A look at some rows, which keeps each probe's `keep` closest within `limit`."""
+    """A look at some rows, which keeps each probe's `keep` closest within `limit`: rows, or else `by_id`."""
 
     look: type["Look"]
     probes: Sequence[Probe]
@@ -41,6 +43,11 @@ class Pass:
     limit: float
     rows: Rows
     own_slots: Array | None = None  # of probes that are rows themselves, and are not to find themselves
+    by_id: bool = False
+
+    def keepers(self, snapshot: Snapshot) -> list[Closest]:
+        ids_at = partial(snapshot.read, "id") if self.by_id else None
+        return [Closest(self.keep, self.limit, ids_at) for _ in self.probes]
 
 
 def size_of(rows: Rows) -> int:
@@ -52,17 +59,18 @@ def slots_at(rows: Rows, at: Array) -> Array:
 
 
 class Look(ABC):
-    """The probes of a pass, prepared once for all of its pieces. Threads share it."""
+    """The probes of a pass, prepared once for all of its pieces, and the `best` of each. Threads share it."""
 
     shared_rows: ClassVar[int]  # about half a millisecond of work, which is worth handing to another thread
 
     def __init__(self, snapshot: Snapshot, job: Pass) -> None:
         self.snapshot, self.job = snapshot, job
+        self.best = job.keepers(snapshot)
         self.prepared = [snapshot.scheme.prepare(probe.record) for probe in job.probes]
 
     @abstractmethod
-    def compare(self, piece: Rows, best: Sequence[Closest]) -> list[Hits]:
-        """For each probe, the live rows of a piece that can still be among its `best`, in the order of their slots."""
+    def compare(self, piece: Rows) -> None:
+        """Offer each probe's `best` the live rows of a piece that can still count."""
 
     def _table(self, piece: Rows, which: Sequence[int], score: Callable[[Any], Array], struck: float) -> Array:
         """(which, rows): the `score` of each part of a piece that lies in one file; `struck` where a row is out."""
@@ -89,10 +97,14 @@ class ShortLook(Look):
         assert isinstance(snapshot.scheme, BitScheme)
         self._short = [snapshot.scheme.short_probe(probe) for probe in self.prepared]
 
-    def compare(self, piece: Rows, best: Sequence[Closest]) -> list[Hits]:
-        scores = self._table(piece, range(len(best)), self._scores, np.inf)
-        near = [each.near(row) for row, each in zip(scores, best, strict=True)]
-        return [Hits(slots_at(piece, at), row[at]) for at, row in zip(near, scores, strict=True)]
+    def compare(self, piece: Rows) -> None:
+        table = self._table(piece, range(len(self.best)), self._scores, np.inf)
+        for scores, best in zip(table, self.best, strict=True):
+            bound = best.bound
+            if bound == self.job.limit and len(scores) > 4 * best.keep:  # the first scores are enough to rule out most
+                bound = min(bound, np.partition(scores[: 256 * best.keep], best.keep - 1)[best.keep - 1])
+            at = (scores <= bound).nonzero()[0]
+            best.offer(Hits(slots_at(piece, at), scores[at]))
 
     def _scores(self, part: Rows) -> Array:
         return short_scores(self._short, self.snapshot.read("short", part))
@@ -103,42 +115,31 @@ class FullLook(Look):
 
     shared_rows = 1024
 
-    def compare(self, piece: Rows, best: Sequence[Closest]) -> list[Hits]:
-        return self._compare_in_full(piece, range(len(best)), best)
+    def compare(self, piece: Rows) -> None:
+        self._compare_in_full(piece, range(len(self.best)))
 
-    def _compare_in_full(self, piece: Rows, which: Sequence[int], best: Sequence[Closest]) -> list[Hits]:
+    def _compare_in_full(self, piece: Rows, which: Sequence[int]) -> None:
         probes, planned = [self.prepared[i] for i in which], worth_planning(size_of(self.job.rows))
 
         def first_look(part: Rows) -> Array:
             return self.snapshot.scheme.scan(probes, self.snapshot.read("codes", part), planned)[0]
 
-        first = self._table(piece, which, first_look, np.inf)
-        return [self._look_again(self.job.probes[i], piece, row, best[i]) for i, row in zip(which, first, strict=True)]
+        for i, first in zip(which, self._table(piece, which, first_look, np.inf), strict=True):
+            self._look_again(self.job.probes[i], piece, first, self.best[i])
 
-    def _look_again(self, probe: Probe, rows: Rows, first: Array, best: Closest) -> Hits:
-        """A probe's hits among rows, given the first look at them. The likeliest go first, to tighten the bound."""
-        first_look_limit, bound, size = self.snapshot.scheme.first_look_limit, best.bound, best.keep
-        hopeful, found = (first <= first_look_limit(bound)).nonzero()[0], NO_HITS
-        while len(hopeful):
-            if len(hopeful) > 2 * size:
-                order = first[hopeful].argpartition(size)
-                batch, hopeful = np.sort(hopeful[order[:size]]), hopeful[order[size:]]
-            else:
-                batch, hopeful = np.sort(hopeful), hopeful[:0]
-            found = joined([found, self._second_look(probe, slots_at(rows, batch), first[batch])])
-            if len(found.slots) >= best.keep:
-                bound = min(bound, np.partition(found.scores, best.keep - 1)[best.keep - 1])
-                hopeful, size = hopeful[first[hopeful] <= first_look_limit(bound)], 8 * size
-        if not len(found.slots):
-            return NO_HITS
-        near = found.at(found.scores <= bound)
-        return near.at(near.slots.argsort())
+    def _look_again(self, probe: Probe, rows: Rows, first: Array, best: Closest) -> None:
+        """Finish the rows that the `first` look leaves hopeful. The likeliest go first, to tighten the bound."""
+        first_look_limit, size = self.snapshot.scheme.first_look_limit, best.keep + FIRST_SPARE_ROWS
+        hopeful = first <= first_look_limit(best.bound)
+        while np.count_nonzero(hopeful) > 2 * size:
+            cut = np.partition(first[hopeful], size)[size]
+            self._second_look(probe, rows, first, (hopeful & (first <= cut)).nonzero()[0], best)
+            hopeful, size = (first > cut) & (first <= first_look_limit(best.bound)), 4 * size
+        self._second_look(probe, rows, first, hopeful.nonzero()[0], best)
 
-    def _second_look(self, probe: Probe, slots: Array, first: Array) -> Hits:
-        final = np.empty(len(slots))
-        for span in spans(len(slots), GATHERED_ROWS):
-            records, descriptors = (self.snapshot.read(name, slots[span]) for name in ("codes", "descriptor"))
-            final[span] = self.snapshot.scheme.second_look(
-                probe.record, probe.descriptor, records, descriptors, first[span]
-            )
-        return Hits(slots, final)
+    def _second_look(self, probe: Probe, rows: Rows, first: Array, at: Array, best: Closest) -> None:
+        for span in spans(len(at), GATHERED_ROWS):
+            slots, scores = slots_at(rows, at[span]), first[at[span]]
+            records, descriptors = self.snapshot.read("codes", slots), self.snapshot.read("descriptor", slots)
+            final = self.snapshot.scheme.second_look(probe.record, probe.descriptor, records, descriptors, scores)
+            best.offer(Hits(slots, final).at(final <= best.bound))

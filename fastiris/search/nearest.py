@@ -43,27 +43,21 @@ def candidates(snapshot: Snapshot, hits: Sequence[Hits], k: int) -> list[list[Ca
 def _closest_ids(
     scanner: Scanner, look: type[Look], probes: Sequence[Probe], k: int, limit: float, keep: int
 ) -> list[list[Candidate]]:
-    hits = scanner.closest(look, probes, keep, limit)
+    hits = scanner.closest(look, probes, keep, limit, by_id=True)
     found = candidates(scanner.snapshot, hits, k)
-    # A few ids, or rows removed meanwhile, may have taken all the places.
-    if short := [i for i, each in enumerate(hits) if len(found[i]) < k and len(each.slots) == keep]:
-        again = _closest_ids(scanner, look, [probes[i] for i in short], k, limit, 16 * keep)
-        for i, each in zip(short, again, strict=True):
-            found[i] = each
+    for i, (slots, _) in enumerate(hits):
+        may_be_cut = len(found[i]) < k and len(slots) >= keep
+        if may_be_cut and len(scanner.snapshot.resolve(slots.tolist())) < len(slots):  # by rows removed meanwhile
+            (found[i],) = _closest_ids(scanner, look, [probes[i]], k, limit, 2 * len(slots))
     return found
-
-
-def _rows_for(k: int) -> int:
-    """How many rows nearly always hold `k` ids."""
-    return 2 * k + 12
 
 
 def nearest_ids(scanner: Scanner, probes: Iterable[Probe], k: int, limit: float = 1.0) -> list[list[Candidate]]:
     """For each probe, exactly the `k` closest ids within `limit`, closest first."""
-    return _closest_ids(scanner, FullLook, list(probes), k, limit, _rows_for(k))
+    return _closest_ids(scanner, FullLook, list(probes), k, limit, k)
 
 
 def ids_within(scanner: Scanner, probes: Iterable[Probe], limit: float, k: int | None = None) -> list[list[Candidate]]:
     """For each probe, all the ids within `limit` that the sieve finds, or the `k` closest of them, closest first."""
     k = k or scanner.count + 1
-    return _closest_ids(scanner, look_for_matches(scanner.snapshot, scanner.rows), list(probes), k, limit, _rows_for(k))
+    return _closest_ids(scanner, look_for_matches(scanner.snapshot, scanner.rows), list(probes), k, limit, k)

@@ -10,7 +10,7 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.cluster import Cluster
 from fastiris.errors import InputError
-from fastiris.search.closest import Closest, Hits
+from fastiris.search.closest import Hits
 from fastiris.search.looks import GATHERED_ROWS, Look, Pass, Probe, Rows, size_of
 from fastiris.store.snapshot import Snapshot, SnapshotReference
 from fastiris.threads import get_num_threads, parallel_map, spans
@@ -39,18 +39,9 @@ def _pieces(job: Pass) -> list[Rows]:
 
 def run_here(snapshot: Snapshot, job: Pass) -> list[Hits]:
     """Each probe's hits, closest first."""
-    best = [Closest(job.keep, job.limit) for _ in job.probes]
-    compare, pieces = partial(job.look(snapshot, job).compare, best=best), _pieces(job)
-    if len(pieces) == 1:
-        return [hits.closest_first().at(slice(job.keep)) for hits in compare(pieces[0])]
-    return _merged(best, parallel_map(compare, pieces))
-
-
-def _merged(best: list[Closest], parts: Iterable[list[Hits]]) -> list[Hits]:
-    for part in parts:
-        for each, hits in zip(best, part, strict=True):
-            each.offer(hits)
-    return [each.result() for each in best]
+    look = job.look(snapshot, job)
+    list(parallel_map(look.compare, _pieces(job)))
+    return [each.result() for each in look.best]
 
 
 def _on_worker(function: Callable[[Snapshot, T], R], reference: SnapshotReference, item: T) -> R:
@@ -92,14 +83,19 @@ class Scanner:
             return parallel_map(partial(function, self.snapshot), items)
         return self.cluster.map(partial(_on_worker, function, self.snapshot.reference()), items)
 
-    def closest(self, look: type[Look], probes: Sequence[Probe], keep: int, limit: float) -> list[Hits]:
-        """For each probe, its `keep` closest rows within `limit`, closest first."""
+    def closest(
+        self, look: type[Look], probes: Sequence[Probe], keep: int, limit: float, by_id: bool = False
+    ) -> list[Hits]:
+        """For each probe, closest first: its `keep` closest rows within `limit`, or `by_id`, enough for `keep` ids."""
         groups = (probes[span] for span in spans(len(probes), PROBES_PER_PASS))
-        return [hits for group in groups for hits in self._run(Pass(look, group, keep, limit, self.rows))]
+        return [hits for group in groups for hits in self._run(Pass(look, group, keep, limit, self.rows, by_id=by_id))]
 
     def _run(self, job: Pass) -> list[Hits]:
         if self.cluster is None or not isinstance(job.rows, slice):
             return run_here(self.snapshot, job)
         size = SHARD_ROWS * (1 + job.rows.stop // (SHARD_ROWS * 2 * self.cluster.threads()))
-        shards = [replace(job, rows=span) for span in spans(job.rows.stop, size)]
-        return _merged([Closest(job.keep, job.limit) for _ in job.probes], self.map(run_here, shards))
+        best = job.keepers(self.snapshot)
+        for shard in self.map(run_here, [replace(job, rows=span) for span in spans(job.rows.stop, size)]):
+            for each, hits in zip(best, shard, strict=True):
+                each.offer(hits)
+        return [each.result() for each in best]

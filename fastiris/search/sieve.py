@@ -1,6 +1,5 @@
 """Find the matches of probes at a fraction of the cost of a full look, and lose at most one in 10,000 of them."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.codes.bits import BitScheme
 from fastiris.kernels import sieve
-from fastiris.search.closest import Closest, Hits, joined
 from fastiris.search.looks import FullLook, Look, Pass, Rows, size_of
 from fastiris.store.snapshot import Snapshot
 from fastiris.threads import spans
@@ -70,28 +68,22 @@ class SievedLook(FullLook):
 
         return self._table(piece, list(plans), marks, 0)
 
-    def compare(self, piece: Rows, best: Sequence[Closest]) -> list[Hits]:
+    def compare(self, piece: Rows) -> None:
         assert isinstance(piece, slice)
-        found: list[list[Hits]] = [[] for _ in best]
         for parts, plans in self.plans.items():
             marks = self._mark(piece, parts, plans)
-            survivors = np.flatnonzero(marks.any(0))
+            survivors = np.flatnonzero(marks.max(0) > 0)
             for span in spans(len(survivors), CONFIRMED_ROWS):
-                at = survivors[span]
-                for i, hits in self._confirm(list(plans), at + piece.start, marks[:, at], best):
-                    found[i].append(hits)
+                self._confirm(list(plans), survivors[span] + piece.start, marks.take(survivors[span], axis=1))
         if self._unsieved:
-            for i, hits in zip(self._unsieved, self._compare_in_full(piece, self._unsieved, best), strict=True):
-                found[i].append(hits)
-        return [joined(each) for each in found]
+            self._compare_in_full(piece, self._unsieved)
 
-    def _confirm(self, which: list[int], slots: Array, marks: Array, best: Sequence[Closest]) -> list[tuple[int, Hits]]:
+    def _confirm(self, which: list[int], slots: Array, marks: Array) -> None:
         """Compare survivors at their marked rotations. The few that pass get the distance that `compare` gives."""
-        records, found = self.snapshot.read("codes", slots), []
+        records = self.snapshot.read("codes", slots)
         for i, row in zip(which, marks, strict=True):
             sieve.confirm(self.prepared[i], records, self._scoring, self._first_limit, row)
-        for place in np.flatnonzero(marks.any(1)).tolist():
-            i, at = which[place], marks[place].nonzero()[0]
+        for place in np.flatnonzero(marks.max(1)).tolist():
+            i, at = which[place], np.flatnonzero(marks[place])
             first = self.snapshot.scheme.scan([self.prepared[i]], records[at])[0][0]
-            found.append((i, self._look_again(self.job.probes[i], slots[at], first, best[i])))
-        return found
+            self._look_again(self.job.probes[i], slots[at], first, self.best[i])

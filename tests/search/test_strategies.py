@@ -9,6 +9,7 @@ from weak import weakened
 import fastiris
 from fastiris import Gallery, InputError, synthetic
 from fastiris.search import ranking
+from fastiris.search.nearest import nearest_ids
 
 
 @pytest.fixture(scope="module", params=["memory", "disk"])
@@ -164,3 +165,12 @@ def test_the_places_that_evaluate_measures_are_those_of_a_shortlist(strangers, c
     gallery.add(map(str, range(len(held))), held)
     for probe, places in zip(probes, ranking.coarse_places(probes, held, gallery.model), strict=True):
         assert gallery.shortlist(probe, len(held)) == [str(i) for i in places.argsort()]
+
+
+def test_rows_removed_during_a_search_leave_their_places_to_others(strangers, captures):
+    gallery, probe = Gallery(), captures[0][0]
+    gallery.add(["a", "b", "c", *map(str, range(50))], [*captures[0], *strangers[:50]])
+    scanner, before = gallery._scanner(), gallery.search(probe, 5)
+    gallery.remove(["a", "b"])
+    gallery.add("c", probe)  # into one of their slots, too late for this search
+    assert nearest_ids(scanner, [probe], 3) == [before[2:]] and nearest_ids(scanner, [probe], 1) == [before[2:3]]
