@@ -1,107 +1,192 @@
-# Curves through a map of evidence[row, column] that take one row in each column.
-# Needs support.pxi, separable.pxi (weigh_lines).
-
-def sum_curves(const float[:, ::1] evidence, const int32_t[:, ::1] shifts, float[:, ::1] out):
-    """out[c, row] = Σ evidence[row + shifts[c, column], column], with no evidence beyond the map."""
-    cdef Py_ssize_t rows = evidence.shape[0], columns = evidence.shape[1], c, y, x
-    cdef int32_t reach = rows, pitch = 3 * rows
-    cdef const int32_t* curve
-    cdef Scratch scratch = Scratch()
-    cdef float* turned = scratch.floats(columns * pitch)
-    cdef float* ones = scratch.floats(columns)
-    cdef const float** lines = <const float**>scratch.take(columns * sizeof(void*))
-    with nogil:
-        memset(turned, 0, columns * pitch * sizeof(float))
-        for x in range(columns):
-            ones[x] = 1
-            for y in range(rows):
-                turned[x * pitch + rows + y] = evidence[y, x]
-        for c in range(shifts.shape[0]):
-            curve = &shifts[c, 0]
-            for x in range(columns):
-                lines[x] = turned + (<int32_t>x * pitch + reach + min(max(curve[x], -reach), reach))
-            weigh_lines(lines, ones, columns, out.shape[1], &out[c, 0])
-
-
-def trace_ring(const float[:, ::1] evidence, float penalty, float[::1] position, float[::1] strength):
-    """The path with the most evidence that pays `penalty` for each step to a neighbouring row (Viterbi).
-
-    The columns form a ring; a run-in of a quarter turn at either end closes the path. `position` is refined between
-    rows by a parabola, and `strength` is the evidence there.
-    """
-    cdef Py_ssize_t rows = evidence.shape[0], columns = evidence.shape[1], run_in = columns // 4, pitch = rows + 2
-    cdef Py_ssize_t length = columns + 2 * run_in, i, x, y = 0
-    cdef Scratch scratch = Scratch()
-    cdef float* best = scratch.floats((length + 1) * pitch) + 1
-    cdef float* before
-    cdef float* now
-    cdef float low, high, bend
-    with nogil:
-        memset(best - 1, 0, pitch * sizeof(float))
-        for i in range(length):
-            x, before, now = wrapped(i - run_in, columns), best + i * pitch, best + (i + 1) * pitch
-            (now - 1)[0] = now[rows] = -INFINITY
-            for y in range(rows):
-                now[y] = evidence[y, x]
-            for y in range(rows):
-                now[y] += max(before[y], max(before[y - 1], before[y + 1]) - penalty)
-        now, y = best + length * pitch, 0
-        for i in range(rows):
-            y = i if now[i] > now[y] else y
-        for i in range(length - 1, run_in - 1, -1):
-            x = i - run_in
-            if x < columns:
-                position[x], strength[x] = y, evidence[y, x]
-                if 0 < y < rows - 1:
-                    low, high = evidence[y - 1, x], evidence[y + 1, x]
-                    bend = 2 * strength[x] - low - high
-                    if bend > 0:
-                        position[x] += clamped((high - low) / (2 * bend), -1, 1)
-            before = best + i * pitch
-            if max(before[y - 1], before[y + 1]) - penalty > before[y]:
-                y += 1 if before[y + 1] > before[y - 1] else -1
-
+# Trace a closed edge near a guess: a polar view[row, angle], the best path round it, and a smooth contour through that.
+# Needs support.pxi, rays.pxi (sample_along), separable.pxi (Separable).
 
 cdef enum:
     MOST_TERMS = 32
+    LEVEL_ROWS = 3  # every second row at either end of the view gives the brightness on that side
+
+cdef struct EdgeStyle:
+    float leeway  # an edge this many rows from the guess counts half
+    float least_step  # a smaller share of the brightness is no full edge
+    float knee  # if not 0, brightness is clipped to the two sides', and the first rise out of the dark counts most
+    float step_penalty
+    float lash_weight, glare_weight
 
 
-def robust_fit(const float[:, ::1] basis, const float[::1] values, const float[::1] weights, const float[:, ::1] ridges,
-               const float[::1] tolerances, float[::1] coefficients, float[::1] trust):
-    """Fit basis[term, point] to the values, in one round of ridge regression for each tolerance.
+cdef float median(float* values, Py_ssize_t count) noexcept nogil:
+    """The value of rank count // 2, or 0 of none, by a quickselect without branches. The values are reordered."""
+    cdef Py_ssize_t rank = count // 2, below, equal, i
+    cdef float pivot = 0, value
+    while count:
+        pivot, below, equal = values[count // 2], 0, 0
+        for i in range(count):
+            value, values[i] = values[i], values[below]
+            values[below] = value
+            below += value < pivot
+            equal += value == pivot
+        if rank < below:
+            count = below
+        elif rank < below + equal or not equal:
+            break
+        else:
+            rank, equal = rank - below - equal, 0
+            for i in range(below, count):
+                values[equal] = values[i]
+                equal += values[i] > pivot
+            count = equal
+    return pivot
 
-    Round r penalises ridges[r, term] · coefficient², which must be positive. After it, `trust` is each point's weight
-    times Tukey's biweight of its residual over tolerances[r].
+
+cdef void trace_ring(const float* evidence, Py_ssize_t rows, Py_ssize_t columns, float penalty, float* best,
+                     float* position, float* strength) noexcept nogil:
+    """The path with the most evidence that pays `penalty` for each step to a neighbouring row (Viterbi).
+
+    The columns form a ring; a run-in of a quarter turn at either end closes the path. `position` is refined between
+    rows by a parabola, and `strength` is the evidence there. `best` is room for (2 · columns) × (rows + 2) sums.
     """
-    cdef Py_ssize_t terms = basis.shape[0], points = basis.shape[1], r, i, j, k
-    cdef Scratch scratch = Scratch()
-    cdef float* weighted = scratch.floats(points)
+    cdef Py_ssize_t run_in = columns // 4, pitch = rows + 2, length = columns + 2 * run_in, i, x, y
+    cdef float* before
+    cdef float* now
+    cdef float low, high, bend
+    memset(best, 0, pitch * sizeof(float))
+    best += 1
+    for i in range(length):
+        x, now = wrapped(i - run_in, columns), best + (i + 1) * pitch
+        (now - 1)[0] = now[rows] = -INFINITY
+        for y in range(rows):
+            now[y] = evidence[y * columns + x]
+    for i in range(length):
+        before, now = best + i * pitch, best + (i + 1) * pitch
+        for y in range(rows):
+            now[y] += max(before[y], max(before[y - 1], before[y + 1]) - penalty)
+    now, y = best + length * pitch, 0
+    for i in range(rows):
+        y = i if now[i] > now[y] else y
+    for i in range(length - 1, run_in - 1, -1):
+        x = i - run_in
+        if x < columns:
+            position[x], strength[x] = y, evidence[y * columns + x]
+            if 0 < y < rows - 1:
+                low, high = evidence[(y - 1) * columns + x], evidence[(y + 1) * columns + x]
+                bend = 2 * strength[x] - low - high
+                if bend > 0:
+                    position[x] += clamped((high - low) / (2 * bend), -1, 1)
+        before = best + i * pitch
+        if max(before[y - 1], before[y + 1]) - penalty > before[y]:
+            y += 1 if before[y + 1] > before[y - 1] else -1
+
+
+cdef void fit_ridge(const float* basis, Py_ssize_t terms, Py_ssize_t points, const float* values, const float* weights,
+                    const float* ridges, float* residuals, float* coefficients) noexcept nogil:
+    """Weighted least squares of basis[term, point], with a penalty of ridges[term] · coefficient², all positive."""
     cdef double normal[MOST_TERMS][MOST_TERMS + 1]
     cdef double total
-    cdef float residual
+    cdef Py_ssize_t i, j, k
+    for i in range(terms):
+        for k in range(points):
+            residuals[k] = weights[k] * basis[i * points + k]
+        for j in range(i, terms):
+            normal[i][j] = dot(residuals, basis + j * points, points)
+        normal[i][i] += ridges[i]
+        normal[i][terms] = dot(residuals, values, points)
+    for i in range(terms):  # Gaussian elimination on the upper triangle
+        for j in range(i + 1, terms):
+            total = normal[i][j] / normal[i][i]
+            for k in range(j, terms + 1):
+                normal[j][k] -= total * normal[i][k]
+    memcpy(residuals, values, points * sizeof(float))
+    for i in range(terms - 1, -1, -1):
+        total = normal[i][terms]
+        for j in range(i + 1, terms):
+            total -= normal[i][j] * coefficients[j]
+        coefficients[i] = total / normal[i][i]
+        for k in range(points):
+            residuals[k] -= coefficients[i] * basis[i * points + k]
+
+
+cdef float side_level(const float* rows, const float* shown, Py_ssize_t angles, float* room) noexcept nogil:
+    """The median of every second row, over the angles that show at least half as well as the best."""
+    cdef Py_ssize_t count = 0, y, x
+    cdef float best = 0
+    for x in range(angles):
+        best = max(best, shown[x])
+    for y in range(LEVEL_ROWS):
+        for x in range(angles):
+            room[count] = rows[2 * y * angles + x]
+            count += 2 * shown[x] >= best
+    return median(room, count)
+
+
+cdef void weigh_edges(const float* view, Py_ssize_t rows, Py_ssize_t angles, float inside, float step,
+                      const float* shown, Separable rise, EdgeStyle style, float* shades,
+                      float* evidence) noexcept nogil:
+    """How much brighter it gets outwards at each point, about 1 for a full edge where it was expected."""
+    cdef Py_ssize_t y, x
+    cdef float value, astray, nearness
+    for x in range(rows * angles):
+        shades[x] = (view[x] - inside) * (1 / step)
+    if style.knee:
+        for x in range(rows * angles):
+            value = clamped(shades[x], 0, 1)
+            shades[x] = value * (1 + style.knee) / (value + style.knee)
+    rise.all_rows(shades, rows, evidence)
+    if not style.knee:  # a long faint edge outweighs a short strong one
+        for x in range(rows * angles):
+            evidence[x] = 2 * evidence[x] / (fabsf(evidence[x]) + 1)
+    for y in range(rows):
+        astray = (y - (rows - 1) / <float>2) / style.leeway
+        nearness = <float>1.3 / (1 + astray * astray)
+        for x in range(angles):
+            evidence[y * angles + x] *= nearness * shown[x]
+
+
+def trace_edge(const uint8_t[:, ::1] image, Placement image_at, const uint8_t[:, :, ::1] maps, Placement maps_at,
+               const float[:, ::1] rays, const float[::1] along, down, across, EdgeStyle style,
+               const float[:, ::1] basis, const float[:, ::1] ridges, const float[::1] tolerances,
+               float[::1] coefficients):
+    """Fit the edge's departure from the middle row, in rows.
+
+    Returns its clarity, and the share of its step that it climbs in a row.
+    `rays` holds the x and y of the guess at each angle, then of the way outwards. The maps are of opening, lashes and
+    glare. After each round of the fit, a point's trust is its weight times Tukey's biweight at that round's tolerance.
+    """
+    cdef Py_ssize_t rows = along.shape[0], angles = rays.shape[1], k, x
+    cdef Rays ring = Rays(&rays[0, 0], &rays[2, 0], angles)
+    cdef Separable rise = Separable(down, across, angles, True, 1)
+    cdef Scratch scratch = Scratch()
+    cdef float* view = scratch.floats(2 * rows * angles)
+    cdef float* evidence = view + rows * angles
+    cdef float* room = scratch.floats(2 * angles * (rows + 2))
+    cdef float* shown = scratch.floats(4 * angles)
+    cdef float* position = shown + angles
+    cdef float* weights = shown + 2 * angles
+    cdef float* trust = shown + 3 * angles
+    cdef float on_guess = 0, inside, outside, step, value, clear = 0, seen = 0, slope = 0
     with nogil:
-        memcpy(&trust[0], &weights[0], points * sizeof(float))
-        for r in range(tolerances.shape[0]):
-            for i in range(terms):
-                for k in range(points):
-                    weighted[k] = trust[k] * basis[i, k]
-                for j in range(i, terms):
-                    normal[i][j] = dot(weighted, &basis[j, 0], points)
-                normal[i][i] += ridges[r, i]
-                normal[i][terms] = dot(weighted, &values[0], points)
-            for i in range(terms):  # Gaussian elimination on the upper triangle
-                for j in range(i + 1, terms):
-                    total = normal[i][j] / normal[i][i]
-                    for k in range(j, terms + 1):
-                        normal[j][k] -= total * normal[i][k]
-            memcpy(weighted, &values[0], points * sizeof(float))
-            for i in range(terms - 1, -1, -1):
-                total = normal[i][terms]
-                for j in range(i + 1, terms):
-                    total -= normal[i][j] * coefficients[j]
-                coefficients[i] = residual = total / normal[i][i]
-                for k in range(points):
-                    weighted[k] -= residual * basis[i, k]
-            for k in range(points):
-                residual = max(1 - weighted[k] * weighted[k] / (tolerances[r] * tolerances[r]), <float>0)
-                trust[k] = weights[k] * residual * residual
+        for k in range(3):
+            sample_along(placed(&maps[k, 0, 0], maps.shape[1], maps.shape[2], maps_at), ring, &on_guess, 1,
+                         room + k * angles)
+        for x in range(angles):
+            value = (style.lash_weight * room[angles + x] + style.glare_weight * room[2 * angles + x]) / 255
+            shown[x] = clamped(2 * room[x] / 255 - 1, 0, 1) * clamped(1 - value, 0, 1)
+        sample_along(placed(&image[0, 0], image.shape[0], image.shape[1], image_at), ring, &along[0], rows, view)
+        inside = side_level(view + 2 * angles, shown, angles, room)
+        outside = side_level(view + (rows - 1 - 2 * LEVEL_ROWS) * angles, shown, angles, room)
+        step = max(outside - inside, style.least_step * outside + 1)
+        weigh_edges(view, rows, angles, inside, step, shown, rise, style, room, evidence)
+
+        trace_ring(evidence, rows, angles, style.step_penalty, room, position, weights)
+        for x in range(angles):
+            position[x] -= (rows - 1) / <float>2
+            value = clamped(weights[x], 0, 1)
+            trust[x] = weights[x] = value * value
+        for k in range(tolerances.shape[0]):
+            fit_ridge(&basis[0, 0], ridges.shape[1], angles, position, trust, &ridges[k, 0], room, &coefficients[0])
+            for x in range(angles):
+                value = max(1 - room[x] * room[x] / (tolerances[k] * tolerances[k]), <float>0)
+                trust[x] = weights[x] * value * value
+        for x in range(angles):
+            k = <Py_ssize_t>clamped(position[x] - room[x] + rows / <float>2, 1, rows - 2) * angles + x  # on the contour
+            value = sqrtf(trust[x])
+            clear, seen, slope = clear + value, seen + shown[x], slope + value * (view[k + angles] - view[k - angles]) / 2
+    return min(clear / (seen + 1), 1), slope / (step * (clear + 1))

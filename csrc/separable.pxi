@@ -32,30 +32,58 @@ cdef void weigh_lines(const float** lines, const float* taps, Py_ssize_t count, 
         out[j] = value
 
 
-def separable(const float[:, ::1] source, const float[::1] down, const float[::1] across, bint wrap,
-              Py_ssize_t first_row, Py_ssize_t row_step, Py_ssize_t column_step, float[:, ::1] out):
-    """Correlate with outer(down, across), centred at tap (size − 1) // 2; the first and last rows go on for ever."""
-    cdef Py_ssize_t height = source.shape[0], width = source.shape[1], y, x, k, i
-    cdef Py_ssize_t before = (across.shape[0] - 1) // 2, above = (down.shape[0] - 1) // 2
-    cdef Py_ssize_t phase_size = round_up(width + across.shape[0], column_step) // column_step
-    cdef Scratch scratch = Scratch()
-    cdef float* line = scratch.floats(phase_size * column_step)
-    cdef float* phases = scratch.floats(phase_size * column_step) if column_step > 1 else line
-    cdef const float** rows = <const float**>scratch.take((down.shape[0] + across.shape[0]) * sizeof(void*))
-    cdef const float** shifted = rows + down.shape[0]
+@cython.final
+cdef class Separable:
+    """Correlates with outer(down, across), centred at tap (size − 1) // 2; the first and last rows go on for ever."""
+    cdef const float[::1] down, across
+    cdef Py_ssize_t width, column_step, phase_size
+    cdef bint wrap
+    cdef Scratch scratch
+    cdef float* line
+    cdef float* phases  # the line again, as [column % step][column // step]
+    cdef const float** rows
+    cdef const float** shifted
+
+    def __cinit__(self, down, across, Py_ssize_t width, bint wrap, Py_ssize_t column_step):
+        cdef Py_ssize_t k
+        self.down, self.across, self.width, self.wrap, self.column_step = down, across, width, wrap, column_step
+        self.phase_size = round_up(width + self.across.shape[0], column_step) // column_step
+        self.scratch = Scratch()
+        self.line = self.scratch.floats(self.phase_size * column_step)
+        self.phases = self.scratch.floats(self.phase_size * column_step) if column_step > 1 else self.line
+        self.rows = <const float**>self.scratch.take((self.down.shape[0] + self.across.shape[0]) * sizeof(void*))
+        self.shifted = self.rows + self.down.shape[0]
+        for k in range(self.across.shape[0]):
+            self.shifted[k] = self.phases + k % column_step * self.phase_size + k // column_step
+
+    cdef void one_row(self, const float* source, Py_ssize_t height, Py_ssize_t y, float* out) noexcept nogil:
+        cdef Py_ssize_t before = (self.across.shape[0] - 1) // 2, above = (self.down.shape[0] - 1) // 2, x, k
+        cdef Py_ssize_t width = self.width, step = self.column_step
+        cdef float* line = self.line + before
+        for k in range(self.down.shape[0]):
+            self.rows[k] = source + min(max(y + k - above, 0), height - 1) * width
+        weigh_lines(self.rows, &self.down[0], self.down.shape[0], width, line)
+        for x in range(-before, 0):
+            line[x] = line[wrapped(x, width) if self.wrap else 0]
+        for x in range(width, self.phase_size * step - before):
+            line[x] = line[wrapped(x, width) if self.wrap else width - 1]
+        if step > 1:
+            for k in range(step):
+                for x in range(self.phase_size):
+                    self.phases[k * self.phase_size + x] = self.line[x * step + k]
+        weigh_lines(self.shifted, &self.across[0], self.across.shape[0], round_up(width, step) // step, out)
+
+    cdef void all_rows(self, const float* source, Py_ssize_t height, float* out) noexcept nogil:
+        """For a column step of 1."""
+        cdef Py_ssize_t y
+        for y in range(height):
+            self.one_row(source, height, y, out + y * self.width)
+
+
+def separable(const float[:, ::1] source, down, across, bint wrap, Py_ssize_t first_row, Py_ssize_t row_step,
+              Py_ssize_t column_step, float[:, ::1] out):
+    cdef Separable taps = Separable(down, across, source.shape[1], wrap, column_step)
+    cdef Py_ssize_t y
     with nogil:
-        for k in range(across.shape[0]):
-            shifted[k] = phases + k % column_step * phase_size + k // column_step
         for y in range(out.shape[0]):
-            for k in range(down.shape[0]):
-                rows[k] = &source[min(max(first_row + y * row_step + k - above, 0), height - 1), 0]
-            weigh_lines(rows, &down[0], down.shape[0], width, line + before)
-            for x in range(-before, 0):
-                line[before + x] = line[before + (wrapped(x, width) if wrap else 0)]
-            for x in range(width, phase_size * column_step - before):
-                line[before + x] = line[before + (wrapped(x, width) if wrap else width - 1)]
-            if column_step > 1:
-                for k in range(column_step):
-                    for i in range(phase_size):
-                        phases[k * phase_size + i] = line[i * column_step + k]
-            weigh_lines(shifted, &across[0], across.shape[0], out.shape[1], &out[y, 0])
+            taps.one_row(&source[0, 0], source.shape[0], first_row + y * row_step, &out[y, 0])

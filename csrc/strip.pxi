@@ -1,103 +1,209 @@
-# Work on a strip[radius, angle]: what hides it, and its local detail. The angle wraps around.
-# Needs support.pxi, pyramid.pxi (extreme_3x3).
-
-def clear_rays(const float[:, ::1] start, const float[:, ::1] course, const float[::1] along, float right,
-               float bottom, const float[:, ::1] lids, uint8_t[:, ::1] out):
-    """Which points of `sample_rays` lie in the frame and between two parabolas, each given as (x, y, slope, bend)."""
-    cdef Py_ssize_t i, j, count = out.shape[1]
-    cdef float t, x, y, run, upper, lower
-    cdef float a[8]
-    cdef const float* x0 = &start[0, 0]
-    cdef const float* y0 = &start[1, 0]
-    cdef const float* dx = &course[0, 0]
-    cdef const float* dy = &course[1, 0]
-    cdef uint8_t* line
-    with nogil:
-        memcpy(a, &lids[0, 0], sizeof(a))
-        for i in range(out.shape[0]):
-            t, line = along[i], &out[i, 0]
-            for j in range(count):
-                x, y = x0[j] + t * dx[j], y0[j] + t * dy[j]
-                run = x - a[0]
-                upper = a[1] + run * (a[2] + run * a[3])
-                run = x - a[4]
-                lower = a[5] + run * (a[6] + run * a[7])
-                line[j] = (x >= 0) & (x <= right) & (y >= max(upper, <float>0)) & (y <= min(lower, bottom))
-
+# Work on a strip[radius, angle]: its local detail, and what hides it. The angle wraps around.
+# Needs support.pxi, rays.pxi (sample_along), separable.pxi (Separable), curves.pxi (median).
 
 cdef enum:
     CELL_ROWS = 4
     CELL_COLUMNS = 8
 
 
-def cell_sums(const float[:, ::1] values, const uint8_t[:, ::1] mask, float[:, ::1] sums, float[:, ::1] counts):
-    """The sum and the number of the valid values in each cell."""
-    cdef Py_ssize_t width = values.shape[1], row, y, x, cell
-    cdef Scratch scratch = Scratch()
-    cdef float* total = scratch.floats(2 * width)
-    cdef float* number = total + width
-    cdef const float* line
-    cdef const uint8_t* valid
-    with nogil:
-        for row in range(sums.shape[0]):
-            memset(total, 0, 2 * width * sizeof(float))
-            for y in range(row * CELL_ROWS, (row + 1) * CELL_ROWS):
-                line, valid = &values[y, 0], &mask[y, 0]
-                for x in range(width):
-                    total[x] += line[x] * valid[x]
-                    number[x] += valid[x]
-            for cell in range(sums.shape[1]):
-                sums[row, cell] = sum_cell(total + cell * CELL_COLUMNS)
-                counts[row, cell] = sum_cell(number + cell * CELL_COLUMNS)
-
-
 cdef inline float sum_cell(const float* v) noexcept nogil:
     return ((v[0] + v[1]) + (v[2] + v[3])) + ((v[4] + v[5]) + (v[6] + v[7]))
 
 
-def subtract_cells(const float[:, ::1] values, const float[:, ::1] cells, float[:, ::1] out):
-    """Subtract the bilinear surface through the cells' centres."""
-    cdef Py_ssize_t width = values.shape[1], rows = cells.shape[0], columns = cells.shape[1], row, cell, y, x
-    cdef Scratch scratch = Scratch()
-    cdef float* wide = scratch.floats(rows * width)
-    cdef float centre, before, after, share
-    cdef const float* above
-    cdef const float* below
-    cdef const float* line
-    cdef float* target
-    with nogil:
-        for row in range(rows):
+@cython.final
+cdef class Contrast:
+    """A strip's log brightness less its background, the Gaussian-weighted mean of the valid pixels around.
+
+    The background is found for cells, and is the bilinear surface through their centres.
+    """
+    cdef Py_ssize_t height, width, rows, columns  # in pixels, then in cells
+    cdef const float[::1] log
+    cdef const int32_t[::1] sampled
+    cdef float least_spread
+    cdef Separable smoothing
+    cdef Scratch scratch
+    cdef float* cells  # room for four planes of them
+    cdef float* wide  # a plane of cells, interpolated along the angle
+    cdef float* lines  # room for two rows of pixels
+    cdef float* values
+    cdef float* sizes
+
+    def __cinit__(self, Py_ssize_t height, Py_ssize_t width, log, down, across, sampled, float least_spread):
+        self.height, self.width, self.rows, self.columns = height, width, height // CELL_ROWS, width // CELL_COLUMNS
+        self.log, self.sampled, self.least_spread = log, sampled, least_spread
+        self.smoothing, self.scratch = Separable(down, across, self.columns, True, 1), Scratch()
+        self.cells, self.wide = self.scratch.floats(4 * self.rows * self.columns), self.scratch.floats(self.rows * width)
+        self.lines, self.values = self.scratch.floats(2 * width), self.scratch.floats(height * width)
+        self.sizes = self.scratch.floats(height * width)
+
+    cdef void read(self, const uint8_t* pixels) noexcept nogil:
+        cdef const float* log = &self.log[0]
+        cdef Py_ssize_t i
+        for i in range(self.height * self.width):
+            self.values[i] = log[pixels[i]]
+
+    cdef void widen(self, const float* cells, float* wide) noexcept nogil:
+        cdef Py_ssize_t columns = self.columns, row, cell, x
+        cdef float centre, before, after, share
+        for row in range(self.rows):
+            before, centre = cells[(row + 1) * columns - 1], cells[row * columns]
             for cell in range(columns):
-                centre = cells[row, cell]
-                before, after = cells[row, wrapped(cell - 1, columns)], cells[row, wrapped(cell + 1, columns)]
+                after = cells[row * columns + (cell + 1 if cell + 1 < columns else 0)]
                 for x in range(CELL_COLUMNS):
                     share = (2 * x + 1 - CELL_COLUMNS) / <float>(2 * CELL_COLUMNS)
-                    wide[row * width + cell * CELL_COLUMNS + x] = centre + share * (
-                        centre - before if share < 0 else after - centre)
-        for y in range(values.shape[0]):
-            share = clamped((y + <float>0.5) / CELL_ROWS - <float>0.5, 0, rows - 1)
-            row = <Py_ssize_t>share
-            share -= row
-            above, below = wide + row * width, wide + min(row + 1, rows - 1) * width
-            line, target = &values[y, 0], &out[y, 0]
-            for x in range(width):
-                target[x] = line[x] - (above[x] + share * (below[x] - above[x]))
+                    wide[x] = centre + share * (centre - before if share < 0 else after - centre)
+                before, centre, wide = centre, after, wide + CELL_COLUMNS
+
+    cdef void surface_row(self, const float* wide, Py_ssize_t y, float* out) noexcept nogil:
+        cdef float share = clamped((y + <float>0.5) / CELL_ROWS - <float>0.5, 0, self.rows - 1)
+        cdef Py_ssize_t row = <Py_ssize_t>share, x
+        cdef const float* above = wide + row * self.width
+        cdef const float* below = wide + min(row + 1, self.rows - 1) * self.width
+        share -= row
+        for x in range(self.width):
+            out[x] = above[x] + share * (below[x] - above[x])
+
+    cdef void sum_cells(self, const uint8_t* mask, float* sums, float* counts) noexcept nogil:
+        cdef Py_ssize_t width = self.width, row, y, x, cell
+        cdef const float* values = self.values
+        cdef float* total = self.lines
+        cdef float* number = total + width
+        for row in range(self.rows):
+            memset(total, 0, 2 * width * sizeof(float))
+            for y in range(row * CELL_ROWS, (row + 1) * CELL_ROWS):
+                for x in range(width):
+                    total[x] += values[y * width + x] * mask[y * width + x]
+                    number[x] += mask[y * width + x]
+            for cell in range(self.columns):
+                sums[row * self.columns + cell] = sum_cell(total + cell * CELL_COLUMNS)
+                counts[row * self.columns + cell] = sum_cell(number + cell * CELL_COLUMNS)
+
+    cdef void detail(self, const uint8_t* mask, float* out) noexcept nogil:
+        cdef Py_ssize_t size = self.rows * self.columns, width = self.width, i, y
+        cdef float* sums = self.cells
+        cdef float* counts = sums + size
+        cdef float* near_sums = sums + 2 * size
+        cdef float* near_counts = sums + 3 * size
+        cdef double total = 0, number = 0
+        self.sum_cells(mask, sums, counts)
+        for i in range(size):
+            total, number = total + sums[i], number + counts[i]
+        self.smoothing.all_rows(sums, self.rows, near_sums)
+        self.smoothing.all_rows(counts, self.rows, near_counts)
+        for i in range(size):  # half a pixel of the mean stands in where nothing is valid
+            sums[i] = (near_sums[i] + <float>(0.5 * total / max(number, 1.0))) / (near_counts[i] + <float>0.5)
+        self.widen(sums, self.wide)
+        for y in range(self.height):
+            self.surface_row(self.wide, y, self.lines)
+            for i in range(width):
+                out[y * width + i] = self.values[y * width + i] - self.lines[i]
+
+    cdef float spread(self, const float* detail, const uint8_t* mask) noexcept nogil:
+        """The robust standard deviation of the detail at the sampled pixels or, if few of those are valid, at all."""
+        cdef Py_ssize_t count = 0, i
+        for i in range(self.sampled.shape[0]):
+            self.sizes[count] = fabsf(detail[self.sampled[i]])
+            count += mask[self.sampled[i]]
+        if count < 30:
+            count = 0
+            for i in range(self.height * self.width):
+                self.sizes[count] = fabsf(detail[i])
+                count += mask[i]
+        return self.least_spread + 1.48 * median(self.sizes, count)
 
 
-def mask_outliers(const float[:, ::1] detail, float low, float high, const uint8_t[:, ::1] mask, uint8_t[:, ::1] out):
-    """The mask, less every pixel that is outside [low, high] or next to one that is."""
-    cdef Py_ssize_t height = detail.shape[0], width = detail.shape[1], size = height * width, i
-    cdef Scratch scratch = Scratch()
-    cdef uint8_t* usual = <uint8_t*>scratch.take(size + width + 2)
-    cdef const float* values = &detail[0, 0]
+def enhance_strip(Contrast contrast, const uint8_t[:, ::1] pixels, const uint8_t[:, ::1] mask, float limit,
+                  float[:, ::1] out):
+    """The detail in units of its spread, within ±limit, and 0 outside the mask. Returns the spread."""
     cdef const uint8_t* valid = &mask[0, 0]
-    cdef uint8_t* target = &out[0, 0]
+    cdef float* detail = &out[0, 0]
+    cdef float spread, gain
+    cdef Py_ssize_t i
     with nogil:
-        for i in range(size):
-            usual[i] = (values[i] >= low) & (values[i] <= high)
-        extreme_3x3(usual, height, width, False, usual + size, target)
-        for i in range(size):
-            target[i] &= valid[i]
+        contrast.read(&pixels[0, 0])
+        contrast.detail(valid, detail)
+        spread = contrast.spread(detail, valid)
+        gain = 1 / spread
+        for i in range(out.shape[0] * out.shape[1]):
+            detail[i] = clamped(detail[i] * gain, -limit, limit) * valid[i]
+    return spread
+
+
+cdef struct MaskRule:
+    float least_opening, most_lashes, most_glare
+    float darkest, darkest_per_lash, least_darkest
+    float brightest, brightest_per_glare, least_brightest
+
+
+cdef void apply_rule(MaskRule rule, float* opening, float* lashes, float* glare, Py_ssize_t size) noexcept nogil:
+    """Turn three maps, 0 to 255, into a margin that is positive on iris, and how dark and how bright iris may be."""
+    cdef float between, lash, shine
+    cdef Py_ssize_t i
+    for i in range(size):
+        between, lash, shine = opening[i] / <float>255, lashes[i] / <float>255, glare[i] / <float>255
+        opening[i] = min(between - rule.least_opening, rule.most_lashes - lash, rule.most_glare - shine)
+        lashes[i] = -max(rule.darkest - rule.darkest_per_lash * lash, rule.least_darkest)
+        glare[i] = max(rule.brightest - rule.brightest_per_glare * shine, rule.least_brightest)
+
+
+cdef void erode(const uint8_t* kept, const uint8_t* clear, Py_ssize_t height, Py_ssize_t width, uint8_t* line,
+                uint8_t* out) noexcept nogil:
+    """The clear pixels that are kept, as are their eight neighbours. `line` has room for two more than a row."""
+    cdef Py_ssize_t y, x, above, below
+    for y in range(height):
+        above, below = max(y - 1, 0) * width, min(y + 1, height - 1) * width
+        for x in range(width):
+            line[x + 1] = kept[above + x] & kept[y * width + x] & kept[below + x]
+        line[0], line[width + 1] = line[width], line[1]
+        for x in range(width):
+            out[y * width + x] = line[x] & line[x + 1] & line[x + 2] & clear[y * width + x]
+
+
+def mask_strip(Contrast contrast, const uint8_t[:, ::1] pixels, const uint8_t[:, :, ::1] maps, Placement at,
+               const float[:, ::1] start, const float[:, ::1] course, const float[::1] along, MaskRule rule,
+               uint8_t[:, ::1] mask):
+    """Take from `mask` what the maps of opening, lashes and glare hide, and the outliers of brightness.
+
+    The rays lead to the centres of the cells. Lashes pull the background down and so hide each other; a second round,
+    without the first's finds, shows the rest.
+    """
+    cdef Py_ssize_t height = contrast.height, width = contrast.width, size = contrast.rows * contrast.columns, k, y, x
+    cdef Py_ssize_t plane = contrast.rows * width
+    cdef Scratch scratch = Scratch()
+    cdef float* surfaces = scratch.floats(3 * plane)
+    cdef float* detail = scratch.floats(height * width)
+    cdef uint8_t* clear = <uint8_t*>scratch.take((2 * height + 1) * width + 2)
+    cdef uint8_t* usual = clear + height * width
+    cdef uint8_t* valid = &mask[0, 0]
+    cdef float* low = contrast.lines
+    cdef float* high = low + width
+    cdef float spread = 0, value
+    with nogil:
+        for k in range(3):
+            sample_along(placed(&maps[k, 0, 0], maps.shape[1], maps.shape[2], at),
+                         Rays(&start[0, 0], &course[0, 0], contrast.columns), &along[0], contrast.rows,
+                         contrast.cells + k * size)
+        apply_rule(rule, contrast.cells, contrast.cells + size, contrast.cells + 2 * size, size)
+        for k in range(3):
+            contrast.widen(contrast.cells + k * size, surfaces + k * plane)
+        for y in range(height):
+            contrast.surface_row(surfaces, y, low)
+            for x in range(width):
+                valid[y * width + x] &= low[x] > 0
+        memcpy(clear, valid, height * width)
+
+        contrast.read(&pixels[0, 0])
+        for k in range(2):
+            contrast.detail(valid, detail)
+            if k == 0:
+                spread = contrast.spread(detail, valid)
+            for y in range(height):
+                contrast.surface_row(surfaces + plane, y, low)
+                contrast.surface_row(surfaces + 2 * plane, y, high)
+                for x in range(width):
+                    value = detail[y * width + x]
+                    usual[y * width + x] = (value >= spread * low[x]) & (value <= spread * high[x])
+            erode(usual, clear, height, width, usual + height * width, valid)
 
 
 def equalize(const uint8_t[:, ::1] pixels, Py_ssize_t side, uint8_t[:, ::1] out):

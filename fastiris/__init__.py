@@ -14,10 +14,10 @@ from fastiris.errors import ConflictError, FastIrisError, GalleryError, Incompat
 from fastiris.eye.geometry import Boundary
 from fastiris.eye.normalization import Segmentation, normalize
 from fastiris.eye.quality import Quality, assess
-from fastiris.eye.segmentation import segment
+from fastiris.eye.segmentation import find_eyes, segment
 from fastiris.eye.strip import Strip, enhance
 from fastiris.inputs.images import read_image, read_images
-from fastiris.pipeline import encode, extract
+from fastiris.pipeline import encode, extract, extract_eyes
 from fastiris.threads import get_num_threads, set_num_threads
 
 if TYPE_CHECKING:
@@ -73,7 +73,9 @@ __all__ = [
     "enhance",
     "evaluation",
     "extract",
+    "extract_eyes",
     "extract_many",
+    "find_eyes",
     "fit",
     "get_num_threads",
     "inspect",

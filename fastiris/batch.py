@@ -10,11 +10,10 @@ from fastiris.cluster import Cluster
 from fastiris.coarse.model import ModelLike, as_model, default_model
 from fastiris.codes.registry import encoder_of
 from fastiris.codes.scheme import Scheme
-from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError
 from fastiris.inputs.images import ImageLike
 from fastiris.inputs.sending import for_another_host
-from fastiris.pipeline import extract
+from fastiris.pipeline import extract, extract_eyes
 from fastiris.threads import parallel_map
 
 T = TypeVar("T")
@@ -61,14 +60,29 @@ def extract_many(
     model: ModelLike = None,
     scheme: str | Scheme = "fastiris",
     scheduler: Any = None,
-) -> Iterator[Template | FastIrisError]:
+    eyes: bool = False,
+) -> Iterator[Any]:
     """`extract` on every core, or on a Dask `scheduler` (an address or a client) whose workers see the same paths.
 
     Yields, in order, each image's template or the error that says why it has none. It reads ahead, so give each
     image in an array of its own.
+
+    Parameters
+    ----------
+    images, model, scheme
+        As for `extract`.
+    eyes : bool
+        Yield for each image the list from `extract_eyes`. Without it, two usable eyes are an error, "several_eyes".
+
+    Examples
+    --------
+    >>> from fastiris import synthetic
+    >>> [type(each).__name__ for each in extract_many([synthetic.eye(1).image, "absent.png"])]
+    ['Template', 'InputError']
     """
     encoder_of(scheme)
     chosen = as_model(model)
+    function: Callable[..., Any] = extract_eyes if eyes else extract
     return map_images(
-        partial(extract, model=None if chosen is default_model() else chosen, scheme=scheme), images, scheduler
+        partial(function, model=None if chosen is default_model() else chosen, scheme=scheme), images, scheduler
     )

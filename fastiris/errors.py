@@ -6,6 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+HINTS = {
+    "not_an_eye": "Look into the camera.",
+    "too_small": "Move closer.",
+    "out_of_frame": "Centre the eye in the picture.",
+    "occluded": "Open the eye wider.",
+    "too_dark": "Add more light.",
+    "blurred": "Hold still, at the distance where the camera is in focus.",
+    "no_pupil": "Open the eye wider, in more light.",
+    "no_limbus": "Look straight into the camera.",
+    "no_texture": "Hold still, in even light.",
+    "several_eyes": "Show the camera one eye.",
+    "low_quality": "Open the eye wider, and hold still.",
+}
+
 
 class FastIrisError(Exception):
     """The base of every error that fastiris raises on purpose."""
@@ -16,11 +30,22 @@ class InputError(FastIrisError, ValueError):
 
 
 class NoIrisError(FastIrisError):
-    """An image was read, but shows no usable iris. `reason` is a short fixed name for the cause."""
+    """An image was read, but shows no usable iris. `reason` is a short fixed name for the cause.
+
+    Examples
+    --------
+    >>> NoIrisError("the iris is 40 pixels across", "too_small").hint
+    'Move closer.'
+    """
 
     def __init__(self, message: str, reason: str = "no_iris") -> None:
         super().__init__(message)
         self.reason = reason
+
+    @property
+    def hint(self) -> str:
+        """What the person at the camera should do, in words that a kiosk can show."""
+        return HINTS.get(self.reason, "Try again.")
 
 
 class IncompatibleError(FastIrisError, ValueError):

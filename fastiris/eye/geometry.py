@@ -3,22 +3,19 @@
 Angles run anticlockwise, as seen on a screen, from 3 o'clock.
 """
 
+import cmath
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
+from itertools import zip_longest
 
 import numpy as np
 
 from fastiris.checks import Array
+from fastiris.kernels.imaging import Placement
 
 HIGHEST_HARMONIC = 6
-
-
-@cache
-def directions(n: int) -> Array:
-    """The (2, n) unit vectors of `n` evenly spaced angles."""
-    angle = np.arange(n) * 2 * np.pi / n
-    return np.array([np.cos(angle), -np.sin(angle)], np.float32)
+TERMS = 1 + 2 * HIGHEST_HARMONIC
 
 
 @cache
@@ -29,43 +26,91 @@ def fourier_basis(n: int) -> Array:
     return np.array([np.ones(n), *waves], np.float32)
 
 
+@cache
+def _contour_basis(n: int) -> Array:
+    """A row of ones, the Fourier basis times cos θ, and the same times sin θ."""
+    basis = fourier_basis(n)
+    return np.vstack([basis[:1], basis * basis[1], basis * basis[2]])
+
+
 @dataclass(frozen=True)
 class Boundary:
-    """The edge of a pupil or an iris: a circle, and how the true contour departs from it.
+    """The edge of a pupil or an iris: a circle, how the true contour departs from it, and how the camera squeezed it.
 
-    `harmonics` are the coefficients of cos θ, sin θ, cos 2θ, sin 2θ, ... that add to the radius at angle θ.
+    Parameters
+    ----------
+    x, y, radius : float
+        In pixels. For an eye that is seen from the side, the radius is the longer one.
+    harmonics : tuple of float
+        The coefficients of cos θ, sin θ, cos 2θ, sin 2θ, ... that add to the radius at angle θ, as seen from the front.
+    squeeze : complex
+        Takes the point z = x + iy of that contour, from its centre, to (z + squeeze · z̄) / (1 + abs(squeeze)) in the
+        image. It is negative for an eye that looks sideways, and positive for one that looks up or down.
+
+    Examples
+    --------
+    >>> Boundary(100, 80, 30).contour(4).round().tolist()
+    [[130.0, 100.0, 70.0, 100.0], [80.0, 50.0, 80.0, 110.0]]
     """
 
     x: float
     y: float
     radius: float
     harmonics: tuple[float, ...] = ()
+    squeeze: complex = 0
 
-    def radii(self, n: int) -> Array:
-        """The distance from the centre to the contour at `n` evenly spaced angles."""
-        return np.array((self.radius, *self.harmonics), np.float32) @ fourier_basis(n)[: 1 + len(self.harmonics)]
+    @property
+    def aspect(self) -> float:
+        """The short axis over the long one, as far as the squeeze goes: the cosine of the gaze's angle."""
+        return (1 - abs(self.squeeze)) / (1 + abs(self.squeeze))
+
+    @property
+    def elongation(self) -> complex:
+        """The squeeze that would explain all of the contour's ovalness, to first order."""
+        cosine, sine = (*self.harmonics[2:], 0.0, 0.0)[:2]
+        return self.squeeze + complex(cosine, -sine) / self.radius
 
     def contour(self, n: int = 512) -> Array:
         """The (2, n) x and y of the contour at `n` evenly spaced angles."""
-        return directions(n) * self.radii(n) + np.array(((self.x,), (self.y,)), np.float32)
+        return contours([self], n)
 
-    def circle(self) -> "Boundary":
-        """The nearest circle: to first order, the first harmonic is a shift of the centre."""
-        right, up = (*self.harmonics, 0.0, 0.0)[:2]
-        return Boundary(self.x + right, self.y - up, self.radius + (right**2 + up**2) / (4 * self.radius))
+    def adjusted(self, terms: list[float]) -> "Boundary":
+        """With Fourier terms (1, cos θ, sin θ, ...) added to the radius. The first harmonic moves the centre."""
+        growth, right, up, *finer = (a + b for a, b in zip_longest(terms, (0.0, *self.harmonics), fillvalue=0.0))
+        shift = self.squeezed(complex(right, -up))
+        radius = self.radius + growth + (right**2 + up**2) / (4 * self.radius)
+        return Boundary(self.x + shift.real, self.y + shift.imag, radius, (0.0, 0.0, *finer), self.squeeze)
 
-    def centred(self) -> "Boundary":
-        """The same contour, to first order, about the centre of its nearest circle."""
-        return replace(self.circle(), harmonics=(0.0, 0.0, *self.harmonics[2:]))
+    def with_squeeze(self, squeeze: complex) -> "Boundary":
+        """The same contour to first order, with so much of its ovalness put down to the camera."""
+        radius = self.radius * (1 + abs(squeeze)) / (1 + abs(self.squeeze))
+        own = (self.elongation - squeeze) * radius
+        return Boundary(self.x, self.y, radius, (0.0, 0.0, own.real, -own.imag, *self.harmonics[4:]), squeeze)
 
-    def adjusted(self, terms: Array) -> "Boundary":
-        """This circle, with Fourier terms (1, cos θ, sin θ, ...) added to its radius as shares of it."""
-        growth, *harmonics = (terms * self.radius).tolist()
-        return Boundary(self.x, self.y, self.radius + growth, tuple(harmonics))
+    def squeezed(self, z: complex) -> complex:
+        """An offset as seen from the front, in the image."""
+        return (z + self.squeeze * z.conjugate()) / (1 + abs(self.squeeze))
 
     def offset(self, other: "Boundary") -> float:
         """The distance between two centres."""
         return math.hypot(self.x - other.x, self.y - other.y)
+
+
+def contours(boundaries: list[Boundary], n: int) -> Array:
+    """The x and the y of each boundary at `n` evenly spaced angles, as rows."""
+    rows = []
+    for each in boundaries:
+        terms = [each.radius, *each.harmonics] + [0.0] * (TERMS - 1 - len(each.harmonics))
+        right, up = each.squeezed(1), each.squeezed(-1j)
+        for centre, by_cosine, by_sine in ((each.x, right.real, up.real), (each.y, right.imag, up.imag)):
+            rows.append([centre] + [by_cosine * term for term in terms] + [by_sine * term for term in terms])
+    return np.array(rows, np.float32) @ _contour_basis(n)
+
+
+def grid(x: float, y: float, step_px: float, shape: tuple[int, int], turn: float = 0.0) -> Placement:
+    """The way from a picture to the image that it is cut from: around (x, y), and turned clockwise by `turn` radians."""
+    axis = cmath.rect(step_px, turn)
+    return Placement(axis, complex(x, y) - axis * complex(shape[1] - 1, shape[0] - 1) / 2)
 
 
 @dataclass(frozen=True)

@@ -7,24 +7,42 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.errors import InputError
-from fastiris.eye.geometry import Boundary, Eyelid
-from fastiris.eye.pyramid import Pyramid
-from fastiris.eye.strip import BACKGROUND_SIGMA_PX, LOG, STRIP_SHAPE, Strip, detail_and_spread
+from fastiris.eye.banding import without_banding
+from fastiris.eye.geometry import Boundary, Eyelid, contours
+from fastiris.eye.pyramid import SMALLEST_SIDE_PX, Pyramid
+from fastiris.eye.strip import CONTRAST, STRIP_SHAPE, Strip
 from fastiris.inputs.images import ImageLike, as_image
-from fastiris.kernels import imaging, strips
+from fastiris.kernels import imaging
+from fastiris.kernels.imaging import IN_PLACE, Placed
+from fastiris.kernels.strips import CELL, MaskRule
 
 ALONG = ((np.arange(STRIP_SHAPE[0]) + 0.5) / STRIP_SHAPE[0]).astype(np.float32)
+CELLS_ALONG = ALONG.reshape(-1, CELL[0]).mean(1)
 FULL_DETAIL_RADIUS_PX = 90  # an iris of twice this or more is read from a reduced image, against aliasing
 LID_MARGINS = np.array([[0, 0.08, 0, 0], [0, -0.02, 0, 0]])  # in iris radii: the upper lid casts a shadow
 NO_LIDS = np.array([[0, -1e9, 0, 0], [0, 1e9, 0, 0]], np.float32)
-LASH_SPREADS, GLINT_SPREADS = 2.5, 3.0  # darker or brighter than this is not iris
+
+# A dark spot is a lash only where the network sees lashes. Elsewhere it is a crypt, the most telling part of an iris.
+GUIDED = MaskRule(
+    least_opening=0.8,
+    most_lashes=0.25,
+    most_glare=0.4,
+    darkest=5,
+    darkest_per_lash=60,
+    least_darkest=1.5,
+    brightest=6,
+    brightest_per_glare=30,
+    least_brightest=2,
+)
+UNGUIDED = GUIDED._replace(darkest=2.5, brightest=3)  # on a caller's own boundaries, any outlier may be a lash
+UNCOVERED = Placed(np.array([255, 0, 0], np.uint8).repeat(4).reshape(3, 2, 2), IN_PLACE)
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
     """Where the iris is. To use your own segmentation, give `pupil` and `iris`, and a mask as `usable` if you have one.
 
-    Attributes
+    Parameters
     ----------
     pupil, iris : Boundary
         Each has `x`, `y` and `radius`, and its finer shape in `contour()`.
@@ -34,6 +52,21 @@ class Segmentation:
         Pixels that are False here are never used.
     pupil_clarity, limbus_clarity : float
         How clear each edge was, from 0 to 1.
+    image : (H, W) uint8 array, optional
+        What `mask` is made from.
+    tilt_deg : float
+        How far the eye is turned anticlockwise. The strip undoes that.
+    blur : float
+        The width of the pupil's edge, as the σ of a Gaussian in iris radii.
+    cover : optional
+        The network's maps of lids, lashes and glare. They take the place of `eyelids` in the mask.
+
+    Examples
+    --------
+    >>> from fastiris import synthetic
+    >>> eye = synthetic.eye(1)
+    >>> normalize(eye.image, Segmentation(eye.pupil, eye.iris, usable=eye.mask)).pixels.shape
+    (80, 512)
     """
 
     pupil: Boundary
@@ -43,11 +76,21 @@ class Segmentation:
     pupil_clarity: float = 1.0
     limbus_clarity: float = 1.0
     image: Array | None = field(default=None, repr=False)
+    tilt_deg: float = 0.0
+    blur: float = 0.0
+    cover: Placed | None = field(default=None, repr=False)
+
+    @property
+    def turn_columns(self) -> int:
+        """The tilt, in columns of the strip."""
+        return round(self.tilt_deg / 360 * STRIP_SHAPE[1])
 
     def rays(self) -> tuple[Array, Array]:
         """For each column of the strip, the (x, y) on the pupil's edge and the way from there to the limbus."""
-        start = self.pupil.contour(STRIP_SHAPE[1])
-        return start, self.iris.contour(STRIP_SHAPE[1]) - start
+        ends = contours([self.pupil, self.iris], STRIP_SHAPE[1])
+        if self.turn_columns:
+            ends = np.roll(ends, -self.turn_columns, 1)
+        return ends[:2], ends[2:] - ends[:2]
 
     @cached_property
     def mask(self) -> Array:
@@ -66,38 +109,68 @@ class Segmentation:
         return mask
 
 
+def _sheet(pyramid: Pyramid, found: Segmentation, start: Array, course: Array, along: Array) -> tuple[Array, Array]:
+    """The pixels on the rays, and which of them the frame and the caller's own lids and mask leave."""
+    if (mended := without_banding(pyramid.image, found.iris)) is not pyramid.image:
+        pyramid = Pyramid(mended)
+    shades = pyramid.sample(start, course, along, found.iris.radius / FULL_DETAIL_RADIUS_PX)
+    shades += 0.5
+    lids = NO_LIDS
+    if found.eyelids and not found.cover:
+        parabolas = np.array([(lid.x, lid.y, lid.slope, lid.bend) for lid in found.eyelids])
+        lids = (parabolas + LID_MARGINS * found.iris.radius).astype(np.float32)
+    clear = imaging.clear_rays(start, course, along, pyramid.image.shape, lids)
+    if found.usable is not None:
+        clear &= imaging.sample_rays(np.ascontiguousarray(found.usable != 0).view(np.uint8), start, course, along) > 0.5
+    return shades.astype(np.uint8), clear
+
+
 def rubber_sheet(pyramid: Pyramid, found: Segmentation, along: Array) -> tuple[Array, Array]:
     """The pixels at the shares `along` of the way to the limbus, and which of them the lids and the frame leave."""
     start, course = found.rays()
-    pixels = (pyramid.sample(start, course, along, found.iris.radius / FULL_DETAIL_RADIUS_PX) + 0.5).astype(np.uint8)
-    lids = NO_LIDS
-    if found.eyelids:
-        lids = (
-            np.array([(lid.x, lid.y, lid.slope, lid.bend) for lid in found.eyelids]) + LID_MARGINS * found.iris.radius
-        ).astype(np.float32)
-    lids = lids - np.append(pyramid.origin, np.zeros(2, np.float32))
-    clear = strips.clear_rays(start - pyramid.origin, course, along, pyramid.plain[0].shape, lids)
-    if found.usable is not None:
-        clear &= imaging.sample_rays(np.ascontiguousarray(found.usable != 0).view(np.uint8), start, course, along) > 0.5
+    pixels, clear = _sheet(pyramid, found, start, course, along)
+    if found.cover:
+        opening = imaging.sample_rays(found.cover.pixels[0], start, course, along, found.cover.at)
+        clear &= opening > 255 * GUIDED.least_opening
     return pixels, clear
 
 
 def unwrap(pyramid: Pyramid, found: Segmentation) -> Strip:
     """`normalize`, on an image whose pyramid is at hand."""
-    pixels, clear = rubber_sheet(pyramid, found, ALONG)
-    # Lashes pull the background down and so hide each other; a second look, without the first's finds, shows the rest.
-    log_pixels = LOG.take(pixels)
-    detail, spread = detail_and_spread(log_pixels, clear)
-    limits = -LASH_SPREADS * spread, GLINT_SPREADS * spread
-    detail = strips.local_detail(log_pixels, strips.mask_outliers(detail, *limits, clear), BACKGROUND_SIGMA_PX)
-    return Strip(pixels, strips.mask_outliers(detail, *limits, clear))
+    start, course = found.rays()
+    pixels, mask = _sheet(pyramid, found, start, course, ALONG)
+    middles = np.s_[:, CELL[1] // 2 :: CELL[1]]
+    cells = start[middles].copy(), course[middles].copy(), CELLS_ALONG
+    CONTRAST.narrow(mask, pixels, found.cover or UNCOVERED, cells, GUIDED if found.cover else UNGUIDED)
+    return Strip(pixels, mask)
+
+
+def is_ring(pupil: Boundary, iris: Boundary) -> bool:
+    """Whether the pupil lies inside the iris."""
+    return 0 < pupil.radius < iris.radius - iris.offset(pupil) < np.inf
 
 
 def normalize(image: ImageLike, found: Segmentation) -> Strip:
-    """Unwrap the iris to 80×512, with a mask that leaves out lids, lashes, reflections and what is out of frame."""
-    pixels, pupil, iris = as_image(image), found.pupil, found.iris
-    if not 0 < pupil.radius < iris.radius - iris.offset(pupil) < np.inf:
-        raise InputError(f"the pupil {pupil} does not lie inside the iris {iris}")
+    """Unwrap the iris to 80×512, with a mask that leaves out lids, lashes, reflections and what is out of frame.
+
+    Parameters
+    ----------
+    image : path, bytes, array or Pillow image
+    found : Segmentation
+        From `segment` or `find_eyes`, or your own.
+
+    Examples
+    --------
+    >>> from fastiris import segment, synthetic
+    >>> image = synthetic.eye(1).image
+    >>> normalize(image, segment(image)).mask.shape
+    (80, 512)
+    """
+    pixels = as_image(image)
+    if min(pixels.shape) < SMALLEST_SIDE_PX:
+        raise InputError(f"the image has shape {pixels.shape}; expected at least two rows and two columns")
+    if not is_ring(found.pupil, found.iris):
+        raise InputError(f"the pupil {found.pupil} does not lie inside the iris {found.iris}")
     for given in (found.image, found.usable):
         if given is not None and np.shape(given) != pixels.shape:
             raise InputError(f"the image has shape {pixels.shape}, but the segmentation is for {np.shape(given)}")

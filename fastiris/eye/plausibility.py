@@ -1,70 +1,122 @@
-"""Tell an iris from whatever else has a dark disc in it. The limits leave room below the poorest real eyes measured."""
+"""Refuse what cannot match, for its true reason. The limits leave room below the poorest real eyes that do match."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from fastiris.errors import NoIrisError
-from fastiris.eye.discs import Disc
+from fastiris.checks import Array
+from fastiris.errors import HINTS, NoIrisError
+from fastiris.eye.finding import Sighting
 from fastiris.eye.geometry import Boundary
-from fastiris.eye.pyramid import Pyramid, quantile
+from fastiris.eye.normalization import Segmentation, is_ring
+from fastiris.eye.outline import Outline
 from fastiris.eye.strip import Strip
+from fastiris.eye.tracing import Edge
 
-LEAST_PUPIL_CLARITY = 0.38
-LEAST_PUPIL_STEP = 0.35  # of the way from pupil to iris, within 12% of the radius either side of the edge
-SHARP_PUPIL_STEP = 0.7
-LEAST_LIMBUS_CLARITY = 0.125
-SURE_LIMBUS_CLARITY = 0.27  # a texture can reach this by chance, so a fainter limbus must also be a lasting step
-LEAST_LIMBUS_STEP = 0.04
-LEAST_JOINT_EVIDENCE = 0.018  # a doubtful pupil needs a clear limbus, and the other way round
+LEAST_LOGIT, LEAST_JOINT_LOGIT = 2.5, 6.0  # of the outliner, and of both networks together
+LEAST_CERTAINTY = 0.5
+LEAST_CLARITY = 0.14
+WIDEST_PUPIL = 0.82  # in iris radii; drops widen a pupil to about 0.8
 LEAST_RADIUS_PX = 36
-LEAST_VISIBLE_SHARE = 0.2
-SPREAD_LIMITS = 0.011, 0.2  # of log brightness
+DARK_FRAME = 32  # no pixel of it is brighter
+LEAST_SPREAD = 0.011  # of log brightness
 MOST_FLAT_SHARE = 0.65
 LEAST_COHERENCE = 0.1
-ACROSS_PUPIL_EDGE = np.array([0.88, 1.12], np.float32)
-ACROSS_LIMBUS = np.concatenate([np.linspace(0.7, 0.9, 5), np.linspace(1.08, 1.3, 5)]).astype(np.float32)
-RETAKE = "give a sharp close-up of one open eye, looking at the camera"
+SOME_PIXELS = np.s_[10:70:6]  # rows enough to judge a strip by
 
 
-def refusal(reason: str, finding: str, remedy: str = RETAKE) -> NoIrisError:
-    return NoIrisError(f"no usable iris: {finding}; {remedy}", reason)
+class Limits(NamedTuple):
+    """Shares of the iris, its mean grey level, and a blur in iris radii."""
+
+    least_visible: float
+    most_out_of_frame: float
+    least_brightness: float
+    most_blur: float
 
 
-def check_pupil(pyramid: Pyramid, disc: Disc, pupil: Boundary, clarity: float) -> float:
-    """Returns the evidence for a pupil, from 0 to 1."""
-    inside, outside = pyramid.polar(pupil, 64, ACROSS_PUPIL_EDGE, pupil.radius / 20)
-    step = quantile(outside - inside, 0.7) / max(disc.around - disc.dark, 1.0)
-    if clarity < LEAST_PUPIL_CLARITY or step < LEAST_PUPIL_STEP:
-        raise refusal("no_pupil", "the darkest round area has no clear edge, so the eye may be closed or out of focus")
-    return disc.merit * min(step / SHARP_PUPIL_STEP, 1.0)
+USABLE = Limits(least_visible=0.2, most_out_of_frame=0.55, least_brightness=4, most_blur=0.053)
+# Beyond these a mate is often missed, so that no match is no sign of a stranger.
+CONCLUSIVE = Limits(least_visible=0.4, most_out_of_frame=0.25, least_brightness=16, most_blur=0.035)
 
 
-def _lasting_step(pyramid: Pyramid, iris: Boundary) -> float:
-    """How much brighter it stays beyond the limbus, at the sides and below: in a mere texture, not at all."""
-    view = pyramid.log(pyramid.polar(iris, 64, ACROSS_LIMBUS, iris.radius / 20, matte=True))[:, 30:]
-    return quantile(view[5:], 0.5) - quantile(view[:5], 0.5)
+def refusal(reason: str, finding: str) -> NoIrisError:
+    """The error for a finding, with what to do about it."""
+    return NoIrisError(f"no usable iris: {finding}; {HINTS[reason].lower().rstrip('.')}", reason)
 
 
-def check_limbus(pyramid: Pyramid, pupil_evidence: float, iris: Boundary, clarity: float) -> None:
-    faint = clarity < LEAST_LIMBUS_CLARITY or pupil_evidence * clarity < LEAST_JOINT_EVIDENCE
-    if faint or (clarity < SURE_LIMBUS_CLARITY and _lasting_step(pyramid, iris) < LEAST_LIMBUS_STEP):
+def is_open_eye(sighting: Sighting, outline: Outline) -> bool:
+    """Whether the two networks agree on an open human eye."""
+    return outline.logit > max(LEAST_LOGIT, LEAST_JOINT_LOGIT - (sighting.logit if sighting.is_open else 0))
+
+
+def why_no_eye(image: Array, saw_closed_eye: bool) -> NoIrisError:
+    """The refusal of a frame in which no open eye was found."""
+    if image.max() < DARK_FRAME:
+        return refusal("too_dark", "the image is almost black")
+    if saw_closed_eye:
+        return refusal("occluded", "the eye is closed")
+    return refusal("not_an_eye", "the image shows no open human eye")
+
+
+def check_outline(outline: Outline) -> None:
+    if outline.iris.radius < LEAST_RADIUS_PX:
+        across = f"{2 * outline.iris.radius:.0f} pixels across, and must be {2 * LEAST_RADIUS_PX}"
+        raise refusal("too_small", f"the iris is {across}")
+    if outline.certainty < LEAST_CERTAINTY:
+        raise refusal("no_pupil", "the pupil cannot be told from the iris")
+
+
+def check_edges(pupil: Edge, limbus: Edge) -> None:
+    """A black iris passes for a wide pupil, but has no second edge around it; or else it has none inside."""
+    too_wide = pupil.boundary.radius > WIDEST_PUPIL * limbus.boundary.radius
+    if too_wide or limbus.clarity < LEAST_CLARITY or not is_ring(pupil.boundary, limbus.boundary):
         raise refusal("no_limbus", "there is a dark disc, but no edge of an iris around it")
-    if iris.radius < LEAST_RADIUS_PX:
-        finding = f"what may be an iris is {2 * iris.radius:.0f} pixels across"
-        raise refusal("too_small", finding, "move closer, so that it is at least 80")
+    if pupil.clarity < LEAST_CLARITY and pupil.blur < USABLE.most_blur:
+        raise refusal("no_pupil", "the pupil cannot be told from the iris")
+
+
+def _out_of_frame(iris: Boundary, shape: tuple[int, ...]) -> float:
+    """Roughly, the share of the iris that the frame cuts off."""
+    kept = 1.0
+    for centre, side in ((iris.x, shape[1]), (iris.y, shape[0])):
+        kept *= max(min(centre + iris.radius, side) - max(centre - iris.radius, 0), 0) / (2 * iris.radius)
+    return 1 - kept
+
+
+def shortcoming(found: Segmentation, strip: Strip, limits: Limits) -> NoIrisError | None:
+    """The first of the limits that an eye breaks."""
+    assert found.image is not None
+    cut_off, visible = _out_of_frame(found.iris, found.image.shape), strip.visible_share
+    if cut_off > limits.most_out_of_frame or (
+        visible < limits.least_visible and cut_off > CONCLUSIVE.most_out_of_frame
+    ):
+        return refusal("out_of_frame", f"{cut_off:.0%} of the iris is out of the frame")
+    if visible < limits.least_visible:
+        return refusal("occluded", f"only {visible:.0%} of the iris shows")
+    if _brightness(strip) < limits.least_brightness:
+        return refusal("too_dark", "the iris is almost black")
+    if found.blur > limits.most_blur:
+        return refusal("blurred", "the pupil has no sharp edge")
+    return None
+
+
+def _brightness(strip: Strip) -> float:
+    shown = strip.pixels[SOME_PIXELS][strip.mask[SOME_PIXELS]]
+    return int(shown.sum()) / max(len(shown), 1)
 
 
 def check_texture(strip: Strip, circumference_px: float = 512) -> None:
-    """An iris has texture that is neither absent, nor harsh, nor the pixel-to-pixel noise of a sensor."""
-    visible = np.count_nonzero(strip.mask) / strip.mask.size
-    if visible < LEAST_VISIBLE_SHARE:
-        raise refusal("occluded", f"only {visible:.0%} of the iris shows", "open the eye wider and centre it")
-    lower = strip.pixels[8:70:4, 256:]
+    """Enough of an iris shows, with texture that is neither absent nor the pixel-to-pixel noise of a sensor."""
+    if strip.visible_share < USABLE.least_visible:
+        raise refusal("occluded", f"only {strip.visible_share:.0%} of the iris shows")
+    lower = strip.pixels[SOME_PIXELS, 256:]
     flat = np.count_nonzero(lower[:, 4:] == lower[:, :-4]) / lower[:, 4:].size
     # Columns this far apart share no pixel of the image, so white noise does not correlate across them.
     lag = max(2, round(2.2 * strip.pixels.shape[1] / circumference_px))
-    here, there = strip.texture[10:70:3, lag:], strip.texture[10:70:3, :-lag]
-    coherence = float((here * there).sum()) / (float((here * here).sum()) + 1e-6)
-    if strip.spread < SPREAD_LIMITS[0] or flat > MOST_FLAT_SHARE or coherence < LEAST_COHERENCE:
-        raise refusal("no_texture", "the ring around the pupil has no texture", "check the focus and the exposure")
-    if strip.spread > SPREAD_LIMITS[1]:
-        raise refusal("not_an_eye", "the ring around the dark disc is too uneven to be an iris")
+    texture = strip.texture[SOME_PIXELS].ravel()
+    coherence = float(texture[lag:] @ texture[:-lag]) / (float(texture @ texture) + 1e-6)
+    if strip.spread >= LEAST_SPREAD and flat <= MOST_FLAT_SHARE and coherence >= LEAST_COHERENCE:
+        return
+    if _brightness(strip) < 2 * CONCLUSIVE.least_brightness:
+        raise refusal("too_dark", "the iris is too dark to show its texture")
+    raise refusal("no_texture", "the ring around the pupil has no texture")

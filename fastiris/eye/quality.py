@@ -6,17 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastiris.checks import Array
+from fastiris.eye.geometry import Boundary
 from fastiris.eye.normalization import ALONG, Segmentation
-from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.segmentation import find_iris
 from fastiris.eye.strip import Strip
-from fastiris.inputs.images import ImageLike, as_image
+from fastiris.inputs.images import ImageLike, as_frame
 from fastiris.kernels import imaging
 
 _QUARTER = [[0, 1, 1, 2, 2], [1, 2, 4, 5, 5], [1, 4, 5, 3, 0], [2, 5, 3, -12, -24], [2, 5, 0, -24, -40]]
 SHARPNESS_KERNEL = np.pad(_QUARTER, (0, 4), "reflect")[None]  # the standard's 9×9 Laplacian of Gaussian
 SHARPNESS_HALF_POWER = 1_800_000
-CLEAR_LIMBUS, FULL_SPREAD = 0.45, 0.04  # typical of good images; more does not improve matching
+CLEAR_EDGE, FULL_SPREAD = 0.9, 0.04  # typical of good images; more does not improve matching
+HALVING_BLUR = 0.035  # in iris radii
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,23 @@ class Quality:
     iris_pupil_concentricity: float
     margin_adequacy: float
     sharpness: float
+    pupil_boundary_circularity: float
 
 
 def quality_score(strip: Strip, found: Segmentation | None = None) -> float:
-    """The product of how much iris shows, how strong its texture is, and how surely its two edges were found."""
-    score = 100 * np.count_nonzero(strip.mask) / strip.mask.size * min(strip.spread / FULL_SPREAD, 1.0)
+    """The product of how much iris shows, and of shares for faint texture, doubtful edges, blur and a sideways gaze."""
+    score = 100 * strip.visible_share * min(strip.spread / FULL_SPREAD, 1.0)
     if found is not None:
-        score *= found.pupil_clarity * min(found.limbus_clarity / CLEAR_LIMBUS, 1.0) ** 0.5
+        score *= math.sqrt(min(found.pupil_clarity / CLEAR_EDGE, 1.0) * min(found.limbus_clarity / CLEAR_EDGE, 1.0))
+        score *= found.iris.aspect**2 / (1 + (found.blur / HALVING_BLUR) ** 3)
     return float(np.float32(score))
+
+
+def circularity(pupil: Boundary) -> float:
+    """100 less the power in the harmonics of the contour, as seen in the image, when its mean radius is 100."""
+    x, y = pupil.contour(128)
+    radii = np.hypot(x - x.mean(), y - y.mean())
+    return max(100 - float(np.var(100 * radii / radii.mean())), 0.0)
 
 
 def sharpness(image: Array) -> float:
@@ -65,14 +75,19 @@ def _median(values: Array, valid: Array) -> float:
     return float(np.median(values[valid] if valid.any() else values))
 
 
+def _polar(image: Array, around: Boundary, n: int, along: Array) -> Array:
+    """The image at `n` angles, and at the multiples `along` of the boundary's radius."""
+    centre = np.array([[around.x], [around.y]], np.float32).repeat(n, 1)
+    return imaging.sample_rays(np.ascontiguousarray(image), centre, around.contour(n) - centre, along)
+
+
 def _contrasts(image: Array, found: Segmentation, strip: Strip) -> tuple[float, float]:
     """Between iris and sclera, and between iris and pupil, from the medians of the standard's regions."""
-    pyramid = Pyramid(image)
-    pupil = float(np.median(pyramid.polar(found.pupil, 64, np.float32(0.8) * np.sqrt(ALONG[::4]), 1)))
+    pupil = float(np.median(_polar(image, found.pupil, 64, np.float32(0.8) * np.sqrt(ALONG[::4]))))
     radii = found.pupil.radius + ALONG * (found.iris.radius - found.pupil.radius)
     inner = _median(strip.pixels, strip.mask & ((radii >= 1.1 * found.pupil.radius) & (ALONG <= 0.5))[:, None])
     outer = _median(strip.pixels, strip.mask & ((ALONG >= 0.5) & (radii <= 0.9 * found.iris.radius))[:, None])
-    ring = pyramid.polar(found.iris, 512, np.linspace(1.1, 1.2, 4, dtype=np.float32), 1)
+    ring = np.roll(_polar(image, found.iris, 512, np.linspace(1.1, 1.2, 4, dtype=np.float32)), -found.turn_columns, 1)
     sclera = _median(ring, np.broadcast_to(strip.mask[-8:].any(0), ring.shape))
     weber = abs(inner - pupil) / (20 + pupil)
     to_sclera = abs(sclera - outer) / (sclera + outer - 2 * pupil) if pupil < min(outer, sclera) else 0.0
@@ -95,10 +110,18 @@ def measure(image: Array, found: Segmentation, strip: Strip) -> Quality:
         100 * max(1 - iris.offset(pupil) / iris.radius, 0),
         100 * max(min(sideways / 0.6, upright / 0.2, 1), 0),
         sharpness(image),
+        circularity(pupil),
     )
 
 
 def assess(image: ImageLike) -> Quality:
-    """Measure the quality of an eye image. Raises `NoIrisError` if it shows no usable iris."""
-    pixels = as_image(image)
-    return measure(pixels, *find_iris(pixels))
+    """Measure the quality of an eye `image`. Raises `NoIrisError` if it shows no usable iris, or more than one.
+
+    Examples
+    --------
+    >>> from fastiris import synthetic
+    >>> assess(synthetic.eye(1, opening=1.1).image).score > assess(synthetic.eye(1, opening=0.5).image).score
+    True
+    """
+    pixels, side = as_frame(image)
+    return measure(pixels, *find_iris(pixels, side))

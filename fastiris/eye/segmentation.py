@@ -1,73 +1,179 @@
-"""Find the iris in an eye image, coarse to fine."""
+"""Find every eye in a frame: sight it, outline it, trace its edges, unwrap it and judge it."""
 
 import math
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fastiris.checks import Array
 from fastiris.errors import NoIrisError
 from fastiris.eye import plausibility
-from fastiris.eye.discs import Disc, find_discs
-from fastiris.eye.eyelids import find_eyelids
-from fastiris.eye.geometry import Boundary
-from fastiris.eye.limbus import find_limbus, trace_limbus
+from fastiris.eye.eyelids import fit_eyelids
+from fastiris.eye.finding import SURE_RADIUS, Sighting, sight, thumbnail_steps
 from fastiris.eye.normalization import Segmentation, unwrap
-from fastiris.eye.pupil import trace_pupil
+from fastiris.eye.outline import Outline, outline, undone
+from fastiris.eye.plausibility import refusal
 from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.strip import Strip
-from fastiris.inputs.images import ImageLike, as_image
+from fastiris.eye.tracing import trace
+from fastiris.inputs.images import ImageLike, as_frame, as_image
+
+SMALLEST_SIDE_PX = 32
+SURELY_CLOSED = 1.0  # the finder's logit
+ALIKE = 1.6  # the most that one person's irises differ in size
+STEEPEST_PAIR = math.radians(65)  # the line between two eyes; steeper, and left cannot be told from right
 
 
-@dataclass
-class Progress:
-    """What has been found so far; it tells how far a refused image got."""
+@dataclass(eq=False)
+class Eye:
+    """An eye in a frame, as far as it got. Without a `refusal` it has all the rest; its side may stay unknown."""
 
-    pupil: Boundary | None = None
-    iris: Boundary | None = None
+    place: Sighting
     found: Segmentation | None = None
     strip: Strip | None = None
+    refusal: NoIrisError | None = None
+    side: str | None = None
+
+    def usable(self) -> tuple[Segmentation, Strip]:
+        """The boundaries and the strip; or it raises the refusal."""
+        if self.refusal:
+            raise self.refusal
+        assert self.found and self.strip
+        return self.found, self.strip
 
 
-def _around(image: Array, pyramid: Pyramid, disc: Disc, progress: Progress) -> tuple[Segmentation, Strip]:
-    pupil, pupil_clarity = trace_pupil(pyramid, disc)
-    progress.pupil = pupil
-    pupil_evidence = plausibility.check_pupil(pyramid, disc, pupil, pupil_clarity)
-    progress.iris, limbus_clarity = find_limbus(pyramid, pupil)
-    plausibility.check_limbus(pyramid, pupil_evidence, progress.iris, limbus_clarity)
-    eyelids = find_eyelids(pyramid, pupil, progress.iris)
-    progress.iris = trace_limbus(pyramid, progress.iris, *eyelids)
-    if progress.iris.radius - progress.iris.offset(pupil) <= pupil.radius:
-        raise plausibility.refusal("no_limbus", "the dark disc does not lie inside the edge around it")
-    progress.found = Segmentation(pupil, progress.iris, eyelids, None, pupil_clarity, limbus_clarity, image)
-    progress.strip = unwrap(pyramid, progress.found)
-    plausibility.check_texture(progress.strip, math.pi * (pupil.radius + progress.iris.radius))
-    return progress.found, progress.strip
-
-
-def find_iris(image: Array, progress: Progress | None = None) -> tuple[Segmentation, Strip]:
-    """The boundaries and the strip of an (H, W) uint8 image."""
-    pyramid = Pyramid(image)
-    discs = find_discs(pyramid)
-    if not discs:
-        raise plausibility.refusal("no_pupil", "nothing in the image is dark and round like a pupil")
-    progress = progress or Progress()
+def _examine(pyramid: Pyramid, drawn: Outline) -> Eye:
+    eye = Eye(drawn.sighting)
     try:
-        return _around(image, pyramid, discs[0], progress)
+        plausibility.check_outline(drawn)
+        pupil, limbus = trace(pyramid, drawn)
+        plausibility.check_edges(pupil, limbus)
+        eye.found = Segmentation(
+            pupil.boundary,
+            limbus.boundary,
+            pupil_clarity=pupil.clarity,
+            limbus_clarity=limbus.clarity,
+            image=pyramid.image,
+            tilt_deg=-math.degrees(undone(drawn.tilt)),
+            blur=pupil.blur,
+            cover=drawn.cover,
+        )
+        eye.strip = unwrap(pyramid, eye.found)
+        eye.refusal = plausibility.shortcoming(eye.found, eye.strip, plausibility.USABLE)
+        if not eye.refusal:
+            plausibility.check_texture(eye.strip, math.pi * (pupil.boundary.radius + limbus.boundary.radius))
+    except NoIrisError as error:
+        eye.refusal = error.with_traceback(None)
+    return eye
+
+
+def _search(pyramid: Pyramid) -> tuple[list[Eye], list[Sighting]]:
+    """The open eyes and the closed ones. It looks closer until it finds an eye whose fellow could not be overlooked."""
+    eyes: list[Eye] = []
+    closed = []
+    for step_px in thumbnail_steps(pyramid.image.shape):
+        for sighting in sight(pyramid, step_px):
+            if any(sighting.overlaps(eye.place) for eye in eyes):
+                continue
+            drawn = outline(pyramid, sighting)
+            if not plausibility.is_open_eye(sighting, drawn):
+                closed += [sighting] * (not sighting.is_open and sighting.logit > SURELY_CLOSED)
+            elif not any(drawn.sighting.overlaps(eye.place) for eye in eyes):
+                eyes.append(_examine(pyramid, drawn))
+        if len(eyes) > 1 or (eyes and eyes[0].place.radius > SURE_RADIUS * step_px):
+            break
+    return eyes, closed
+
+
+def _is_pair(one: Sighting, other: Sighting) -> bool:
+    apart = other.centre - one.centre
+    level = abs(apart.imag) < math.tan(STEEPEST_PAIR) * abs(apart.real)
+    return level and 1 / ALIKE < one.radius / other.radius < ALIKE and not one.overlaps(other)
+
+
+def survey(image: Array) -> list[Eye]:
+    """The eyes of an (H, W) uint8 image, usable or not, from left to right. It raises `NoIrisError` if there are none.
+
+    Of a pair, the one on the left of the frame is the person's right eye.
+    """
+    if min(image.shape) < SMALLEST_SIDE_PX:
+        raise refusal("too_small", f"the image is only {image.shape[1]}×{image.shape[0]} pixels")
+    eyes, closed = _search(Pyramid(image))
+    if not eyes:
+        raise plausibility.why_no_eye(image, bool(closed))
+    if len(eyes) == 1:
+        fellows = [each for each in closed if _is_pair(eyes[0].place, each)]
+        eyes += [Eye(each, refusal=refusal("occluded", "the eye is closed")) for each in fellows[:1]]
+    eyes.sort(key=lambda eye: eye.place.centre.real)
+    pair = eyes if len(eyes) == 2 else [eye for eye in eyes if not eye.refusal]
+    if len(pair) == 2 and _is_pair(pair[0].place, pair[1].place):
+        pair[0].side, pair[1].side = "right", "left"
+    return eyes
+
+
+def usable_eyes(eyes: list[Eye]) -> list[Eye]:
+    """Those that were not refused or, if all were, the likeliest alone, to give its reason."""
+    return [eye for eye in eyes if not eye.refusal] or [
+        max(eyes, key=lambda eye: (eye.place.is_open, eye.place.radius))
+    ]
+
+
+def choose(eyes: list[Eye], side: str | None = None) -> Eye:
+    """The eye on this side of a pair, or else the only usable one."""
+    candidates = [eye for eye in eyes if side and eye.side == side] or usable_eyes(eyes)
+    if len(candidates) > 1:
+        advice = "use extract_eyes, or say which with side=" if candidates[0].side else "use extract_eyes, or crop it"
+        raise NoIrisError(f"the image shows {len(candidates)} usable eyes; {advice}", "several_eyes")
+    return candidates[0]
+
+
+def find_iris(image: Array, side: str | None = None) -> tuple[Segmentation, Strip]:
+    """The boundaries and the strip of the one eye in an (H, W) uint8 image, or of the one on this side."""
+    return choose(survey(image), side).usable()
+
+
+def with_eyelids(found: Segmentation) -> Segmentation:
+    """With the lids as curves too, which encoding does not need."""
+    return replace(found, eyelids=fit_eyelids(found.iris, found.cover)) if found.cover else found
+
+
+def find_eyes(image: ImageLike) -> list[Segmentation]:
+    """The usable eyes in a frame of any size up to a whole face, from left to right. The list may be empty.
+
+    Parameters
+    ----------
+    image : path, bytes, array or Pillow image
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastiris import synthetic
+    >>> frame = np.hstack([synthetic.eye(1).image, synthetic.eye(2).image])
+    >>> [found.iris.x < 320 for found in find_eyes(frame)]
+    [True, False]
+    """
+    pixels = as_image(image).copy()  # the mask is made on demand, and cameras reuse their buffers
+    try:
+        return [with_eyelids(eye.usable()[0]) for eye in usable_eyes(survey(pixels))]
     except NoIrisError:
-        for disc in discs[1:]:
-            with suppress(NoIrisError):
-                result = _around(image, pyramid, disc, other := Progress())
-                vars(progress).update(vars(other))
-                return result
-        raise
+        return []
 
 
 def segment(image: ImageLike) -> Segmentation:
     """Find the pupil, the limbus, the eyelids, and the lashes and reflections that hide the iris.
 
+    Parameters
+    ----------
+    image : path, bytes, array or Pillow image
+
     Raises
     ------
     NoIrisError
-        If the image shows no usable iris. The message says why.
+        If the image shows no usable iris, or more than one. The message says why.
+
+    Examples
+    --------
+    >>> from fastiris import synthetic
+    >>> round(segment(synthetic.eye(1, iris_radius_px=100).image).iris.radius, -1)
+    100.0
     """
-    return find_iris(as_image(image).copy())[0]  # a copy, since the mask is made on demand and cameras reuse buffers
+    pixels, side = as_frame(image)
+    return with_eyelids(find_iris(pixels.copy(), side)[0])

@@ -9,7 +9,6 @@ from PIL import Image
 
 from fastiris.checks import Array, grey_levels, real_array
 from fastiris.errors import InputError
-from fastiris.eye.pyramid import quantile
 from fastiris.kernels import strips
 
 STRIP_SHAPE = (80, 512)
@@ -19,16 +18,8 @@ BACKGROUND_SIGMA_PX = (9.0, 24.0)
 SELDOM_HIDDEN = np.zeros(STRIP_SHAPE, np.bool_)
 SELDOM_HIDDEN[4:70:3, 224::3] = SELDOM_HIDDEN[4:70:3, :32:3] = True
 LEAST_SPREAD = 0.004  # the rounding of 8-bit pixels
+CONTRAST = strips.Contrast(LOG, BACKGROUND_SIGMA_PX, SELDOM_HIDDEN, LEAST_SPREAD)
 TEXTURE_LIMIT = 2.0  # in spreads: stronger features would drown their surroundings
-
-
-def detail_and_spread(log_pixels: Array, mask: Array) -> tuple[Array, float]:
-    """Log brightness less its background, and the robust standard deviation of that within the iris."""
-    detail = strips.local_detail(log_pixels, mask, BACKGROUND_SIGMA_PX)
-    sample = detail[mask & SELDOM_HIDDEN]
-    if len(sample) < 30:
-        sample = detail[mask]
-    return detail, LEAST_SPREAD + (1.48 * quantile(np.abs(sample), 0.5) if len(sample) else 0.0)
 
 
 def resized(pixels: Array, shape: tuple[int, int], resample: Image.Resampling = Image.Resampling.BILINEAR) -> Array:
@@ -41,6 +32,12 @@ class Strip:
     """An unwrapped iris: `pixels` (80, 512) uint8 and `mask`, True where it is iris.
 
     Row 0 is at the pupil. Columns go anticlockwise from 3 o'clock, so the upper half of the eye comes first.
+
+    Examples
+    --------
+    >>> strip = Strip(np.full((64, 512), 90), np.ones((64, 512)))
+    >>> strip.texture.shape, strip.visible_share
+    ((80, 512), 1.0)
     """
 
     pixels: Array
@@ -62,6 +59,11 @@ class Strip:
         object.__setattr__(self, "mask", mask.view(np.bool_))
 
     @property
+    def visible_share(self) -> float:
+        """The share of the strip that is iris."""
+        return int(np.count_nonzero(self.mask)) / self.mask.size
+
+    @property
     def texture(self) -> Array:
         """The enhancement that fastiris encodes: float32 local contrast within ±2, and 0 where the iris is hidden."""
         return self._enhance()[0]
@@ -72,14 +74,10 @@ class Strip:
         return self._enhance()[1]
 
     def _enhance(self) -> tuple[Array, float]:
-        if self._enhanced is not None:  # not a cached_property: before Python 3.12 all threads would share its lock
-            return self._enhanced
-        detail, spread = detail_and_spread(LOG.take(self.pixels), self.mask)
-        detail *= 1 / spread
-        np.clip(detail, -TEXTURE_LIMIT, TEXTURE_LIMIT, out=detail)
-        detail *= self.mask
-        object.__setattr__(self, "_enhanced", (detail, spread))
-        return detail, spread
+        # Not a cached_property: before Python 3.12 all threads would share its lock.
+        enhanced = self._enhanced or CONTRAST.enhance(self.pixels, self.mask, TEXTURE_LIMIT)
+        object.__setattr__(self, "_enhanced", enhanced)
+        return enhanced
 
 
 StripLike: TypeAlias = Strip | Array
@@ -94,6 +92,15 @@ def enhance(strip: StripLike) -> Array:
     """The enhancement of both papers (from Ma et al. 2003), as uint8 of the same shape.
 
     The means of 16×16 blocks are expanded bicubically and subtracted; then each 32×32 region is equalised.
+
+    Parameters
+    ----------
+    strip : Strip, or an array of grey levels
+
+    Examples
+    --------
+    >>> int(enhance(np.arange(64 * 512).reshape(64, 512) % 90).max())
+    255
     """
     pixels = strip.pixels if isinstance(strip, Strip) else grey_levels(strip, "the strip", 2)
     if not pixels.size:

@@ -1,27 +1,42 @@
-"""The kernels that find and fit curves, for the package's own use. See csrc/curves.pxi; arrays are float32."""
+"""The kernel that traces a closed edge, for the package's own use. See csrc/curves.pxi; arrays are float32."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.kernels import isa
+from fastiris.kernels.imaging import Placed
 
 
-def sum_curves(evidence: Array, shifts: Array, rows: int | None = None) -> Array:
-    """The evidence along each curve of a family (int32 ``shifts[curve, column]``), placed at each of the first rows."""
-    out = np.empty((len(shifts), rows or len(evidence)), np.float32)
-    isa.core.sum_curves(evidence, shifts, out)
-    return out
+class EdgeStyle(NamedTuple):
+    """How the evidence for an edge is weighed; csrc/curves.pxi explains each field."""
+
+    leeway: float
+    least_step: float
+    knee: float
+    step_penalty: float
+    lash_weight: float
+    glare_weight: float
 
 
-def trace_ring(evidence: Array, penalty: float) -> tuple[Array, Array]:
-    """The row, and the evidence there, of the best closed path in each column."""
-    position, strength = np.empty((2, evidence.shape[1]), np.float32)
-    isa.core.trace_ring(evidence, penalty, position, strength)
-    return position, strength
+class Fit(NamedTuple):
+    """A robust fit of up to 32 rows of `basis`: for each round, a positive penalty on each term, and a tolerance."""
+
+    basis: Array
+    ridges: Array
+    tolerances: Array
 
 
-def robust_fit(basis: Array, values: Array, weights: Array, ridges: Array, tolerances: Array) -> tuple[Array, Array]:
-    """The coefficients of up to 32 terms, and what is left of each point's weight once outliers are discounted."""
-    coefficients, trust = np.empty(len(basis), np.float32), np.empty(len(values), np.float32)
-    isa.core.robust_fit(basis, values, weights, ridges, tolerances, coefficients, trust)
-    return coefficients, trust
+def trace_edge(
+    image: Placed, maps: Placed, rays: Array, along: Array, taps: tuple[Array, Array], style: EdgeStyle, fit: Fit
+) -> tuple[Array, tuple[float, float]]:
+    """Follow the edge at which it gets brighter along some rays, where the maps of opening, lashes and glare show it.
+
+    `rays` has the x and y of the guess, then of the way outwards; `along` has at least 8 rows and the guess in the
+    middle; `taps` filter along and across the rays. Returns the terms of the edge's departure from the guess, in rows;
+    and its clarity from 0 to 1, and the share of its step that it climbs in a row.
+    """
+    terms = np.empty(fit.ridges.shape[1], np.float32)
+    placed = image.pixels, image.at.numbers(), maps.pixels, maps.at.numbers()
+    return terms, isa.core.trace_edge(*placed, rays, along, *taps, style._asdict(), *fit, terms)

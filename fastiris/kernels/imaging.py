@@ -4,6 +4,7 @@ These are for the package's own use: images are contiguous uint8 of at least 2×
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,36 @@ from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.kernels import isa
 
-DISC_CELL = 8
 IDENTITY = np.ones(1, np.float32)
+
+
+class Placement(NamedTuple):
+    """A zoom, a turn and a shift: it takes the point z = x + iy to ``axis * z + origin``."""
+
+    axis: complex
+    origin: complex
+
+    def __call__(self, z: complex) -> complex:
+        return self.axis * z + self.origin
+
+    def inverse(self) -> "Placement":
+        return Placement(1 / self.axis, -self.origin / self.axis)
+
+    def after(self, first: "Placement") -> "Placement":
+        return Placement(self.axis * first.axis, self(first.origin))
+
+    def numbers(self) -> tuple[float, float, float, float]:
+        return self.axis.real, self.axis.imag, self.origin.real, self.origin.imag
+
+
+class Placed(NamedTuple):
+    """uint8 pixels, and the way from positions in an image to positions in them."""
+
+    pixels: Array
+    at: Placement
+
+
+IN_PLACE = Placement(1, 0)
 
 
 def halve(image: Array) -> Array:
@@ -22,24 +51,17 @@ def halve(image: Array) -> Array:
     return out
 
 
-def despeckle(image: Array) -> Array:
-    """Remove bright things that are less than three pixels wide."""
-    out = np.empty_like(image)
-    isa.core.despeckle(image, out)
-    return out
-
-
-def dark_discs(image: Array, tone: Array, probes: Array, cap: int) -> Array:
-    """Rows of (score, x, y, size): the best disc in each 8×8 cell. See csrc/pyramid.pxi."""
-    out = np.zeros((-(-image.shape[0] // DISC_CELL) * -(-image.shape[1] // DISC_CELL), 4), np.int32)
-    isa.core.dark_discs(image, tone, probes, cap, out)
-    return out
-
-
-def sample_rays(image: Array, start: Array, course: Array, along: Array) -> Array:
+def sample_rays(image: Array, start: Array, course: Array, along: Array, at: Placement = IN_PLACE) -> Array:
     """``out[i, j]`` is the image, interpolated, at the (x, y) point ``start[:, j] + along[i] * course[:, j]``."""
     out = np.empty((len(along), start.shape[1]), np.float32)
-    isa.core.sample_rays(image, start, course, along, out)
+    isa.core.sample_rays(image, at.numbers(), start, course, along, out)
+    return out
+
+
+def clear_rays(start: Array, course: Array, along: Array, shape: tuple[int, ...], lids: Array) -> Array:
+    """Which points of `sample_rays` lie in a frame of `shape`, and between the two (x, y, slope, bend) lids."""
+    out = np.empty((len(along), start.shape[1]), np.bool_)
+    isa.core.clear_rays(start, course, along, shape[1] - 1, shape[0] - 1, lids, out.view(np.uint8))
     return out
 
 

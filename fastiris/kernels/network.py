@@ -1,4 +1,4 @@
-"""Run a small U-Net. See csrc/network.pxi."""
+"""Run a small U-Net, and read its maps. See csrc/network.pxi."""
 
 import math
 from collections.abc import Mapping
@@ -41,3 +41,26 @@ class Network:
         out = np.empty((height // self.cell_px, width // self.cell_px, self._padded_outputs), np.float32)
         isa.core.run_network(picture, self._plan, self._parameters, out)
         return out[..., : self.outputs]
+
+
+def standardise(view: Array, shadow_floor: float, least_spread: float) -> Array:
+    """Turn contiguous float32 brightness, in place, into its logarithm with a mean of 0 and a spread near 1.
+
+    `shadow_floor` times the mean is added before the logarithm, and `least_spread` to the spread that divides it.
+    """
+    if view.size % CHANNEL_BLOCK:
+        raise InputError(f"the picture has shape {view.shape}; expected a multiple of {CHANNEL_BLOCK} pixels")
+    isa.core.standardise(view, shadow_floor, least_spread)
+    return view
+
+
+def unfold_chances(answers: Array, count: int) -> Array:
+    """`count` maps of chances from 0 to 255, where each cell's answers begin with 2×2 logits for each."""
+    out = np.empty((count, 2 * answers.shape[0], 2 * answers.shape[1]), np.uint8)
+    isa.core.unfold_chances(answers, out)
+    return out
+
+
+def disc_moments(chances: Array, stray: int) -> tuple[float, ...]:
+    """Over a map, the sums of w times 1, x, y, x², y², xy and w, where w rises from 0 at `stray` to 1 at 255 − `stray`."""
+    return isa.core.disc_moments(chances, stray)

@@ -1,38 +1,61 @@
-"""The kernels that work on strips, for the package's own use. See csrc/strip.pxi; masks are bool, values float32."""
+"""The kernels that work on strips, for the package's own use. See csrc/strip.pxi; pixels are uint8 and masks bool."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.kernels import isa
-from fastiris.kernels.imaging import gaussian, separable
+from fastiris.kernels.imaging import Placed, gaussian
 
 CELL = (4, 8)  # a strip's shape is a multiple of this
 
 
-def clear_rays(start: Array, course: Array, along: Array, shape: tuple[int, ...], lids: Array) -> Array:
-    """Which points of `imaging.sample_rays` lie in a frame of `shape`, and between the two (x, y, slope, bend) lids."""
-    out = np.empty((len(along), start.shape[1]), np.bool_)
-    isa.core.clear_rays(start, course, along, shape[1] - 1, shape[0] - 1, lids, out.view(np.uint8))
-    return out
+class MaskRule(NamedTuple):
+    """What counts as iris, given the chances from 0 to 1 of the opening between the lids, of lashes and of glare.
+
+    A pixel may be `darkest` spreads below its background, less `darkest_per_lash` times the chance of lashes, but always
+    `least_darkest`; and likewise above it.
+    """
+
+    least_opening: float
+    most_lashes: float
+    most_glare: float
+    darkest: float
+    darkest_per_lash: float
+    least_darkest: float
+    brightest: float
+    brightest_per_glare: float
+    least_brightest: float
 
 
-def local_detail(values: Array, mask: Array, sigma_px: tuple[float, float]) -> Array:
-    """The values less the Gaussian-weighted mean of the valid values around each."""
-    sums, counts = np.empty((2, values.shape[0] // CELL[0], values.shape[1] // CELL[1]), np.float32)
-    isa.core.cell_sums(values, mask.view(np.uint8), sums, counts)
-    taps = gaussian(sigma_px[0] / CELL[0]), gaussian(sigma_px[1] / CELL[1])
-    mean = float(sums.sum()) / max(float(counts.sum()), 1.0)  # half a pixel of it stands in where nothing is valid
-    cells = (separable(sums, *taps) + 0.5 * mean) / (separable(counts, *taps) + 0.5)
-    out = np.empty_like(values)
-    isa.core.subtract_cells(values, cells, out)
-    return out
+class Contrast:
+    """The detail of a strip: the `log` of its pixels, less the Gaussian-weighted mean of the valid ones around each.
 
+    Its spread is `least_spread` plus a robust standard deviation over the valid pixels among `sampled`, a bool array of
+    the strip's shape.
+    """
 
-def mask_outliers(detail: Array, low: float, high: float, mask: Array) -> Array:
-    """The mask, less each pixel outside the limits and its eight neighbours."""
-    out = np.empty_like(mask)
-    isa.core.mask_outliers(detail, low, high, mask.view(np.uint8), out.view(np.uint8))
-    return out
+    def __init__(self, log: Array, sigma_px: tuple[float, float], sampled: Array, least_spread: float) -> None:
+        down, across = (gaussian(sigma / side) for sigma, side in zip(sigma_px, CELL, strict=True))
+        self._arguments = (*sampled.shape, log, down, across, np.flatnonzero(sampled).astype(np.int32), least_spread)
+
+    def enhance(self, pixels: Array, mask: Array, limit: float) -> tuple[Array, float]:
+        """The detail in spreads, within ±`limit` and 0 outside the mask; and the spread."""
+        out = np.empty(pixels.shape, np.float32)
+        return out, isa.core.enhance_strip(isa.core.Contrast(*self._arguments), pixels, mask.view(np.uint8), limit, out)
+
+    def narrow(
+        self, mask: Array, pixels: Array, maps: Placed, cells: tuple[Array, Array, Array], rule: MaskRule
+    ) -> None:
+        """Take from `mask` all that breaks the rule, and the neighbours of outliers.
+
+        `maps` are of the opening, lashes and glare, and `cells` are the rays to the centres of the strip's cells.
+        """
+        contrast = isa.core.Contrast(*self._arguments)
+        isa.core.mask_strip(
+            contrast, pixels, maps.pixels, maps.at.numbers(), *cells, rule._asdict(), mask.view(np.uint8)
+        )
 
 
 def equalize(pixels: Array, side: int) -> Array:

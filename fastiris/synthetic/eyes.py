@@ -35,7 +35,7 @@ def _noise(rng: np.random.Generator, shape: tuple[int, int], sigmas: tuple[float
 
 
 @lru_cache(maxsize=8)
-def _pattern(identity: int) -> Array:
+def iris_pattern(identity: int) -> Array:
     """One iris, unwrapped, as uint8 around 128; the first column is repeated at the end."""
     rng = np.random.default_rng([1, identity])
     depth = np.linspace(0, BANDS - 1, PATTERN_SHAPE[0])
@@ -58,7 +58,7 @@ def _iris_texture(identity: int, x: Array, y: Array, pupil: Boundary, iris: Boun
     turns = (np.arctan2(depth * dy - y, x - depth * dx) / (2 * np.pi) - rotation_deg / 360) % 1
     points = np.array([turns.ravel() * PATTERN_SHAPE[1], depth.ravel() * (PATTERN_SHAPE[0] - 1)], np.float32)
     return (
-        imaging.sample_rays(_pattern(identity), points, points, np.zeros(1, np.float32)).reshape(x.shape) - 128
+        imaging.sample_rays(iris_pattern(identity), points, points, np.zeros(1, np.float32)).reshape(x.shape) - 128
     ) / 24
 
 

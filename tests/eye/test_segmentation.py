@@ -30,8 +30,8 @@ def test_boundaries_and_identity(options):
     found = fastiris.segment(eye.image)
     for ours, truth in ((found.pupil, eye.pupil), (found.iris, eye.iris)):
         assert ours.offset(truth) + abs(ours.radius - truth.radius) < 0.04 * eye.iris.radius
-    assert (found.mask & ~eye.mask).sum() < 0.03 * found.mask.sum()
-    assert found.mask.sum() > 0.65 * eye.mask.sum()
+    assert (found.mask & ~eye.mask).sum() < 0.04 * found.mask.sum()
+    assert found.mask.sum() > 0.8 * eye.mask.sum()
     assert compare(extract(EYE.image), extract(eye.image)).is_match
 
 

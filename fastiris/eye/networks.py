@@ -1,0 +1,28 @@
+"""The two shipped networks, and what they are shown. `training` builds them from drawn eyes, by these same terms."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from fastiris.checks import Array
+from fastiris.kernels import network
+
+WEIGHTS_FOLDER = Path(__file__).with_name("weights")
+THUMBNAIL_SHAPE, CELL_PX = (64, 80), 8  # the finder learns from pictures of this shape, and answers for each cell
+CLOSE_UP_SIDE, CLOSE_UP_RADIUS_PX = 80, 28  # the outliner sees a square with an iris of about this radius
+MAPS = ("pupil", "iris", "opening", "lashes", "glare")  # its answers, at half that resolution
+SHADOW_FLOOR = 0.15  # of the mean brightness; added before the logarithm, so that noise in the dark stays small
+LEAST_SPREAD = 0.05  # of log brightness, so that a blank view stays blank
+
+
+@cache
+def shipped(name: str) -> network.Network:
+    """The "finder" or the "outliner"."""
+    with np.load(WEIGHTS_FOLDER / f"{name}.npz") as arrays:
+        return network.Network(arrays)
+
+
+def standardise(view: Array) -> Array:
+    """Turn a float32 view, in place, into what the networks read, whatever the camera's gain and contrast."""
+    return network.standardise(view, SHADOW_FLOOR, LEAST_SPREAD)
