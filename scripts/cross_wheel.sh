@@ -15,8 +15,8 @@ cat >"$work/setup.cfg" <<END
 build_base = $work
 build_platlib = $work/lib
 [build_ext]
-library_dirs = ${6:-}
-libraries = ${7:-}
+${6:+library_dirs = $6}
+${7:+libraries = $7}
 [egg_info]
 egg_base = $work
 END
