@@ -16,7 +16,7 @@ from fastiris.errors import FastIrisError
 from fastiris.kernels import active_tier
 
 COMMANDS = {  # and their modules
-    **{name: name for name in ("demo", "verify", "enroll", "identify", "extract", "dedup")},
+    **{name: name for name in ("demo", "verify", "enroll", "identify", "extract", "dedup", "serve")},
     **dict.fromkeys(("list", "rename", "remove", "repair"), "manage"),
     **dict.fromkeys(("merge", "export", "import", "backup"), "transfer"),
     **{name: name for name in ("info", "inspect", "classify", "fit", "evaluate", "bench")},

@@ -1,0 +1,1 @@
+"""A gallery over HTTP: the extra ``server``. See docs/service.md."""
