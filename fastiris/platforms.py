@@ -1,5 +1,6 @@
 """Every difference between operating systems: locks, syncing, sparse files, and access for the owner only."""
 
+import mmap
 import os
 import stat
 import sys
@@ -194,6 +195,14 @@ def holes(descriptor: int, start: int, stop: int) -> Iterator[tuple[int, int]]:
         with suppress(OSError):  # the hole goes on to the end
             start = min(os.lseek(descriptor, first, os.SEEK_DATA), stop)
         yield first, start
+
+
+def make_hole(descriptor: int, start: int, stop: int) -> None:
+    """Give the whole pages within a range of a file back to the disk, where the system can. They then read as zeros."""
+    first, last = -(-start // mmap.PAGESIZE) * mmap.PAGESIZE, stop // mmap.PAGESIZE * mmap.PAGESIZE
+    if sys.platform == "linux" and first < last:
+        with suppress(OSError), mmap.mmap(descriptor, last - first, offset=first) as pages:
+            pages.madvise(mmap.MADV_REMOVE)
 
 
 def private_descriptor(path: _Path, flags: int) -> int:

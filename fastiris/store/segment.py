@@ -201,6 +201,12 @@ class FileSegment(Segment):
             written = platforms.write_at(self._descriptor, left, offset)
             left, offset = left[written:], offset + written
 
+    def give_back_space(self, start: int) -> None:
+        """That of the tiles which hold no row before `start`."""
+        for name, at in self._offsets.items():
+            used = self._tiles_of(name, 0, start).stop * self._tile_bytes(name)
+            platforms.make_hole(self._descriptor, at + used, at + self.rows * self.columns[name].width)
+
     def sync(self) -> None:
         platforms.sync(self._descriptor)
 

@@ -141,6 +141,14 @@ class Segments:
             for run in split_at_gaps(np.flatnonzero(segment.load(name, start, stop).any(1)), 1):
                 segment.write(name, start + int(run[0]), np.zeros((len(run), column.width), np.uint8))
 
+    def wipe_tail(self, start: int, stop: int) -> None:
+        """Wipe what an unfinished add has written to the last file. If it filled the disk, that is free again."""
+        stop = min(stop, self.layout.capacity(start))
+        if start < stop and isinstance(segment := self._segment(self.layout.file_of(start)), FileSegment):
+            segment.give_back_space(start - segment.start)
+        for piece in self.pieces(start, stop, BATCH_ROWS):
+            self.wipe(piece)
+
     def sync(self) -> None:
         while self._unsynced:
             self._unsynced.pop().sync()

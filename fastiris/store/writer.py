@@ -87,8 +87,8 @@ class Writer:
             if self._store.folder:
                 folder.discard(self._store.folder, self._leftovers())
             segments.close(state.high)
-            end = min(state.reserved, segments.layout.capacity(state.high))
-            for piece in (*segments.runs(dirty), *segments.pieces(state.high, end, BATCH_ROWS)):
+            segments.wipe_tail(state.high, state.reserved)
+            for piece in segments.runs(dirty):
                 segments.wipe(piece)
             segments.sync()
             db.forget_dirty_slots()

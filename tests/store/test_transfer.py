@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -144,6 +145,17 @@ def test_a_cut_or_damaged_export_changes_nothing(tmp_path):
         with pytest.raises(InputError, match=cause):
             target.import_(bad)
     assert held(tmp_path) == {"a"} and b"person" not in everything_in(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives the space back")
+def test_a_failed_import_gives_its_space_back(tmp_path):
+    """Or else one that fills the disk would leave no room even for an erasure."""
+    target = Gallery(tmp_path)
+    target.add("a", noise(1000))
+    before = (tmp_path / "rows-2-00000.npy").stat().st_blocks
+    with pytest.raises(InputError, match="cut short"):
+        target.import_(io.BytesIO(exported(in_memory(range(300)))[:-1]))
+    assert sum(path.stat().st_blocks for path in tmp_path.glob("rows-*")) < 3 * before and held(tmp_path) == {"a"}
 
 
 def test_a_newer_export_is_refused_by_name(monkeypatch):
