@@ -14,9 +14,8 @@ from fastiris.compat.formats import FORMATS
 from fastiris.errors import FastIrisError
 from fastiris.inputs import template_files
 from fastiris.inputs.files import opened, read_all
-from fastiris.inputs.images import read_frames
 from fastiris.inputs.listing import Entry, is_image, list_inputs
-from fastiris.pipeline import extract
+from fastiris.pipeline import extract_eyes
 
 Result: TypeAlias = list[Template] | FastIrisError  # a template for each eye of a file, or why it has none
 
@@ -40,7 +39,7 @@ def _templates_in(entry: Entry, file_format: str | None, model: ModelLike, schem
         with opened(entry) as file:
             template = Template.from_bytes(read_all(file, template_files.MAX_FILE_BYTES))
         return [template.with_side(template.side or entry.side)]
-    return [extract(pixels, model=model, scheme=scheme).with_side(side) for pixels, side in read_frames(entry)]
+    return extract_eyes(entry, model=model, scheme=scheme)
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,6 @@ def test_a_person_is_not_parted_by_a_commit(command, place, monkeypatch):
     assert command("enroll", "g", "m.csv").exit_code == 0 and len(Gallery("g")) == 4
 
 
-@pytest.mark.xfail(reason="needs two-eye frames and probes")
 def test_sides_come_from_frames_records_manifests_and_the_option(command, place, two_eyes):
     place({f"{i}.png": (i, 0) for i in range(2, 7)})
     two_eyes("ada.png", 0, 1, 0)

@@ -5,14 +5,11 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
-
 import fastiris
 from fastiris import Gallery
 from fastiris.platforms import is_private
 
 
-@pytest.mark.xfail(reason="needs two-eye frames and probes")
 def test_template_files_serve_as_inputs(command, place, two_eyes):
     place({"in/ada.png": (0, 0), "in/bo/L/0.png": (1, 0), "probe.png": (1, 1)})
     two_eyes("in/cy.png", 2, 3, 0)

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 
-import pytest
 from PIL import Image
 
 import fastiris
@@ -29,7 +28,6 @@ def test_every_line_of_a_stream_is_answered_and_no_image_echoed(command, gallery
     assert [(row["outcome"], row["path"].strip()) for row in result.rows] == [("unreadable", "")] * 3
 
 
-@pytest.mark.xfail(reason="needs two-eye frames and probes")
 def test_a_stream_gives_a_reason_and_a_hint(command, gallery, tmp_path):
     Image.fromarray(fastiris.synthetic.eye(1, blur_px=7).image).save(tmp_path / "a.png")
     expected = fastiris.decide(Gallery(gallery), tmp_path / "a.png")
@@ -73,7 +71,6 @@ def test_one_persons_two_eyes(command, place, two_eyes):
     assert command("identify", "g", "june/ada", "--one-person", "--json").rows == rows[:1]
 
 
-@pytest.mark.xfail(reason="needs two-eye frames and probes")
 def test_eyes_of_two_people_are_reported(command, gallery, two_eyes, eye_folder, tmp_path):
     two_eyes(tmp_path / "mixed.png", 1, 2, 1)
     result = command("identify", gallery, tmp_path / "mixed.png", eye_folder / "eye003/1.png", "--json")

@@ -1,6 +1,5 @@
 """fastiris verify"""
 
-import pytest
 from PIL import Image
 
 import fastiris
@@ -25,7 +24,6 @@ def test_a_claimed_id(command, gallery, eye_folder, tmp_path):
         assert result.exit_code == 2 and unusable[-1].name in result.stderr
 
 
-@pytest.mark.xfail(reason="needs two-eye frames and probes")
 def test_frames_with_two_eyes(command, two_eyes, eye_folder, tmp_path):
     for name, *eyes in (("a.png", 1, 2, 0), ("b.png", 1, 2, 1), ("c.png", 3, 4, 0)):
         two_eyes(tmp_path / name, *eyes)
