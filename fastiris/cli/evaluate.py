@@ -16,7 +16,7 @@ from fastiris.errors import InputError, import_extra
 from fastiris.evaluation.lineup import Outcome
 from fastiris.evaluation.reporting.tables import summary, tables
 from fastiris.evaluation.run import name_of_data
-from fastiris.evaluation.samples import name_of
+from fastiris.evaluation.samples import names_of
 from fastiris.inputs.listing import Entry
 from fastiris.inputs.template_files import SUFFIX
 
@@ -38,7 +38,7 @@ def _one_eye(result: Result) -> Outcome:
 
 
 def _read(reader: Reader, entries: Sequence[Entry]) -> dict[str, Outcome]:
-    return {name_of(entry): _one_eye(result) for entry, result in reader.read(entries)}
+    return dict(zip(names_of(entries), (_one_eye(result) for _, result in reader.read(entries)), strict=True))
 
 
 def _show(figures: dict[str, Any]) -> None:

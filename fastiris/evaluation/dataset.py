@@ -11,7 +11,7 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.errors import InputError, naming
 from fastiris.evaluation.pairs import Protocol, all_pairs, gallery_and_probes, listed_pairs
-from fastiris.evaluation.samples import Finder, Labels, groups_joined_by, name_of
+from fastiris.evaluation.samples import Finder, Labels, groups_joined_by, names_of
 from fastiris.evaluation.score_files import UNKNOWN, PairFile
 from fastiris.evaluation.systems import Scores
 from fastiris.inputs.files import PathLike
@@ -73,7 +73,7 @@ class Dataset:
             self._take_samples(listing, id_pattern, is_beside=listing is pairs)
         if not self.entries:
             raise InputError("there is nothing to evaluate: give labelled images, a list of pairs, or a file of scores")
-        self.names = [name_of(entry) for entry in self.entries]
+        self.names = names_of(self.entries)
         if twice := [name for name, n in Counter(map(os.path.abspath, self.names)).items() if n > 1]:
             raise InputError(f"{twice[0]} is listed twice, and would be compared with itself; list each image once")
         if listing and inputs and len({entry.id for entry in inputs}) == len(inputs):
@@ -106,7 +106,7 @@ class Dataset:
     def _samples_of(self, file: PairFile) -> Array:
         if file not in self._samples:
             with naming(file.path):
-                self._samples[file] = Finder(self.entries).samples(file.names)
+                self._samples[file] = Finder(self.names).samples(file.names)
         return self._samples[file]
 
     def _pairs_of(self, file: PairFile) -> tuple[Array, Array]:

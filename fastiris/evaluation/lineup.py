@@ -44,7 +44,7 @@ class Lineup:
     def take(self, name: str, by_path: Mapping[str, Outcome]) -> None:
         """Add another system's templates."""
         with naming(name):
-            samples = Finder(self._data.entries).samples(map(os.fspath, by_path))
+            samples = Finder(self._data.names).samples(map(os.fspath, by_path))
         given, missing = dict(zip(samples, by_path.values(), strict=True)), InputError(f"{name} has no template of it")
         self._add_templates(name, (given.get(sample, missing) for sample in self._data.protocol.samples))
 

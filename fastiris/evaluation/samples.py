@@ -18,9 +18,14 @@ AMBIGUOUS = -1
 ENDING = re.compile(r"(_code)?(\.template|\.[a-z][a-z0-9]{1,3}){1,2}$", re.IGNORECASE)
 
 
-def name_of(entry: Entry) -> str:
-    """What stands for a sample in a table."""
-    return entry.path if entry.image_index is None else f"{entry.path}#{entry.image_index}"
+def names_of(entries: Sequence[Entry]) -> list[str]:
+    """What stands for each sample in a table: its path, and if that is not enough, its place in the file or side."""
+    names = [each.path if each.image_index is None else f"{each.path}#{each.image_index}" for each in entries]
+    uses = Counter(names)
+    return [
+        f"{name}#{each.side}" if uses[name] > 1 and each.side else name
+        for name, each in zip(names, entries, strict=True)
+    ]
 
 
 class Labels:
@@ -74,8 +79,8 @@ def _tails(name: str) -> list[str]:
 class Finder:
     """Finds a sample by the end of its path, with or without its extension: the other system ran in another folder."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        names = [os.path.abspath(name_of(entry)) for entry in entries]
+    def __init__(self, names: Sequence[str]) -> None:
+        names = [os.path.abspath(name) for name in names]
         self._whole, self._bare = self._index(names), self._index(ENDING.sub("", name) for name in names)
 
     @staticmethod

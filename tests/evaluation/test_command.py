@@ -6,9 +6,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from native_files import SHAPES, write
+from PIL import Image
 
 import fastiris
 from fastiris import platforms
+from fastiris.evaluation import evaluate
 
 
 @pytest.mark.parametrize(
@@ -90,6 +92,18 @@ def test_template_files_score_as_their_images(command, eye_folder, tmp_path):
     command("extract", images, "-o", tmp_path / "t")
     files, direct = (command("evaluate", each, "--no-papers", "--json").rows[0] for each in (tmp_path / "t", images))
     assert files["verification"]["templates"]["distributions"] == direct["verification"]["fastiris"]["distributions"]
+
+
+def test_frames_with_two_eyes_are_listed_once_for_each_side(tmp_path):
+    rows = []
+    for person, visit in np.ndindex(2, 2):
+        frame = np.hstack([fastiris.synthetic.eye(2 * person + side, visit).image for side in (0, 1)])
+        Image.fromarray(frame).save(tmp_path / f"{person}-{visit}.png")
+        rows += [f"{person}-{visit}.png,{person},{side}\n" for side in "LR"]
+    (tmp_path / "m.csv").write_text("path,id,side\n" + "".join(rows))
+    figures = evaluate(tmp_path / "m.csv", papers=False).figures
+    assert (figures["subjects"], figures["eyes"], figures["two_eyes"]["fastiris"]["probes"]) == (2, 4, 2)
+    assert figures["verification"]["fastiris"]["eer"]["value"] == 0
 
 
 def test_other_systems_templates(command, tmp_path):

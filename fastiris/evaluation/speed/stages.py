@@ -14,11 +14,17 @@ from fastiris.coarse.kmeans import nearest_category
 from fastiris.coarse.model import default_model
 from fastiris.codes.matching import compare, stacked
 from fastiris.codes.registry import ENCODERS
+from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
 from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.speed.timing import Job, timed
-from fastiris.eye.segmentation import find_iris
+from fastiris.eye.finding import Sighting, sight, thumbnail_steps
+from fastiris.eye.outline import outline
+from fastiris.eye.pyramid import Pyramid
+from fastiris.eye.segmentation import survey, usable_eyes
 from fastiris.eye.strip import Strip
+from fastiris.eye.tracing import trace
+from fastiris.fitting import ma_templates
 from fastiris.inputs.images import read_image
 
 CALLS = 16  # in a round
@@ -69,19 +75,34 @@ def _second_look(templates: Sequence[Template]) -> Job:
     return Job(look, templates, len(rows))
 
 
+def _segmentation(images: Sequence[Array], places: Sequence[Sighting]) -> dict[str, Job]:
+    """The chief parts of preprocessing, each taken once."""
+    pyramids = [Pyramid(image) for image in images]
+    steps = [next(iter(thumbnail_steps(image.shape))) for image in images]
+    outlines = list(map(outline, pyramids, places))
+    turns = range(len(images))
+    return {
+        "network: find the eye": Job(lambda i: sight(pyramids[i], steps[i]), turns),
+        "network: outline it": Job(lambda i: outline(pyramids[i], places[i]), turns),
+        "tracing the boundaries": Job(lambda i: trace(pyramids[i], outlines[i]), turns),
+    }
+
+
 def stage_times(images: Sequence[Array]) -> dict[str, Figure]:
     """In the order in which an image meets them. Every image must show a usable iris."""
-    strips = [find_iris(image)[1] for image in images]
+    eyes = [usable_eyes(survey(image))[0] for image in images]
+    strips, templates = [eye.usable()[1] for eye in eyes], [pipeline.extract_eyes(image)[0] for image in images]
     jobs = {
         "decoding a JPEG": Job(read_image, [_jpeg(image) for image in images]),
-        PREPROCESSING: Job(find_iris, images),
+        **_segmentation(images, [eye.place for eye in eyes]),
+        PREPROCESSING: Job(survey, images),
         **{f"T1 {name}": Job(partial(_encode, name), strips) for name in SCHEMES},
         "T2 textons, every pixel": Job(_category_by_every_pixel, strips),
         TEXTONS: Job(partial(pipeline.describe, model=default_model()), strips),
         BOXES: Job(group_dimensions, strips),
-        EXTRACTION: Job(pipeline.extract, images),
+        EXTRACTION: Job(pipeline.extract_eyes, images),
+        **_matching("fastiris", templates),
+        **_matching("ma", ma_templates(default_model(), map(ma.features, strips))),
+        "second look, a pair": _second_look(templates),
     }
-    for name in SCHEMES:
-        jobs |= _matching(name, [pipeline.encode(strip, scheme=name) for strip in strips])
-    jobs["second look, a pair"] = _second_look([pipeline.encode(strip) for strip in strips])
     return timed(jobs, CALLS)
