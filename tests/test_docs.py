@@ -7,6 +7,7 @@ import numpy as np
 from native_files import SHAPES, write
 
 import fastiris
+from scripts import write_api_page
 
 
 def test_readme(run_examples, capsys):
@@ -17,7 +18,13 @@ def test_readme(run_examples, capsys):
 def test_guide(run_examples, capsys):
     names = run_examples("docs/guide.md")
     assert len(names["gallery"]) == 24 and set(names["categories"]) == {1, 2, 3, 4, 5}
-    assert capsys.readouterr().out.endswith("match eye003\nblurred None\n")
+    blurred, match, closed = capsys.readouterr().out.splitlines()
+    assert blurred.startswith("blurred Hold still") and match == "match eye003" and closed.startswith("occluded ")
+
+
+def test_evaluating(run_examples, tmp_path):
+    names = run_examples("docs/evaluating.md")
+    assert list(names["result"].figures["differences"]) == ["ma"] and (tmp_path / "report.html").exists()
 
 
 def test_migrating_files(run_examples, tmp_path):
@@ -43,7 +50,5 @@ def test_camera_loop(capsys):
     assert capsys.readouterr().out.splitlines() == ["no_eye", "blurred", "open for second", "no_match"]
 
 
-def test_the_api_page_names_everything():
-    page = (Path(__file__).parents[1] / "docs" / "api.md").read_text()
-    for module in (fastiris, fastiris.kernels, fastiris.compat):
-        assert [name for name in module.__all__ if f"`{name}`" not in page or not hasattr(module, name)] == []
+def test_every_public_function_has_its_parameters_and_an_example():
+    assert list(write_api_page.gaps()) == []

@@ -91,6 +91,9 @@ def eye(
 
     Parameters
     ----------
+    shape : (int, int)
+        The image's rows and columns.
+    iris_radius_px : float
     rotation_deg : float
         Of the iris, anticlockwise.
     dilation : float
@@ -99,6 +102,8 @@ def eye(
         The height of the upper lid above the centre, in iris radii. 0 closes the eye.
     blur_px, noise : float
         Standard deviations, in pixels and in grey levels.
+    reflections : int
+        How many bright spots the lamps leave.
 
     Examples
     --------
@@ -146,7 +151,19 @@ def eye(
 
 
 def write_eyes(folder: PathLike, identities: range, captures: range) -> list[Path]:
-    """Save captures as ``folder/eye007/1.png``, the layout that gives each file its id."""
+    """Save captures as ``folder/eye007/1.png``, the layout that gives each file its id.
+
+    Parameters
+    ----------
+    folder : path
+    identities, captures : range
+        Each of these captures of each of these eyes is drawn.
+
+    Examples
+    --------
+    >>> [path.as_posix() for path in write_eyes("eyes", range(7, 8), range(2))]
+    ['eyes/eye007/0.png', 'eyes/eye007/1.png']
+    """
     paths = []
     for identity in identities:
         Path(folder, f"eye{identity:03}").mkdir(parents=True, exist_ok=True)
