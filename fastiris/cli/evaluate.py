@@ -1,5 +1,6 @@
 """fastiris evaluate"""
 
+import os
 import shlex
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from fastiris.compat.formats import FORMATS
 from fastiris.errors import InputError, import_extra
 from fastiris.evaluation.lineup import Outcome
 from fastiris.evaluation.reporting.tables import summary, tables
-from fastiris.evaluation.run import name_of_data
+from fastiris.evaluation.run import PAPER_SCHEMES, name_of_data
 from fastiris.evaluation.samples import names_of
 from fastiris.inputs.listing import Entry
 from fastiris.inputs.template_files import SUFFIX
@@ -39,6 +40,16 @@ def _one_eye(result: Result) -> Outcome:
 
 def _read(reader: Reader, entries: Sequence[Entry]) -> dict[str, Outcome]:
     return dict(zip(names_of(entries), (_one_eye(result) for _, result in reader.read(entries)), strict=True))
+
+
+def _require_outputs(files: Sequence[str | None], folder: str | None, inputs: Sequence[str]) -> None:
+    """Find out before the work that a result cannot be written, or would replace what it is made from."""
+    for path in filter(None, files):
+        require_folder(path)
+        if os.path.exists(path) and any(os.path.exists(each) and os.path.samefile(path, each) for each in inputs):
+            raise click.UsageError(f"{text(path)} is an input; write to another file")
+    if folder and os.path.isfile(folder):
+        raise click.UsageError(f"{text(folder)} is a file; --plots takes a folder")
 
 
 def _show(figures: dict[str, Any]) -> None:
@@ -79,6 +90,7 @@ def evaluate(
     schemes: tuple[str, ...],
     file_format: str | None,
     others: tuple[tuple[str, str], ...],
+    papers: bool | None,
     report_path: str | None,
     plots: str | None,
     pictures: bool,
@@ -93,30 +105,31 @@ def evaluate(
     """
     if pictures and not report_path:
         raise click.UsageError("--pictures needs --report")
-    for path in filter(None, (report_path, settings["save_scores"])):
-        require_folder(path)
+    tables_read = [*settings["scores"], *filter(None, [settings["pairs"]])]
+    _require_outputs([report_path, settings["save_scores"]], plots, [*inputs, *probes, *tables_read])
     if report_path or plots:
         import_extra("matplotlib", "report"), import_extra("jinja2", "report")
     reader = Reader(settings["model"], file_format=file_format)
     gallery, searched = (reader.entries(each, id_pattern, need_ids=True) if each else [] for each in (inputs, probes))
-    are_templates = file_format or any(entry.path.lower().endswith(SUFFIX) for entry in gallery + searched)
-    if are_templates and (schemes or settings["papers"] or pictures or not inputs):
+    entries = gallery + searched
+    are_templates = file_format or any(entry.path.lower().endswith(SUFFIX) for entry in entries)
+    if papers is None:
+        papers = pictures or not (are_templates or schemes or others or probes or tables_read)
+    if are_templates and (schemes or papers or not inputs):
         raise click.UsageError("templates as inputs have no images for --scheme or the papers; see --templates")
-    templates = {file_format or "templates": _read(reader, gallery + searched)} if are_templates else {}
+    templates = {file_format or "templates": _read(reader, entries)} if are_templates else {}
     for kind, folder in others:
-        other = Reader(file_format=kind)
-        templates[f"{kind} ({folder})" if kind in (*templates, *schemes) else kind] = _read(
-            other, other.entries([folder])
-        )
-    if pictures and settings["papers"] is None:
-        settings["papers"] = True
-    with Report(as_json, {}, len(gallery + searched) * max(len(schemes), 1)) as report:
+        other, label = Reader(file_format=kind), f"{kind} ({folder})" if kind in (*templates, *schemes) else kind
+        templates[label] = _read(other, other.entries([folder]))
+    extracted = [] if are_templates else {*(schemes or ["fastiris"]), *(PAPER_SCHEMES if papers else ())}
+    with Report(as_json, {}, len(entries) * (len(extracted) + len(templates))) as report:
         result = evaluation.evaluate(
             gallery,
             probes=searched,
             schemes=[] if are_templates else schemes or None,
             templates=templates,
             id_pattern=id_pattern,
+            papers=papers,
             on_result=lambda entry, error: report.count(entry.path, error),
             **settings,
         )

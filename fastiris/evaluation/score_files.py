@@ -98,7 +98,9 @@ class PairFile:
         self.probes, self.references, self.mated, self.lines, system = columns[kept].T
         self.scores = scores[kept]
         self.systems = {
-            _from_text(name) or self.path.stem: np.flatnonzero(system == i) for i, name in enumerate(systems)
+            _from_text(name) or self.path.stem: np.flatnonzero(system == i)
+            for i, name in enumerate(systems)
+            if i in system
         }
 
     def _samples(self, cells: dict[str, str], row: int) -> Iterator[int]:

@@ -106,6 +106,13 @@ def test_frames_with_two_eyes_are_listed_once_for_each_side(tmp_path):
     assert figures["verification"]["fastiris"]["eer"]["value"] == 0
 
 
+def test_no_output_replaces_an_input(command, tmp_path):
+    (scores := tmp_path / "s.csv").write_text(text := "mated,score,note\n1,9,a\n0,1,b\n")
+    assert "is an input" in command("evaluate", "--scores", scores, "--save-scores", scores).stderr
+    assert "takes a folder" in command("evaluate", "--scores", scores, "--plots", scores).stderr
+    assert scores.read_text() == text
+
+
 def test_other_systems_templates(command, tmp_path):
     rng = np.random.default_rng(0)
     for system in ("usit", "masek"):

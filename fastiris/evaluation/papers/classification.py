@@ -44,9 +44,8 @@ def texton_experiment(study: Study, enhancement: str) -> list[Figure]:
             break
         categories, sizes = np.zeros(len(study.entries), np.int64), np.zeros(k)
         for half, (train, test) in zip(study.halves, sets, strict=True):
-            categories[half.test] = nearest_category(
-                test, learn_categories(train, k, np.random.default_rng(study.seed))
-            )
+            centres = learn_categories(train, k, np.random.default_rng(study.seed))
+            categories[half.test] = nearest_category(test, centres)
             sizes += np.sort(_one_hot(categories[half.test], k).sum(0))[::-1]
         shares = sizes / sizes.sum()
         ccr = _agreement(study, _one_hot(categories, k), categories)
