@@ -1,38 +1,37 @@
 """fastiris enroll"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
 import click
 
 from fastiris.cli import options
 from fastiris.cli.output import Report, warn
-from fastiris.cli.people import REMEDY, Person, people_in
+from fastiris.cli.people import REMEDY, Visit, people_in, visits_of
 from fastiris.cli.sources import Reader, Result, error_of, eye_columns, of_scheme, path_columns, row_of, templates_in
 from fastiris.errors import ConflictError, NoIrisError
 from fastiris.gallery import Gallery
-from fastiris.inputs.listing import Entry
 from fastiris.search.admission import KEPT_PER_EYE, Admission, usable
 from fastiris.store.rows import id_bytes
 
 COMMIT_EVERY = 256  # images; an interrupted run keeps what it has printed
-CHEAP_GALLERY = 30_000  # templates: searching this many costs about as much as extracting one image
+CHEAP_GALLERY = 10_000  # templates: searching this many costs less than extracting one image
 CHEAP_COMPARISONS = 10_000_000  # about a second
 
-Visit = list[tuple[Entry, Result]]  # a person's images, each with what it gave
 
-
-def _batches(reader: Reader, people: Sequence[Person], report: Report) -> Iterator[list[Visit]]:
+def _batches(visits: Iterable[Visit]) -> Iterator[list[Visit]]:
     """About `COMMIT_EVERY` images at a time, without parting anyone's."""
-    results, batch, size = reader.read(list(chain(*people))), [], 0
-    for person in people:
-        batch.append(list(report.advancing(islice(results, len(person)))))
-        size += len(person)
-        if size >= COMMIT_EVERY or person is people[-1]:
+    batch, size = [], 0
+    for visit in visits:
+        batch.append(visit)
+        size += len(visit)
+        if size >= COMMIT_EVERY:
             yield batch
             batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _screened(gallery: Gallery, batch: list[Visit], min_quality: float) -> list[Visit]:
@@ -124,7 +123,7 @@ def enroll(
         entries, tally = list(chain(*people)), Counter[str]()
         widths = {"id": max(len(entry.id) for entry in entries), "side": 5, "quality": 7, "outcome": 0}
         with Report(as_json, path_columns(entries) | widths, len(entries)) as report:
-            for batch in _batches(reader, people, report):
+            for batch in _batches(visits_of(reader, people, report)):
                 cheap = len(gallery) <= max(CHEAP_GALLERY, CHEAP_COMPARISONS / len(entries))
                 visits = _screened(gallery, batch, min_quality)
                 admissions = gallery.enroll_many(

@@ -1,40 +1,79 @@
 """fastiris extract"""
 
+import os
 import zlib
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import click
 
 from fastiris.cli import options
 from fastiris.cli.output import Report
-from fastiris.cli.people import people_in
-from fastiris.cli.sources import Reader, error_of, eye_columns, path_columns, row_of
+from fastiris.cli.people import Visit, people_in, visits_of
+from fastiris.cli.sources import Reader, error_of, eye_columns, path_columns, read_template, row_of, templates_in
 from fastiris.codes.template import Template
-from fastiris.errors import InputError, naming
+from fastiris.errors import FastIrisError, InputError, naming
 from fastiris.inputs.listing import Entry
 from fastiris.inputs.template_files import SUFFIX, Folders, safe_name
 from fastiris.platforms import make_private_folder, replacing_privately
+from fastiris.search.enrolment import eyes_to_add
 
 MOST_STEM_CHARACTERS = 40
 
 
-def _write(folder: Path, folders: Folders, entry: Entry, template: Template) -> Path:
-    """Write a template where its path gives its id, and never over another one."""
-    content, stem = template.to_bytes(), Path(entry.path).stem
-    place, name = folders.of(entry.id or stem), safe_name(stem[:MOST_STEM_CHARACTERS])
-    name += f"-{template.side}" if template.side else ""
-    choices = [f"{place}/{name}", f"{place}/{name}-{zlib.crc32(content[:-4]):08x}"]
-    for choice in [place, *choices] if place == name else choices:
-        path = folder / (choice + SUFFIX)
-        with naming(path):
-            if not path.exists():
-                make_private_folder(path.parent)
-                with replacing_privately(path) as file:
-                    file.write(content)
-            if path.read_bytes() == content:
-                return path
-    raise InputError(f"{path} exists, and holds another template")
+class _Output:
+    """A folder of template files, whose paths give their ids."""
+
+    def __init__(self, folder: str) -> None:
+        make_private_folder(folder)
+        self._folder, self._folders = Path(folder), Folders()
+
+    def _place(self, entry: Entry) -> str:
+        return self._folders.of(entry.id or Path(entry.path).stem)
+
+    def require_same_person(self, entry: Entry, new: list[Template]) -> None:
+        """Refuse to put another person's eyes with those that the entry's id has here already."""
+        place = self._place(entry)
+        paths = [self._folder / (place + SUFFIX), *(self._folder / place).glob(f"*{SUFFIX}")]
+        if entry.id and new and (held := [read_template(path) for path in paths if os.path.isfile(path)]):
+            eyes_to_add(entry.id, held, new, new[0].scheme, "name another folder, or pass --trust-ids")
+
+    def write(self, entry: Entry, template: Template) -> Path:
+        """Write a template, unless it is there already, and never over another one."""
+        content, place = template.to_bytes(), self._place(entry)
+        name = safe_name(Path(entry.path).stem[:MOST_STEM_CHARACTERS]) + (f"-{template.side}" if template.side else "")
+        choices = [f"{place}/{name}", f"{place}/{name}-{zlib.crc32(content[:-4]):08x}"]
+        for choice in [place, *choices] if place == name else choices:
+            path = self._folder / (choice + SUFFIX)
+            with naming(path):
+                if not path.exists():
+                    for above in reversed(Path(choice).parents):
+                        make_private_folder(self._folder / above)
+                    with replacing_privately(path) as file:
+                        file.write(content)
+                if path.read_bytes() == content:
+                    return path
+        raise InputError(f"{path} exists, and holds another template")
+
+
+def _written(output: _Output, visit: Visit, trust_ids: bool) -> Iterator[tuple[Entry, FastIrisError | dict[str, Any]]]:
+    """For each eye of a person, its columns once it is written; or for an image, why it gave no file."""
+    try:
+        if not trust_ids:
+            output.require_same_person(visit[0][0], templates_in(visit))
+    except FastIrisError as error:
+        visit = [(entry, error_of(result) or error) for entry, result in visit]
+    for entry, result in visit:
+        if isinstance(result, FastIrisError):
+            yield entry, result
+            continue
+        for template in result:
+            try:
+                yield entry, eye_columns(template) | {"template": str(output.write(entry, template))}
+            except InputError as error:
+                yield entry, error
 
 
 @click.command()
@@ -59,18 +98,14 @@ def extract(
     as_json: bool,
 ) -> None:
     """Write a template file for each eye. As an INPUT, the FOLDER gives the same ids as the images did."""
-    reader, folders = Reader(model, scheme or "fastiris", file_format, scheduler), Folders()
-    entries = list(chain.from_iterable(people_in(reader, inputs, id_pattern, need_ids=False, trust_ids=trust_ids)))
-    make_private_folder(output)
+    reader = Reader(model, scheme or "fastiris", file_format, scheduler)
+    people = people_in(reader, inputs, id_pattern, need_ids=False, trust_ids=trust_ids)
+    entries, files = list(chain(*people)), _Output(output)
     with Report(as_json, {**path_columns(entries), "side": 5, "quality": 7, "template": 0}, len(entries)) as report:
-        for entry, result in reader.read(entries):
-            failure, rows = error_of(result), []
-            try:
-                for template in result if isinstance(result, list) else ():
-                    path = _write(Path(output), folders, entry, template)
-                    rows.append(row_of(entry, id=entry.id, **eye_columns(template), template=str(path)))
-            except InputError as error:
-                failure = error
-            report.count(entry.path, failure)
-            for row in rows + ([row_of(entry, failure, id=entry.id, template=None)] if failure else []):
-                report.show(row)
+        for visit in visits_of(reader, people, report):
+            for entry, result in _written(files, visit, trust_ids):
+                if isinstance(result, FastIrisError):
+                    report.fail(entry.path, result)
+                    report.show(row_of(entry, result, id=entry.id, template=None))
+                else:
+                    report.show(row_of(entry, id=entry.id, **result))

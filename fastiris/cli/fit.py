@@ -36,7 +36,10 @@ def fit(
     """Fit the coarse model to your camera. An id is one eye; images without one are taken for different eyes."""
     require_folder(output)
     entries, gallery = list_inputs(inputs, id_pattern, need_ids=False), Gallery(gallery_path) if gallery_path else None
-    ids = [f"{entry.id}/{entry.eye}" if entry.id and not no_labels else f"/{i}" for i, entry in enumerate(entries)]
+    ids = [
+        f"{entry.id}/{entry.eye or entry.side}" if entry.id and not no_labels else f"/{i}"
+        for i, entry in enumerate(entries)
+    ]
     base = as_model(None if gallery is None else gallery.model)
     with Report(as_json, {}, len(entries)) as report:
         model = fitting.fit(

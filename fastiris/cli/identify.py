@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import click
@@ -13,8 +13,9 @@ from fastiris.batch import chunks
 from fastiris.camera import Decision, decide
 from fastiris.cli import options
 from fastiris.cli.output import Report
-from fastiris.cli.people import Person, people_in
+from fastiris.cli.people import Visit, people_in, visits_of
 from fastiris.cli.sources import Reader, error_of, of_scheme, path_columns, row_of, templates_in
+from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
 from fastiris.errors import ConflictError
 from fastiris.gallery import Gallery
@@ -49,16 +50,15 @@ def _stream(gallery: Gallery, settings: dict[str, Any], as_json: bool) -> None:
                 report.show(row_of(entry, **values))
 
 
-def _probes(reader: Reader, people: Sequence[Person], grouped: bool, report: Report) -> Iterator[tuple[Row, Probe]]:
-    """For each person: a line of output without its answer, and the templates of their usable images."""
-    results = reader.read(list(chain(*people)))
-    for person in people:
-        own = [(entry, of_scheme(result, reader.scheme)) for entry, result in islice(results, len(person))]
-        for entry, result in own:
-            report.count(entry.path, error_of(result))
-        (first, result), probe = own[0], templates_in(own)
-        row = row_of(Entry(first.path) if grouped else first, None if probe else result, id=None, distance=None)
-        yield row | ({"paths": [entry.path for entry in person]} if grouped else {}), probe
+def _probe(visit: Visit, scheme: str | Scheme, grouped: bool, report: Report) -> tuple[Row, Probe]:
+    """A person's line of output without its answer, and the templates of their usable images."""
+    visit = [(entry, of_scheme(result, scheme)) for entry, result in visit]
+    for entry, result in visit:
+        if error := error_of(result):
+            report.fail(entry.path, error)
+    (first, result), probe = visit[0], templates_in(visit)
+    row = row_of(Entry(first.path) if grouped else first, None if probe else result, id=None, distance=None)
+    return row | ({"paths": [entry.path for entry, _ in visit]} if grouped else {}), probe
 
 
 def _answer(
@@ -139,7 +139,8 @@ def identify(
         entries = list(chain(*people))
         widths = {**path_columns(entries), **({"rank": 0, "answer": 0} if top else {}), "distance": 8, "id": 0}
         with Report(as_json, widths, len(entries)) as report:
-            for batch in chunks(_probes(reader, people, one_person or by_id, report), PROBES_TOGETHER):
+            for visits in chunks(visits_of(reader, people, report), PROBES_TOGETHER):
+                batch = [_probe(visit, reader.scheme, one_person or by_id, report) for visit in visits]
                 _answer(gallery, batch, top, settings, report)
                 for row, _ in batch:
                     for line in [row] if as_json else _ranked(row):

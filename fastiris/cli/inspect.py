@@ -8,6 +8,7 @@ from fastiris import inspection
 from fastiris.cli import options
 from fastiris.errors import NoIrisError
 from fastiris.inputs.images import read_image
+from fastiris.platforms import open_private
 
 
 @click.command()
@@ -21,7 +22,7 @@ def inspect(image: str, output: str, index: int | None, model: str | None) -> No
     if os.path.exists(output) and os.path.samefile(image, output):
         raise click.UsageError("the output is the image itself; name another file")
     picture, refusal = inspection.inspect(pixels, model)
-    with open(output, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:  # it shows an iris
+    with open_private(output) as file:  # it shows an iris
         picture.save(file, "PNG")
     if refusal:
         raise NoIrisError(f"{image}: {refusal}")

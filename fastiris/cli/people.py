@@ -2,11 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import islice
 
-from fastiris.cli.sources import Reader, of_scheme
+from fastiris.cli.output import Report
+from fastiris.cli.sources import Reader, Result, templates_in
 from fastiris.errors import ConflictError, InputError
 from fastiris.inputs import manifest
 from fastiris.inputs.listing import Entry
@@ -20,6 +21,13 @@ REMEDY = (
 )
 
 Person = list[Entry]  # the images that one INPUT has under one id
+Visit = list[tuple[Entry, Result]]  # a person's images, each with what it gave
+
+
+def visits_of(reader: Reader, people: Sequence[Person], report: Report) -> Iterator[Visit]:
+    """Read everyone's images as one batch, and hand them out by person."""
+    results = report.advancing(reader.read([entry for person in people for entry in person]))
+    return (list(islice(results, len(person))) for person in people)
 
 
 def _origin(path: str, id_pattern: str | None) -> str:
@@ -34,16 +42,12 @@ def _sample(items: Sequence[object], size: int) -> slice:
 
 
 def _same_person(reader: Reader, first: Person, second: Person) -> bool | None:
-    """Whether two inputs' images can be one person's; None if one has no usable image."""
-    samples = [person[_sample(person, SAMPLED_IMAGES)] for person in (first, second)]
-    held, new = ([result for _, result in reader.read(sample) if isinstance(result, list)] for sample in samples)
-    if not held or not new:
-        return None
-    scheme = held[0][0].scheme
-    if any(of_scheme(result, scheme) is not result for result in held + new):
+    """Whether two inputs' images can be one person's; None if there is nothing to compare."""
+    held, new = (templates_in(reader.read(person[_sample(person, SAMPLED_IMAGES)])) for person in (first, second))
+    if not held or not new or len({template.scheme for template in held + new}) > 1:
         return None
     try:
-        eyes_to_add(first[0].id, list(chain(*held)), list(chain(*new)), scheme)
+        eyes_to_add(first[0].id, held, new, held[0].scheme)
     except ConflictError:
         return False
     return True

@@ -13,7 +13,7 @@ from fastiris.codes.template import MAGIC, Template
 from fastiris.compat.formats import FORMATS
 from fastiris.errors import FastIrisError
 from fastiris.inputs import template_files
-from fastiris.inputs.files import opened, read_all
+from fastiris.inputs.files import PathLike, opened, read_all
 from fastiris.inputs.listing import Entry, is_image, list_inputs
 from fastiris.pipeline import extract_eyes
 
@@ -32,12 +32,16 @@ def _is_template_file(path: str) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
+def read_template(path: PathLike) -> Template:
+    with opened(path) as file:
+        return Template.from_bytes(read_all(file, template_files.MAX_FILE_BYTES))
+
+
 def _templates_in(entry: Entry, file_format: str | None, model: ModelLike, scheme: str | Scheme) -> list[Template]:
     if file_format is not None:
         return [FORMATS[file_format].read(entry).with_side(entry.side)]
     if _is_template_file(entry.path):
-        with opened(entry) as file:
-            template = Template.from_bytes(read_all(file, template_files.MAX_FILE_BYTES))
+        template = read_template(entry)
         return [template.with_side(template.side or entry.side)]
     return extract_eyes(entry, model=model, scheme=scheme)
 

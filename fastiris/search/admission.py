@@ -31,7 +31,8 @@ class Admission:
     Attributes
     ----------
     added, known : list of Template
-        Those that went in, and those that the id held already. Any others were not among the best of their eye.
+        Those that went in, and those that the id held already. Any others were not among the best of their eye,
+        or were too poor to place.
     other_ids : tuple of str
         The other ids that hold one of the eyes, closest first.
     error : FastIrisError or None
@@ -104,7 +105,8 @@ def _choose(
         return []
     eyes = group_eyes(held, offered, scheme) if rules.trust_ids else eyes_to_add(admission.id, held, offered, scheme)
     chosen = [_best(eye, set(map(id, new)), rules.keep) for eye in eyes]
-    admission.added = new if rules.keep is None else list(chain(*chosen))
+    kept = set(map(id, chain(*chosen)))
+    admission.added = [template for template in new if id(template) in kept]
     probes_per_eye = {"refuse": KEPT_PER_EYE, "report": 1, "ignore": 0}[rules.duplicates]
     return [template for best in chosen for template in best[:probes_per_eye]]
 

@@ -10,7 +10,8 @@ from fastiris.errors import ConflictError
 
 WRONG_LINK_RATE = 1e-4  # the chance that some pair among an id's templates makes two eyes look like one
 ANCHORS = 6  # how many of an eye's templates the others are compared with
-TELLING_QUALITY = 40  # below it, a template may fail to match its own eye
+TELLING_QUALITY = 25  # in near infrared, the images that match no other of their own eye score less
+OWN_ID = "give each person an id of their own"
 
 
 def quality_of(template: Template) -> float:
@@ -70,7 +71,9 @@ def _obstacle(id: str, eyes: list[Eye], another: Eye, recognised: bool) -> str |
     return None
 
 
-def eyes_to_add(id: str, held: Sequence[Template], new: Sequence[Template], scheme: Scheme) -> list[Eye]:
+def eyes_to_add(
+    id: str, held: Sequence[Template], new: Sequence[Template], scheme: Scheme, remedy: str = OWN_ID
+) -> list[Eye]:
     """The eyes that the new templates show, if they and the held ones are one person's; or else `ConflictError`.
 
     An eye that matches nothing held must come with one that does, or with a side that is still free. A poor template
@@ -84,7 +87,7 @@ def eyes_to_add(id: str, held: Sequence[Template], new: Sequence[Template], sche
         if obstacle is None:
             eyes.append(another)
         elif another.is_distinct or not recognised:
-            raise ConflictError(f"{obstacle}: give each person an id of their own", (id,))
+            raise ConflictError(f"{obstacle}: {remedy}", (id,))
     return [eye for eye in eyes if eye.new]
 
 
@@ -96,4 +99,4 @@ def require_same_person(id: str, held: Sequence[Template], incoming: Sequence[Te
             "give a prefix, or open the gallery with a scheme from fastiris.calibrate",
             (id,),
         )
-    eyes_to_add(id, held, incoming, scheme)
+    eyes_to_add(id, held, incoming, scheme, "give a prefix, or rename one of the two people")

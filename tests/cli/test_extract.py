@@ -40,3 +40,4 @@ def test_nothing_is_overwritten_or_mixed(command, place):
     place({"may/ada/0.png": (0, 0), "june/ada/0.png": (0, 1), "other/ada/0.png": (1, 0)})
     assert command("extract", "may", "june", "-o", "out").exit_code == 0 and len(os.listdir("out/ada")) == 2
     assert command("extract", "may", "other", "-o", "mixed").exit_code == 2 and not Path("mixed").exists()
+    assert command("extract", "other", "-o", "out").exit_code == 2 and len(os.listdir("out/ada")) == 2
