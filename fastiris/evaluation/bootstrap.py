@@ -36,19 +36,19 @@ class Estimate:
 
     value: float
     resamples: Array
-    trials: int | None = None
+    trials: int
+    least: float = 0.0
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.resamples - other.resamples)
+        return Estimate(self.value - other.value, self.resamples - other.resamples, self.trials, least=-1.0)
 
     def figure(self) -> Figure:
-        """The value and its 95% interval. Resamples of no errors hold none, so the rule of three widens it there."""
+        """The value and its 95% interval. Resamples hold no error that was not seen: the rule of three adds those."""
         known = np.append(self.resamples[~np.isnan(self.resamples)], self.value)
         low, high = np.quantile(known, [0.025, 0.975]).tolist()
-        if self.trials:
-            margin = min(LEAST_ERRORS / self.trials, 1)
-            low, high = min(low, 1 - margin), max(high, margin)
-        return {"value": self.value, "low": low, "high": high}
+        margin = LEAST_ERRORS / self.trials
+        low, high = min(low, self.value - margin), max(high, self.value + margin)
+        return {"value": self.value, "low": max(low, self.least), "high": min(high, 1.0)}
 
 
 def plain(figures: Any) -> Any:

@@ -35,6 +35,7 @@ def test_no_rate_that_the_pairs_cannot_support():
     errors = Errors(as_pairs(samples, samples, 1.0 * (samples >= 60), samples < 60), Bootstrap(samples, 0))
     at = errors.misses_at((0.01, 0.009))
     assert at["0.009"] is None and at["0.01"].figure() == {"value": 0, "low": 0, "high": 3 / 60}
+    assert (errors.eer() - errors.eer()).figure() == {"value": 0, "low": -3 / 60, "high": 3 / 60}
     assert min(errors.trade_off()[0]) == pytest.approx(3 / 300)
 
 
