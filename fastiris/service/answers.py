@@ -1,5 +1,6 @@
 """The bodies of the answers, as the OpenAPI description gives them. A field that was not set is left out."""
 
+from abc import abstractmethod
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -15,7 +16,14 @@ class Refusal(BaseModel):
     hint: str = Field(description="What to tell the person at the camera.")
 
 
-class _OfImages(BaseModel):
+class Answer(BaseModel):
+    @property
+    @abstractmethod
+    def outcome(self) -> str:
+        """A word for the log."""
+
+
+class _OfImages(Answer):
     refused: list[Refusal] = Field(default=[], description="The uploads that were left out, if any.")
 
 
@@ -23,20 +31,36 @@ class Enrolled(_OfImages):
     id: str
     added: int = Field(description="The number of templates that were kept; 0 if the id held them all already.")
 
+    @property
+    def outcome(self) -> str:
+        return "enrolled" if self.added else "known"
+
 
 class Identified(_OfImages):
     id: str | None = Field(description="Whose eyes these are, or null.")
     distance: float | None = Field(default=None, description=_DISTANCE)
+
+    @property
+    def outcome(self) -> str:
+        return "no_match" if self.id is None else "match"
 
 
 class Verified(_OfImages):
     is_match: bool
     distance: float | None = Field(default=None, description=_DISTANCE)
 
+    @property
+    def outcome(self) -> str:
+        return "match" if self.is_match else "no_match"
 
-class Removed(BaseModel):
+
+class Removed(Answer):
     id: str
     removed: int = Field(description="The number of templates that were erased.")
+
+    @property
+    def outcome(self) -> str:
+        return "removed"
 
 
 class Health(BaseModel):

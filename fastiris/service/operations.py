@@ -9,7 +9,10 @@ from fastiris.codes.template import Template
 from fastiris.errors import GalleryError
 from fastiris.gallery import Gallery
 from fastiris.search.limits import DEFAULT_FPIR
+from fastiris.service import uploads
 from fastiris.service.answers import Enrolled, Identified, Removed, Verified
+from fastiris.service.forms import Form
+from fastiris.service.log import Entry
 from fastiris.service.problems import Refused
 
 
@@ -39,36 +42,50 @@ class Operations:
 
     def _is_new(self) -> bool:
         """Whether nobody has been enrolled yet. A gallery that was there and has gone is a fault, and not empty."""
-        if self._gallery.exists():
-            self._has_existed = True
-            return False
-        if self._has_existed:
+        self._has_existed = self._has_existed or self._gallery.exists()
+        return not self._has_existed
+
+    def _require_still_there(self) -> None:
+        if not self._is_new() and not self._gallery.exists():
             raise GalleryError(f"{self._gallery.path} has gone; put it back, or start the service again for a new one")
-        return True
 
     def _require_known(self, id: str) -> None:
-        if self._is_new() or id not in self._gallery:
+        if id not in self._gallery:
+            self._require_still_there()
             raise Refused(404, "unknown_id", "the gallery has no such id")
+
+    def _eyes(self, form: Form, entry: Entry) -> tuple[list[Template], dict[str, Any]]:
+        """The person's templates, and the part of the answer that lists the refused images."""
+        eyes, refusals = uploads.templates_of(form.images, form.side, self._gallery)
+        entry.finished("extract")
+        return eyes, {"refused": refusals} if refusals else {}
 
     def _shown(self, distance: float | None) -> dict[str, Any]:
         return {"distance": distance} if self._settings.show_distances else {}
 
-    def enroll(self, id: str, eyes: list[Template]) -> Enrolled:
-        self._is_new()
-        added = self._gallery.enroll(id, eyes, min_quality=self._settings.min_quality, fpir=self._settings.fpir)
+    def enroll(self, form: Form, entry: Entry) -> Enrolled:
+        """Keep a person's eyes. The answer comes once they are on disk; it is 409 if they or the id are another's."""
+        eyes, refused = self._eyes(form, entry)
+        self._require_still_there()  # or enrolling would begin another
+        added = self._gallery.enroll(form.id, eyes, min_quality=self._settings.min_quality, fpir=self._settings.fpir)
         self._has_existed = True
-        return Enrolled(id=id, added=added)
+        return Enrolled(id=form.id, added=added, **refused)
 
-    def identify(self, eyes: list[Template]) -> Identified:
+    def identify(self, form: Form, entry: Entry) -> Identified:
+        """Say whose eyes these are."""
+        eyes, refused = self._eyes(form, entry)
         fpir, threshold = self._settings.fpir, self._settings.threshold
         found = None if self._is_new() else self._gallery.identify(eyes, fpir=fpir, threshold=threshold)
-        return Identified(id=found.id if found else None, **self._shown(found.distance if found else None))
+        return Identified(id=found.id if found else None, **self._shown(found.distance if found else None), **refused)
 
-    def verify(self, id: str, eyes: list[Template]) -> Verified:
-        self._require_known(id)
-        comparison = self._gallery.verify(id, eyes, fmr=self._settings.fmr, threshold=self._settings.threshold)
-        return Verified(is_match=comparison.is_match, **self._shown(comparison.distance))
+    def verify(self, form: Form, entry: Entry) -> Verified:
+        """Say whether these eyes are this person's. An unknown id gets 404."""
+        self._require_known(form.id)
+        eyes, refused = self._eyes(form, entry)
+        comparison = self._gallery.verify(form.id, eyes, fmr=self._settings.fmr, threshold=self._settings.threshold)
+        return Verified(is_match=comparison.is_match, **self._shown(comparison.distance), **refused)
 
-    def remove(self, id: str) -> Removed:
-        self._require_known(id)
-        return Removed(id=id, removed=self._gallery.remove(id))
+    def remove(self, form: Form, entry: Entry) -> Removed:
+        """Erase a person. The answer comes once they are gone from the files. An unknown id gets 404."""
+        self._require_known(form.id)
+        return Removed(id=form.id, removed=self._gallery.remove(form.id))

@@ -1,11 +1,11 @@
 """From each kind of error to its answer."""
 
 from http import HTTPStatus
-from typing import Any
 
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import Response
+from python_multipart.exceptions import FormParserError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from fastiris.errors import ConflictError, FastIrisError, IncompatibleError, InputError, NoIrisError
 from fastiris.service.answers import Problem
@@ -20,17 +20,7 @@ class Refused(HTTPException):
         self.reason = reason
 
 
-EXPECTED = (HTTPException, RequestValidationError, FastIrisError, OSError, MemoryError)
-
-
-def _invalid_field(error: dict[str, Any]) -> str:
-    """Pydantic's own report quotes the input, which may be an image."""
-    name = error["loc"][min(1, len(error["loc"]) - 1)]
-    if error["type"] == "missing":
-        return f"the field {name} is missing or empty; send it in a multipart/form-data body"
-    if name == "image":
-        return "the field image holds text; send each image as a file, with a file name"
-    return f"the field {name}: {error['msg']}"
+EXPECTED = (HTTPException, ClientDisconnect, FormParserError, FastIrisError, OSError, MemoryError)
 
 
 def _described(error: Exception) -> tuple[int, Problem]:
@@ -39,13 +29,13 @@ def _described(error: Exception) -> tuple[int, Problem]:
             return error.status_code, Problem(detail=error.detail, reason=error.reason)
         case HTTPException():
             return error.status_code, Problem(detail=error.detail, reason=HTTPStatus(error.status_code).name.lower())
-        case RequestValidationError():
-            return 400, Problem(detail=_invalid_field(error.errors()[0]), reason="bad_request")
+        case ClientDisconnect():
+            return 400, Problem(detail="the body was cut off", reason="disconnected")
         case NoIrisError():
             return 422, Problem(detail=str(error), reason=error.reason, hint=error.hint)
         case ConflictError():
             return 409, Problem(detail=str(error), reason="conflict", ids=list(error.ids))
-        case InputError():
+        case InputError() | FormParserError():
             return 400, Problem(detail=str(error), reason="bad_request")
         case IncompatibleError():
             return 400, Problem(detail=str(error), reason="incompatible")

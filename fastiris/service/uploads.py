@@ -6,13 +6,7 @@ from fastiris.gallery import Gallery
 from fastiris.inputs.images import Frame, read_frames
 from fastiris.pipeline import extract_eyes
 from fastiris.service.answers import Refusal
-from fastiris.service.limits import MAX_IMAGES
-from fastiris.service.problems import Refused
-
-
-def require_few(count: int) -> None:
-    if count > MAX_IMAGES:
-        raise Refused(413, "too_many_images", f"a request may hold at most {MAX_IMAGES} images or templates")
+from fastiris.service.forms import require_few
 
 
 def _contents(place: int, upload: bytes) -> list[Frame] | list[Template]:

@@ -8,8 +8,10 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
+from image_files import encoded, record
 from PIL import Image
 
 import fastiris
@@ -86,6 +88,15 @@ def test_templates_files_of_several_images_and_sides(client, gallery, photo):
     assert client.ask("remove", id="Zoë & co").json()["removed"] == 2
 
 
+def test_a_record_and_a_frame_of_two_eyes(client, gallery, photo):
+    right, left = (fastiris.read_image(photo(i)) for i in (2, 3))
+    assert client.ask("enroll", record(2011, [right, left]), id="bo").json()["added"] == 2
+    assert sorted(each.side for each in gallery.templates("bo")) == ["left", "right"]
+    frame = np.hstack([fastiris.read_image(photo(i, 1)) for i in (2, 3)])
+    assert client.ask("identify", encoded(frame, "BMP")).json() == {"id": "bo"}
+    assert refusal(client.ask("identify", photo(1, 1), photo(2, 1))) == (409, "conflict")
+
+
 def test_a_refused_image_gives_its_reason_and_hint(client, photo):
     with pytest.raises(fastiris.NoIrisError) as expected:
         fastiris.extract(BLANK)
@@ -105,6 +116,7 @@ def test_bad_input_is_a_4xx_that_names_the_cause_and_changes_nothing(client, gal
         "as a file": client.ask("enroll", id="bo", image="eye.png"),
         "field side": client.ask("enroll", eye, id="bo", side="up"),
         "more than once": client.ask("remove", id=["ada", "bo"]),
+        "as text": client.post("/remove", files={"id": b"ada"}, headers=headers),
         "image 1": client.ask("enroll", eye, eye[:999], id="bo"),
         "image 0": client.ask("enroll", b"", id="bo"),
         "checksum": client.ask("enroll", template[:-9], id="bo"),
@@ -132,8 +144,9 @@ def test_tokens(client, photo):
 def test_the_description_needs_no_token_and_gives_the_forms(client):
     description = client.get("/openapi.json").json()
     enroll = description["paths"]["/enroll"]["post"]
-    form = description["components"]["schemas"]["Body_enroll"]
-    assert enroll["security"] == [{"token": []}] and list(enroll["requestBody"]["content"]) == ["multipart/form-data"]
+    form = enroll["requestBody"]["content"]["multipart/form-data"]["schema"]
+    assert enroll["operationId"] == "enroll" and enroll["security"] == [{"token": []}]
+    assert description["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
     assert form["required"] == ["id", "image"] and form["properties"]["image"]["items"]["format"] == "binary"
 
 
