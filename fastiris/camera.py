@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from fastiris.errors import InputError, NoIrisError
+from fastiris.errors import ConflictError, InputError, NoIrisError
 from fastiris.eye.plausibility import CONCLUSIVE, shortcoming
 from fastiris.eye.segmentation import survey, usable_eyes
 from fastiris.gallery import Gallery
@@ -79,7 +79,11 @@ def decide(gallery: Gallery, frame: ImageLike, **options: Any) -> Decision:
     except NoIrisError as error:
         return _too_poor(error)
     quality = max(probe.quality or 0.0 for probe in probes)
-    if found := gallery.identify(probes if len(probes) > 1 else probes[0], **options):
+    try:
+        found = gallery.identify(probes, **options)
+    except ConflictError as error:  # the eyes name two people
+        return _too_poor(NoIrisError(str(error), "several_eyes"), quality)
+    if found:
         return Decision("match", found.id, found.distance, quality)
     doubts = [doubt for eye in eyes if (doubt := shortcoming(*eye.usable(), CONCLUSIVE))]
     return _too_poor(doubts[0], quality) if len(doubts) == len(eyes) else Decision("no_match", quality=quality)

@@ -79,3 +79,7 @@ def test_eyes_of_two_people_are_reported(command, gallery, two_eyes, eye_folder,
         ("eye003", []),
     ]
     assert result.exit_code == 2
+    lines = f"{tmp_path / 'mixed.png'}\n{eye_folder / 'eye003/1.png'}\n"
+    refusal, match = command("identify", gallery, "-", "--json", input=lines).rows
+    assert (refusal["outcome"], refusal["id"], match["id"]) == ("refused", None, "eye003")
+    assert "'eye001'" in refusal["error"] and "'eye002'" in refusal["error"]
