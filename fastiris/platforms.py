@@ -113,6 +113,7 @@ if sys.platform == "win32":
 
 else:
     import fcntl
+    import shlex
 
     _BINARY = 0
 
@@ -128,7 +129,7 @@ else:
 
     def how_to_make_private(path: _Path) -> str:
         """The command for a user to run."""
-        return f"chmod -R go= '{path}'"
+        return f"chmod -R go= {shlex.quote(os.fspath(path))}"
 
     def give_to_folder_owner(descriptor: int, folder: _Path) -> None:
         """A private file that root makes in another's folder would lock its owner out."""
@@ -190,11 +191,12 @@ def after_fork(reset: Callable[[], None]) -> None:
 
 def holes(descriptor: int, start: int, stop: int) -> Iterator[tuple[int, int]]:
     """The ranges of a file that have no space of their own. Touching one through a map can take space, or kill."""
-    while sys.platform == "linux" and start < stop and (first := os.lseek(descriptor, start, os.SEEK_HOLE)) < stop:
-        start = stop
-        with suppress(OSError):  # the hole goes on to the end
-            start = min(os.lseek(descriptor, first, os.SEEK_DATA), stop)
-        yield first, start
+    if sys.platform == "linux":
+        while start < stop and (first := os.lseek(descriptor, start, os.SEEK_HOLE)) < stop:
+            start = stop
+            with suppress(OSError):  # the hole goes on to the end
+                start = min(os.lseek(descriptor, first, os.SEEK_DATA), stop)
+            yield first, start
 
 
 def make_hole(descriptor: int, start: int, stop: int) -> None:

@@ -224,7 +224,7 @@ class Catalogue:
             self.identity = identity
         if self._connection is None:
             self._connection = sqlite3.connect(
-                _address(self.path), BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
+                _address(self.path), timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
             )
             try:
                 for pragma in PRAGMAS:

@@ -1,16 +1,10 @@
-"""Mend a gallery: keep every intact row that was live, wipe the rest, and write a new catalogue.
-
-A row vouches for itself with its seals, and an erased one is blank, so the rows alone are enough. What is left of the
-catalogue adds which slots were free, and a second witness for rows whose seals are damaged.
-"""
+"""Mend a gallery: keep every intact row that was live, wipe the rest, and write a new catalogue."""
 
 import os
 import zlib
-from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,15 +16,14 @@ from fastiris.codes.scheme import Scheme
 from fastiris.codes.schemes import ma
 from fastiris.errors import GalleryError
 from fastiris.store import catalogue, checking, folder, rows
-from fastiris.store.catalogue import Catalogue, State, Transaction
+from fastiris.store.catalogue import Catalogue, State
 from fastiris.store.damage import DamageError
-from fastiris.store.layout import FILE_PREFIXES, FIRST_ROWS, FORMAT_VERSION, Layout, catalogue_checksums, layout_of
+from fastiris.store.layout import FILE_PREFIXES, FIRST_ROWS, FORMAT_VERSION, Layout, layout_of
 from fastiris.store.reader import Store
-from fastiris.store.segments import BATCH_ROWS, ENTRY, Segments, slots_in
+from fastiris.store.salvage import Remains, Verdict, judge
+from fastiris.store.segments import BATCH_ROWS, Segments, slots_in
 from fastiris.store.stream import Description
 from fastiris.store.writer import NO_SLOTS, Writer, failing_clearly, lock_of
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,45 +46,6 @@ class Repair:
     mended: tuple[str, ...] = ()
 
 
-class _Remains:
-    """What can still be read of a catalogue."""
-
-    def __init__(self, old: Catalogue) -> None:
-        self._old = old
-        self.state = state = self._read(Transaction.state, None)
-        self.model = self._read(lambda db: db.model(state), None) if state else None
-        dead = self._read(lambda db: db.dead(state), None) if state else None
-        self.knows_the_dead = dead is not None
-        self.free = self._read(lambda db: db.listed("free"), NO_SLOTS) if dead is None else dead
-        self.dirty = self._read(lambda db: db.listed("dirty"), NO_SLOTS)
-
-    def _read(self, part: Callable[[Transaction], T], otherwise: T) -> T:
-        if self._old.exists():
-            with suppress(DamageError), self._old.transaction() as db:
-                return part(db)
-        return otherwise
-
-    def entries(self, slots: Array) -> Array:
-        """An entry for each slot of a piece; its generation is 0 where there is none."""
-        found, entries = self._read(lambda db: db.entries(slots), np.empty(0, ENTRY)), np.zeros(len(slots), ENTRY)
-        found = found[(slots[0] <= found["slot"]) & (found["slot"] <= slots[-1])]
-        entries[found["slot"] - slots[0]] = found
-        return entries
-
-    def were_dead(self, slots: Array, is_listed: Array) -> Array:
-        dead = np.isin(slots, self.free)
-        if not self.knows_the_dead:
-            dead = (dead | np.isin(slots, self.dirty)) & ~is_listed
-        return dead | (slots >= self.state.high) if self.state else dead
-
-    def came_later(self, slots: Array, generations: Array) -> Array:
-        """The rows that were added after this catalogue was copied, unlike those of an add that it saw begin."""
-        if self.state is None:
-            return np.zeros(len(slots), np.bool_)
-        begun = np.isin(slots, self.dirty) | ((self.state.high <= slots) & (slots < self.state.reserved))
-        return (generations > self.state.generation) & ~(begun & (generations == self.state.generation + 1))
-
-
 @dataclass
 class _Tally:
     dead: list[Array] = field(default_factory=lambda: [NO_SLOTS])
@@ -103,44 +57,27 @@ class _Tally:
     generation: int = 0
     has_later_rows: bool = False
 
+    def count_in(self, slots: Array, verdict: Verdict) -> None:
+        self.dead.append(slots[~verdict.is_kept])
+        self.dirty.append(slots[~verdict.is_kept & verdict.is_used])
+        self.lost_ids.update(verdict.lost_ids)
+        self.kept += int(verdict.is_kept.sum())
+        self.lost += int(verdict.is_lost.sum())
+        self.end = max(self.end, int(slots[verdict.is_used].max(initial=-1)) + 1)
+        self.generation = max(self.generation, int(verdict.generations[verdict.is_kept].max(initial=0)))
+        self.has_later_rows |= bool(verdict.came_later.any())
 
-def _mend_piece(segments: Segments, piece: slice, remains: _Remains, tally: _Tally) -> Array:
+
+def _mend_piece(segments: Segments, piece: slice, remains: Remains, tally: _Tally) -> Array:
     """Rewrite the seals and derived columns of the rows that are kept, and return their entries."""
-    layout, slots = segments.layout, slots_in(piece)
-    stored, listed = segments.load_all(layout.columns, piece), remains.entries(slots)
-    seals, is_listed = segments.seals(stored["seals"]), listed["generation"] > 0
-    is_used = np.any([column.any(1) for column in stored.values()], axis=0)
-
-    fits = (
-        segments.seals(layout.completed(stored, slots, seals["generation"])["seals"])["checksums"] == seals["checksums"]
-    )
-    is_sealed = fits[:, [layout.seal_index[name] for name in layout.essential]].all(1)
-    as_listed = segments.seals(layout.completed(stored, slots, listed["generation"])["seals"])
-    is_vouched_for = is_listed & (catalogue_checksums(as_listed) == listed["checksum"])
-    generations = np.where(is_vouched_for, listed["generation"], seals["generation"].view(np.int64))
-    # An old copy of a row file can hold someone who was erased, in a slot that has been used again since.
-    is_outdated = (generations < listed["generation"]) & (catalogue_checksums(seals) != listed["checksum"])
-
-    was_dead, came_later = remains.were_dead(slots, is_listed), is_sealed & remains.came_later(slots, generations)
-    is_kept = (is_sealed | is_vouched_for) & ~is_outdated & (~was_dead | came_later)
-    is_lost = ~is_kept & ~was_dead & (is_listed | is_used | remains.knows_the_dead)
-    is_named = is_lost & ~is_outdated & is_used & fits[:, layout.seal_index[layout.holder("id")]]
-    for i, name in zip(np.flatnonzero(is_lost), layout.ids_in(rows.taken(stored, is_lost)), strict=True):
-        if name and (is_named[i] or (is_listed[i] and rows.id_hash(name) == listed["id_hash"][i])):
-            tally.lost_ids.add(name.decode(errors="replace"))
-
-    whole = layout.completed(stored, slots, generations)
+    slots, stored = slots_in(piece), segments.load_all(segments.layout.columns, piece)
+    verdict = judge(segments, slots, stored, remains)
+    whole = segments.layout.completed(stored, slots, verdict.generations)
     differs = np.any([(whole[name] != stored[name]).any(1) for name in whole], axis=0)
-    for run in segments.runs(slots[is_kept & differs]):
+    for run in segments.runs(slots[verdict.is_kept & differs]):
         segments.write(run, rows.taken(whole, slice(run.start - piece.start, run.stop - piece.start)))
-
-    tally.dead.append(slots[~is_kept])
-    tally.dirty.append(slots[~is_kept & is_used])
-    tally.kept, tally.lost = tally.kept + int(is_kept.sum()), tally.lost + int(is_lost.sum())
-    tally.end = max(tally.end, int(slots[is_kept | is_used].max(initial=-1)) + 1)
-    tally.generation = max(tally.generation, int(generations[is_kept].max(initial=0)))
-    tally.has_later_rows |= bool(came_later.any())
-    return segments.entries(slots, whole)[is_kept]
+    tally.count_in(slots, verdict)
+    return segments.entries(slots, whole)[verdict.is_kept]
 
 
 def _has_rows_of(path: Path, layout: Layout, number: int) -> bool:
@@ -159,13 +96,18 @@ def _file_numbers(path: Path, format: int) -> list[int]:
     return sorted(int(number) for number in numbers if len(number) == 5 and number.isdecimal())
 
 
+def _describes_the_rows(path: Path, state: State, spare: Description | None) -> bool:
+    """A catalogue from before the migration, or from a gallery of another scheme, would have every row wiped."""
+    if state.format == 1:
+        return bool(_file_numbers(path, 1)) or not _file_numbers(path, FORMAT_VERSION)
+    has_its_files = bool(_file_numbers(path, FORMAT_VERSION)) or not _file_numbers(path, 1)
+    return has_its_files and (spare is None or spare.scheme.is_comparable(restore(state.scheme)))
+
+
 def _description(
-    path: Path, remains: _Remains, scheme: str | Scheme | None, model: Model, notes: list[str]
+    path: Path, remains: Remains, spare: Description | None, scheme: str | Scheme | None, model: Model, notes: list[str]
 ) -> tuple[Description, int]:
     """The gallery's scheme, model and format: from its catalogue, from the spare copy, or else from the caller."""
-    spare = None
-    with suppress(DamageError):
-        spare = folder.read_spare(path)
     state = remains.state
     stored_model = remains.model or (spare and spare.model)
     if not stored_model:
@@ -193,7 +135,7 @@ def _description(
     )
 
 
-def _write_catalogue(new: Catalogue, path: Path, remains: _Remains, description: Description, format: int) -> _Tally:
+def _write_catalogue(new: Catalogue, path: Path, remains: Remains, description: Description, format: int) -> _Tally:
     state, layout, tally = remains.state, layout_of(description.scheme, format), _Tally()
     known_end = layout.capacity(state.high) if state else 0
     end = max(known_end, layout.first_slot(max(_file_numbers(path, format), default=-1) + 1))
@@ -219,8 +161,13 @@ def _write_catalogue(new: Catalogue, path: Path, remains: _Remains, description:
 
 def _rebuild(store: Store, path: Path, scheme: str | Scheme | None, model: Model, notes: list[str]) -> _Tally:
     store.close()
-    remains, partial = _Remains(store.catalogue), path / f"{catalogue.FILE_NAME}.partial"
-    description, format = _description(path, remains, scheme, model, notes)
+    remains, partial = Remains(store.catalogue), path / f"{catalogue.FILE_NAME}.partial"
+    spare = None
+    with suppress(DamageError):
+        spare = folder.read_spare(path)
+    if remains.state and not _describes_the_rows(path, remains.state, spare):
+        remains = Remains(None)
+    description, format = _description(path, remains, spare, scheme, model, notes)
     folder.discard(path, {partial.name, f"{partial.name}-journal"})
     os.close(folder.open_own(partial, os.O_WRONLY))
     with closing(Catalogue(partial)) as new:

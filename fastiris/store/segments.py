@@ -27,7 +27,7 @@ class Segments:
         self.folder, self.layout, self._mode = folder, layout, mode
         self._open: dict[int, Segment] = {}
         self._unsynced: set[FileSegment] = set()
-        self.verified: dict[str, bytearray] = defaultdict(bytearray)  # for a snapshot: a column's checked blocks
+        self.verified: dict[str, set[int]] = defaultdict(set)  # for a snapshot: a column's checked blocks
 
     def _segment(self, number: int, mode: str | None = None) -> Segment:
         if number not in self._open:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -224,16 +225,14 @@ class Snapshot:
     def _scanned(self, column: str, piece: slice) -> Array:
         """The tiles of a piece where they lie, checked from the first block that has not been checked before."""
         tiles, verified = self.segments.view(column, piece), self.segments.verified[column]
-        block = verified.find(0, piece.start // BLOCK_ROWS, -(-piece.stop // BLOCK_ROWS))
-        start = max(piece.start, BLOCK_ROWS * (len(verified) if block < 0 else block))
+        blocks = range(piece.start // BLOCK_ROWS, -(-piece.stop // BLOCK_ROWS))
+        start = max(piece.start, BLOCK_ROWS * next(filterfalse(verified.__contains__, blocks), blocks.stop))
         if start < piece.stop:
             size = self.segments.layout.sealed[column].tile_rows
             sums = (checksums if size == 1 else tile_checksums)(tiles[(start - piece.start) // size :])
             rest = slice(start, piece.stop)
             self._verify(column, rest, sums[: piece.stop - start], self.segments.view("seals", rest))
-            first, last = -(-start // BLOCK_ROWS), piece.stop // BLOCK_ROWS
-            verified += bytes(max(last - len(verified), 0))
-            verified[first:last] = b"\1" * (last - first)
+            verified.update(range(-(-start // BLOCK_ROWS), piece.stop // BLOCK_ROWS))
         return tiles
 
 

@@ -179,6 +179,20 @@ def test_format_1_with_a_damaged_row(tmp_path):
     assert gallery.repair().lost_ids == ("007",) and held(folder) == ids - {"007"}
 
 
+@pytest.mark.parametrize("kind", ["from before the migration", "of another scheme"])
+def test_a_catalogue_that_is_not_of_these_rows_is_set_aside(tmp_path, kind):
+    folder, other = (
+        format_1(tmp_path),
+        format_1(tmp_path, "usit" if kind == "of another scheme" else "removed", "other"),
+    )
+    for each in (folder, other) if kind == "of another scheme" else (folder,):
+        with Gallery(each) as gallery:
+            gallery.set_model(gallery.model)
+    ids = held(folder)
+    shutil.copy(other / CATALOGUE, folder)
+    assert Gallery(folder).repair().lost == 0 and held(folder) == ids
+
+
 def test_there_is_nothing_to_repair_without_a_gallery(tmp_path):
     with pytest.raises(GalleryError, match="does not exist"):
         Gallery(tmp_path).repair()
