@@ -845,7 +845,7 @@ class Gallery:
         ([('bo', 'bob')], [])
         """
         scanner = self._scanner()
-        pairs = duplicates.pair_count(scanner.count, scanner.count)
+        pairs = duplicates.pair_count(scanner.snapshot)
         limit = identification_limit(self._calibrated(scanner.snapshot), pairs, fpir, threshold)
         return duplicates.find_duplicates(scanner, limit, since, settled, progress)
 
@@ -865,5 +865,4 @@ class Gallery:
         >>> gallery.pair_count()
         1
         """
-        snapshot = self._store.snapshot()
-        return duplicates.pair_count(snapshot.count, len(duplicates.new_slots(snapshot, since)))
+        return duplicates.pair_count(self._store.snapshot(), since)

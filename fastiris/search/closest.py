@@ -64,5 +64,9 @@ class Closest:
         """The rising places that count towards `keep`: all, or the first of each id."""
         if self._ids_at is None or self.keep == 1:
             return np.arange(len(slots))
-        rising, back = np.unique(slots, return_inverse=True)
-        return np.sort(np.unique(self._ids_at(rising)[back], return_index=True)[1])
+        for head in (slots[: 2 * self.keep], slots):  # the first is nearly always enough
+            rising, back = np.unique(head, return_inverse=True)
+            places = np.sort(np.unique(self._ids_at(rising)[back], return_index=True)[1])
+            if len(places) >= self.keep:
+                break
+        return places

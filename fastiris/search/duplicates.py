@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,28 +78,41 @@ class _Task(NamedTuple):
     end: int
 
 
-def new_slots(snapshot: Snapshot, since: datetime | None) -> Array:
-    """The live rows that came into the gallery at or after a time; all of them, without one."""
-    live = snapshot.live_in(slice(0, snapshot.end))
+def _is_new(snapshot: Snapshot, rows: slice, since: datetime | None) -> Array:
+    """Which rows came into the gallery at or after a time; all of them, without one."""
     if since is None:
-        return live
+        return np.ones(rows.stop - rows.start, np.bool_)
     if not isinstance(since, datetime):
         raise InputError(f"since is {since!r}; expected a datetime")
-    arrivals = np.concatenate(
-        [snapshot.read("arrived_at", piece) for piece in snapshot.pieces(0, snapshot.end, FACT_ROWS)]
-    )
-    return live[arrivals[live] >= int(since.timestamp())]
+    pieces = snapshot.pieces(rows.start, rows.stop, FACT_ROWS)
+    return np.concatenate([snapshot.read("arrived_at", piece) >= int(since.timestamp()) for piece in pieces])
 
 
-def pair_count(rows: int, new_rows: int) -> int:
+def _old_and_new(snapshot: Snapshot, since: datetime | None) -> tuple[Array, Array]:
+    """The live slots of the rows that came into the gallery before a time, and of the others."""
+    everything = slice(0, snapshot.end)
+    live = snapshot.live_in(everything)
+    is_new = _is_new(snapshot, everything, since)[live] if len(live) else np.zeros(0, np.bool_)
+    return live[~is_new], live[is_new]
+
+
+def pair_count(snapshot: Snapshot, since: datetime | None = None) -> int:
     """The pairs of rows of which at least one is new."""
-    return new_rows * (rows - new_rows) + new_rows * (new_rows - 1) // 2
+    old, new = map(len, _old_and_new(snapshot, since))
+    return new * old + new * (new - 1) // 2
 
 
-def _matches(limit: float, snapshot: Snapshot, task: _Task) -> list[Hits]:
+def _matches(limit: float, keep: int, since: datetime | None, snapshot: Snapshot, task: _Task) -> list[Hits]:
+    """The matches of each of a task's rows with the old rows, and with the new ones before it."""
+
+    def left_out(piece: slice) -> Array | None:
+        if piece.stop <= task.slots[0]:
+            return None
+        return (np.arange(piece.start, piece.stop) >= task.slots[:, None]) & _is_new(snapshot, piece, since)
+
     rows, columns = slice(0, task.end), (snapshot.read(name, task.slots) for name in ("codes", "descriptor"))
     probes = [StoredProbe(*each) for each in zip(*columns, strict=True)]
-    return run_here(snapshot, Pass(look_for_matches(snapshot, rows), probes, task.end + 1, limit, rows, task.slots))
+    return run_here(snapshot, Pass(look_for_matches(snapshot, rows), probes, keep, limit, rows, True, left_out))
 
 
 def _described(snapshot: Snapshot, slots: Array) -> dict[int, _Row]:
@@ -131,13 +145,15 @@ class _Ledger:
     def enter(self, row: _Row, matches: Iterator[tuple[_Row, float]]) -> None:
         """Note a row's matches, which come closest first."""
         by_id: dict[str, list[tuple[_Row, float]]] = {}
+        most = None
         for other, distance in matches:
-            if other.id != row.id and frozenset((row.id, other.id)) not in self._settled:
+            if other.id != row.id:
                 by_id.setdefault(other.id, []).append((other, distance))
             if len(by_id) > CROWD_IDS and distance <= self._same_eye:
-                by_id = dict(list(by_id.items())[:IDS_OF_A_CROWD])
+                most = IDS_OF_A_CROWD
                 break
-        for found in by_id.values():
+        unsettled = (found for id, found in by_id.items() if frozenset((row.id, id)) not in self._settled)
+        for found in islice(unsettled, most):
             for other, distance in found:
                 self._note(*((row, other) if row.id < other.id else (other, row)), distance)
 
@@ -161,22 +177,16 @@ def find_duplicates(
     progress: Callable[[int], Any] | None = None,
 ) -> list[Duplicate]:
     """Compare each new row with the old rows and with the new ones before it, so that each pair is met once."""
-    snapshot = scanner.snapshot
-    ledger, new = _Ledger(settled, snapshot.scheme.threshold or limit), new_slots(snapshot, since)
-    is_old = np.ones(snapshot.end, np.bool_)
-    is_old[new] = is_old[snapshot.dead] = False
-    end_of_old = int(np.flatnonzero(is_old).max(initial=-1)) + 1
-    groups = spans(len(new), PROBES_PER_PASS)
-    tasks = [_Task(new[group], max(int(new[group][-1]) + 1, end_of_old)) for group in groups]
-    old_rows = snapshot.count - len(new)
-    for group, found in zip(groups, scanner.map(partial(_matches, limit), tasks), strict=True):
-        hits = {
-            slot: each.at((each.slots < slot) | is_old[each.slots])
-            for slot, each in zip(new[group].tolist(), found, strict=True)
-        }
-        _enter(ledger, snapshot, {slot: each for slot, each in hits.items() if len(each.slots)})
+    snapshot, same_eye = scanner.snapshot, scanner.snapshot.scheme.threshold or limit
+    ledger, (old, new) = _Ledger(settled, same_eye), _old_and_new(snapshot, since)
+    keep = CROWD_IDS + 2 if limit <= same_eye else snapshot.end  # a row's own id, and enough others to show a crowd
+    groups, last_old = spans(len(new), PROBES_PER_PASS), int(old.max(initial=0))
+    tasks = [_Task(new[group], max(int(new[group][-1]), last_old) + 1) for group in groups]
+    for group, found in zip(groups, scanner.map(partial(_matches, limit, keep, since), tasks), strict=True):
+        hits = {slot: each for slot, each in zip(new[group].tolist(), found, strict=True) if len(each.slots)}
+        _enter(ledger, snapshot, hits)
         if progress:
-            progress(sum(old_rows + earlier for earlier in range(group.start, group.stop)))
+            progress(sum(len(old) + earlier for earlier in range(group.start, group.stop)))
     return ledger.result()
 
 

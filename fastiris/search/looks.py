@@ -42,8 +42,8 @@ class Pass:
     keep: int
     limit: float
     rows: Rows
-    own_slots: Array | None = None  # of probes that are rows themselves, and are not to find themselves
     by_id: bool = False
+    left_out: Callable[[slice], Array | None] | None = None  # for a piece: (probes, rows), True at pairs to pass over
 
     def keepers(self, snapshot: Snapshot) -> list[Closest]:
         ids_at = partial(snapshot.read, "id") if self.by_id else None
@@ -80,10 +80,8 @@ class Look(ABC):
         table = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         if len(self.snapshot.dead):
             table[:, self.snapshot.dead_in(piece)] = struck
-        if self.job.own_slots is not None:
-            own = self.job.own_slots[list(which)] - piece.start
-            inside = (own >= 0) & (own < size_of(piece))
-            table[inside, own[inside]] = struck
+        if self.job.left_out and (left_out := self.job.left_out(piece)) is not None:
+            table[left_out[list(which)]] = struck
         return table
 
 

@@ -88,7 +88,7 @@ class Scanner:
     ) -> list[Hits]:
         """For each probe, closest first: its `keep` closest rows within `limit`, or `by_id`, enough for `keep` ids."""
         groups = (probes[span] for span in spans(len(probes), PROBES_PER_PASS))
-        return [hits for group in groups for hits in self._run(Pass(look, group, keep, limit, self.rows, by_id=by_id))]
+        return [hits for group in groups for hits in self._run(Pass(look, group, keep, limit, self.rows, by_id))]
 
     def _run(self, job: Pass) -> list[Hits]:
         if self.cluster is None or not isinstance(job.rows, slice):
