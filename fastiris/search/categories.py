@@ -1,7 +1,5 @@
 """The papers' categories of a gallery's rows, and those in which each paper looks for a probe."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from fastiris.checks import Array
@@ -16,8 +14,6 @@ from fastiris.threads import parallel_map
 NO_CATEGORY, DEAD = 0, -1
 PIECE_ROWS = 2048
 
-_known: WeakKeyDictionary[Snapshot, dict[str, Array]] = WeakKeyDictionary()  # a new model makes a new snapshot
-
 
 def _row_categories(snapshot: Snapshot, model: Model, paper: str) -> Array:
     def categorize(piece: slice) -> Array:
@@ -26,13 +22,13 @@ def _row_categories(snapshot: Snapshot, model: Model, paper: str) -> Array:
             return model.categories(snapshot.read("histograms", piece)) * (textons == model.textons_id)
         return double_threshold(snapshot.read("dimensions", piece), *model.thresholds) * (textons != 0)
 
-    known = _known.setdefault(snapshot, {})
-    if paper not in known:
+    key = paper, 0, snapshot.end
+    if key not in snapshot.derived:  # which lasts until the gallery or its model changes
         pieces = list(snapshot.pieces(0, snapshot.end, PIECE_ROWS))
         categories = np.concatenate([each.astype(np.int16) for each in parallel_map(categorize, pieces)])
         categories[snapshot.dead] = DEAD
-        known[paper] = categories
-    return known[paper]
+        snapshot.derived[key] = categories
+    return snapshot.derived[key]
 
 
 def _wanted(model: Model, paper: str, probe: Template) -> Array:

@@ -8,7 +8,7 @@ from weak import weakened
 
 import fastiris
 from fastiris import Gallery, InputError, synthetic
-from fastiris.search import ranking
+from fastiris.search import categories, ranking
 from fastiris.search.nearest import nearest_ids
 
 
@@ -174,3 +174,12 @@ def test_rows_removed_during_a_search_leave_their_places_to_others(strangers, ca
     gallery.remove(["a", "b"])
     gallery.add("c", probe)  # into one of their slots, too late for this search
     assert nearest_ids(scanner, [probe], 3) == [before[2:]] and nearest_ids(scanner, [probe], 1) == [before[2:3]]
+
+
+def test_rows_are_categorized_once_until_the_gallery_changes(captures, monkeypatch):
+    gallery, rounds = Gallery(), []
+    monkeypatch.setattr(categories, "parallel_map", lambda *arguments: rounds.append(1) or map(*arguments))
+    for count, (name, (enrolled, *probes)) in enumerate(zip("ab", captures, strict=False), 1):
+        gallery.add(name, enrolled)
+        assert [gallery.identify(each, strategy="qiu").id for each in probes] == [name, name]
+        assert len(rounds) == count
