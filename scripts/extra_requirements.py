@@ -9,9 +9,14 @@ from importlib.metadata import requires
 def requirements(extra: str) -> Iterator[str]:
     for line in requires("fastiris") or []:
         requirement, _, marker = line.partition(";")
-        if marker.strip() == f'extra == "{extra}"':
-            own = re.fullmatch(r"fastiris\[(.*)\]", requirement)
-            yield from (each for name in own[1].split(",") for each in requirements(name)) if own else [requirement]
+        condition, is_in_extra, _ = marker.partition(f'extra == "{extra}"')
+        if not is_in_extra:
+            continue
+        if own := re.fullmatch(r"fastiris\[(.*)\]", requirement):
+            for name in own[1].split(","):
+                yield from requirements(name)
+        else:
+            yield f"{requirement};{condition.removesuffix(' and ')}" if condition.strip() else requirement
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -11,13 +11,14 @@ from fastiris import __version__
 from fastiris.gallery import Gallery
 from fastiris.service import forms, problems
 from fastiris.service.answers import Answer, Enrolled, Health, Identified, Problem, Removed, Verified
+from fastiris.service.batches import Batches
 from fastiris.service.guard import Guard
 from fastiris.service.log import Entry
 from fastiris.service.operations import Operations, Settings
 from fastiris.service.tokens import Tokens
 from fastiris.threads import get_num_threads
 
-Operation = Callable[[forms.Form, Entry], Answer]
+Start = Callable[[forms.Form, Entry], Future[Any]]  # hands a request to a thread, and gives its `Answer` to come
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "The request is refused."},
@@ -25,20 +26,18 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def _endpoint(
-    operation: Operation, fields: tuple[str, ...], threads: Executor
-) -> Callable[[Request], Awaitable[Response]]:
-    def work(form: forms.Form, entry: Entry) -> Response:
-        entry.finished("wait")
-        answer = operation(form, entry)
-        entry.finished("gallery")
-        entry.outcome = answer.outcome
-        return Response(answer.model_dump_json(exclude_unset=True), media_type="application/json")
+def _on(threads: Executor, operation: Callable[[forms.Form, Entry], Answer]) -> Start:
+    return lambda form, entry: threads.submit(operation, form, entry)
 
+
+def _endpoint(start: Start, fields: tuple[str, ...]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         form, entry = await forms.read(request, fields), request.scope["log_entry"]
         entry.finished("receive")
-        return await asyncio.get_running_loop().run_in_executor(threads, work, form, entry)
+        answer = await asyncio.wrap_future(start(form, entry))
+        entry.finished("gallery")
+        entry.outcome = answer.outcome
+        return Response(answer.model_dump_json(exclude_unset=True), media_type="application/json")
 
     return endpoint
 
@@ -69,16 +68,17 @@ def create_app(gallery: Gallery, tokens: Tokens, settings: Settings) -> FastAPI:
     operations = Operations(gallery, settings)
     # Changes have threads of their own, so that no door waits behind a writer's lock or a disk.
     readers, writers = (ThreadPoolExecutor(get_num_threads(), name) for name in ("fastiris-read", "fastiris-write"))
-    routes: list[tuple[Operation, tuple[str, ...], type[Answer], Executor]] = [
-        (operations.identify, ("image",), Identified, readers),
-        (operations.verify, ("id", "image"), Verified, readers),
-        (operations.enroll, ("id", "image"), Enrolled, writers),
-        (operations.remove, ("id",), Removed, writers),
+    searches = Batches(readers, operations.eyes_of, operations.identify)
+    routes: list[tuple[Callable[..., object], Start, tuple[str, ...], type[Answer]]] = [
+        (operations.identify, searches.submit, ("image",), Identified),
+        (operations.verify, _on(readers, operations.verify), ("id", "image"), Verified),
+        (operations.enroll, _on(writers, operations.enroll), ("id", "image"), Enrolled),
+        (operations.remove, _on(writers, operations.remove), ("id",), Removed),
     ]
-    for operation, fields, answer, threads in routes:
+    for operation, start, fields, answer in routes:
         app.add_api_route(
             f"/{operation.__name__}",
-            _endpoint(operation, fields, threads),
+            _endpoint(start, fields),
             methods=["POST"],
             name=operation.__name__,
             description=operation.__doc__,
