@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from fastiris.store.repair import Repair
     from fastiris.store.transfer import Transfer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BitScheme",
     "Boundary",
