@@ -1,5 +1,6 @@
 """Find the matches of probes at a fraction of the cost of a full look, and lose at most one in 10,000 of them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,12 @@ def look_for_matches(snapshot: Snapshot, rows: Rows) -> type[Look]:
     return SievedLook if is_suited and isinstance(rows, slice) and size_of(rows) >= LEAST_ROWS else FullLook
 
 
+def _trial_rows(snapshot: Snapshot, rows: slice) -> slice:
+    """The first stretch of which enough is live to judge by."""
+    stretches = partial(snapshot.pieces, rows.start, rows.stop, TRIAL_ROWS)
+    return next((each for each in stretches() if 4 * len(snapshot.live_in(each)) >= TRIAL_ROWS), next(stretches()))
+
+
 class SievedLook(FullLook):
     """Compares a sample of the bits first. The pass covers a range of slots that starts with a tile.
 
@@ -39,8 +46,9 @@ class SievedLook(FullLook):
 
     def __init__(self, snapshot: Snapshot, job: Pass) -> None:
         super().__init__(snapshot, job)
-        assert isinstance(snapshot.scheme, BitScheme)
+        assert isinstance(snapshot.scheme, BitScheme) and isinstance(job.rows, slice)
         self._scoring, self._first_limit = snapshot.scheme.scoring, snapshot.scheme.first_look_limit(job.limit)
+        self._trial = _trial_rows(snapshot, job.rows)
         samples = {i: snapshot.scheme.sampler(probe.variants) for i, probe in enumerate(self.prepared)}
         self.plans: dict[int, dict[int, Any]] = {}  # by the number of parts, then by the probe
         for parts, saving in SAVINGS.items():
@@ -50,13 +58,11 @@ class SievedLook(FullLook):
         self._unsieved = list(samples)
 
     def _try(self, samples: dict[int, Array], parts: int, saving: float) -> dict[int, Any]:
-        """The plans of those probes whose survivors among the first rows cost no more than `saving`."""
-        rows = self.job.rows
-        assert isinstance(rows, slice)
+        """The plans of those probes whose survivors in the trial cost no more than `saving`."""
         plans = {i: sieve.plan(sample, parts) for i, sample in samples.items()}
-        marks = self._mark(slice(rows.start, min(rows.start + TRIAL_ROWS, rows.stop)), parts, plans)
-        rotations = np.unpackbits(marks.view(np.uint8), axis=1).sum(1, np.int32) / marks.shape[1]
-        fetches = np.minimum(np.count_nonzero(marks, axis=1) / marks.shape[1], 1 / len(plans))  # the probes share them
+        marks, rows = self._mark(self._trial, parts, plans), max(len(self.snapshot.live_in(self._trial)), 1)
+        rotations = np.unpackbits(marks.view(np.uint8), axis=1).sum(1, np.int32) / rows
+        fetches = np.minimum(np.count_nonzero(marks, axis=1) / rows, 1 / len(plans))  # the probes share them
         return {i: plans[i] for i, cost in zip(plans, rotations + FETCH_COST * fetches, strict=True) if cost <= saving}
 
     def _mark(self, piece: slice, parts: int, plans: dict[int, Any]) -> Array:

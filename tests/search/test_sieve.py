@@ -57,7 +57,8 @@ def test_a_mask_that_hides_just_the_sampled_bits(strangers, captures):
 @pytest.mark.parametrize(("limit", "parts"), [(0.2, [1]), (0.3, [2]), (0.45, [])])
 def test_the_laxer_the_limit_the_more_is_compared(strangers, captures, limit, parts):
     gallery, probe = Gallery(), captures[0][1]
-    gallery.add([*map(str, range(1000)), "a"], [*strangers[:1000], probe])
+    gallery.add([*["gone"] * 300, *map(str, range(700)), "a"], [*strangers[:1000], probe])
+    gallery.remove("gone")
     scanner = gallery._scanner()
     look = SievedLook(scanner.snapshot, Pass(SievedLook, [probe], 10, limit, scanner.rows))
     assert list(look.plans) == parts
