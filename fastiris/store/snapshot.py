@@ -12,6 +12,7 @@ from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
 from fastiris.errors import GalleryError
 from fastiris.kernels.checksum import checksums, from_tiles, tile_checksums, to_tiles
+from fastiris.kernels.sieve import TILE_ROWS
 from fastiris.store import format_1, rows
 from fastiris.store.catalogue import State
 from fastiris.store.damage import damaged
@@ -48,7 +49,7 @@ class Snapshot:
     scheme: Scheme
     dead: Array
     segments: Segments
-    derived: dict[tuple[str, int, int], Array]  # tiles that format 1 lacks, by column and piece
+    derived: dict[tuple[str, int, int], Array]  # what is worked out once for each state, by name and range of slots
 
     @property
     def count(self) -> int:
@@ -105,12 +106,18 @@ class Snapshot:
         """A tiled column at a piece that starts with a tile, as (tiles, bytes). The last may have rows to spare."""
         if column in self.segments.layout.sealed:
             return self._scanned(column, piece)
-        key = column, piece.start, piece.stop
-        if (tiles := self.derived.get(key)) is None:
-            tiles = to_tiles(self.read(column, piece))
-            if sum(each.nbytes for each in list(self.derived.values())) + tiles.nbytes <= DERIVED_BYTES:
-                self.derived[key] = tiles
-        return tiles
+        width = layout_of(self.scheme).sealed[column].width
+        if piece.stop * width > DERIVED_BYTES:
+            return to_tiles(self.read(column, piece))
+        count = -(-min(self.end, DERIVED_BYTES // width) // TILE_ROWS)
+        tiles = self.derived.setdefault((column, 0, self.end), np.empty((count, TILE_ROWS * width), np.uint8))
+        is_made = self.derived.setdefault((f"{column} is made", 0, self.end), np.zeros(count, np.bool_))
+        start, stop = piece.start // TILE_ROWS, -(-piece.stop // TILE_ROWS)
+        if not is_made[start:stop].all():
+            first = start + int(is_made[start:stop].argmin())
+            tiles[first:stop] = to_tiles(self.read(column, slice(first * TILE_ROWS, min(stop * TILE_ROWS, self.end))))
+            is_made[first:stop] = True
+        return tiles[start:stop]
 
     def resolve(self, slots: Iterable[int]) -> dict[int, str]:
         """The ids of hits whose rows are whole and agree with the catalogue, without those removed meanwhile."""
