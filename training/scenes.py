@@ -121,10 +121,8 @@ def _light_unevenly(canvas: Canvas, shade: float) -> None:
     x, y = canvas.x / width - dice.between(0.3, 0.7), canvas.y / height - dice.between(0.3, 0.7)
     vignette = dice.between(0, 2.5) * dice.chance(0.45)
     canvas.light *= np.exp(dice.around(0.3) * x - vignette * x * x) * np.exp(dice.around(0.2) * y - vignette * y * y)
-    if dice.chance(0.65):  # automatic exposure, at times so generous that the sclera saturates
-        gain = min(dice.between(0.3, 0.92) / float(canvas.light.mean()), 4)
-    else:
-        gain = dice.scale(0.7, 1.4)
+    automatic = dice.chance(0.65)  # and at times so generous that the sclera saturates
+    gain = min(dice.between(0.3, 0.92) / float(canvas.light.mean()), 4) if automatic else dice.scale(0.7, 1.4)
     canvas.light *= min(gain, 0.85 / shade)
 
 

@@ -9,15 +9,17 @@ import numpy as np
 from fastiris.eye.geometry import grid
 from fastiris.eye.networks import CELL_PX, THUMBNAIL_SHAPE, shipped, standardise
 from fastiris.eye.pyramid import Pyramid
+from fastiris.kernels.imaging import Placement
 
 LONGEST_FIRST_SIDE = 320  # of the first thumbnail, however narrow the frame
+LARGEST_TILE, TILE_OVERLAP = 128, 32  # the overlap holds most of an iris that the thumbnail before was too coarse for
 OVERHANG = 0.2  # of a block of the finder's cells: so little of the frame is not worth another
 ZOOM = 2.5  # from one thumbnail to the next
-SURE_RADIUS = 6  # in a thumbnail's pixels: the finder may overlook a smaller iris
-LEAST_SOUGHT_RADIUS_PX = 32  # no thumbnail is made only to find irises that are too small to use
+SURE_RADIUS = 8  # in a thumbnail's pixels: the finder may overlook a smaller iris, or take the whole eye for it
+FINEST_STEP_PX = 6.5  # a thumbnail this fine shows the smallest usable iris well enough
 LEAST_LOGIT = -2.0  # a chance of one in eight; the outliner has the last word
-MOST_SIGHTINGS, MOST_VOTES = 8, 256  # in one thumbnail
-SAME_EYE = 1.5  # iris radii
+MOST_SIGHTINGS = 8  # in one thumbnail
+SAME_EYE = 2.0  # iris radii
 
 
 class Sighting(NamedTuple):
@@ -37,14 +39,18 @@ def thumbnail_steps(shape: tuple[int, ...]) -> Iterator[float]:
     """The size of a thumbnail's pixels: first so that it has as many as the finder was trained on, then ever finer."""
     step = max(math.sqrt(math.prod(shape) / math.prod(THUMBNAIL_SHAPE)), max(shape) / LONGEST_FIRST_SIDE)
     yield step
-    while SURE_RADIUS * step > LEAST_SOUGHT_RADIUS_PX:
+    while step > FINEST_STEP_PX:
         step /= ZOOM
         yield step
 
 
 def sight(pyramid: Pyramid, step_px: float) -> list[Sighting]:
     """The eyes in a thumbnail of the whole frame: the open ones first, and of those the surest."""
-    votes, sightings = _votes(pyramid, step_px), []
+    (rows, ys), (columns, xs) = (_tiles(side, step_px) for side in pyramid.image.shape)
+    votes = [
+        vote for y in ys for x in xs for vote in _votes(pyramid, grid(x, y, step_px, (rows, columns)), (rows, columns))
+    ]
+    sightings: list[Sighting] = []
     while votes and len(sightings) < MOST_SIGHTINGS:
         best = max(votes, key=lambda vote: (vote.is_open, vote.logit))
         sightings.append(_mean(best, [vote for vote in votes if abs(vote.centre - best.centre) < best.radius / 2]))
@@ -52,25 +58,25 @@ def sight(pyramid: Pyramid, step_px: float) -> list[Sighting]:
     return sightings
 
 
-def _votes(pyramid: Pyramid, step_px: float) -> list[Sighting]:
-    """What each cell that sees an eye says of it."""
-    finder, (height, width) = shipped("finder"), pyramid.image.shape
-    rows, columns = (
-        finder.side_multiple * max(math.ceil(side / step_px / finder.side_multiple - OVERHANG), 1)
-        for side in (height, width)
-    )
-    to_image = grid((width - 1) / 2, (height - 1) / 2, step_px, (rows, columns))
-    answers = finder(standardise(pyramid.view(to_image, (rows, columns))))
-    logits = np.maximum(answers[..., 0], answers[..., 1]).ravel()
-    cells = np.flatnonzero(logits > LEAST_LOGIT)
-    if len(cells) > MOST_VOTES:
-        cells = np.argpartition(-logits, MOST_VOTES)[:MOST_VOTES]
+def _tiles(side_px: int, step_px: float) -> tuple[int, list[float]]:
+    """The side of a thumbnail's tiles, and their centres in the image. Each tile's contrast is standardised apart."""
+    multiple, side = shipped("finder").side_multiple, side_px / step_px
+    count = max(math.ceil((side - TILE_OVERLAP) / (LARGEST_TILE - TILE_OVERLAP)), 1)
+    pitch = (side - TILE_OVERLAP) / count
+    centres = [(side_px - 1) / 2 + (i - (count - 1) / 2) * pitch * step_px for i in range(count)]
+    return multiple * max(math.ceil((pitch + TILE_OVERLAP) / multiple - OVERHANG), 1), centres
+
+
+def _votes(pyramid: Pyramid, to_image: Placement, shape: tuple[int, int]) -> list[Sighting]:
+    """What each cell of a tile that sees an eye says of it."""
+    answers = shipped("finder")(standardise(pyramid.view(to_image, shape)))
+    cells = np.flatnonzero(np.maximum(answers[..., 0], answers[..., 1]) > LEAST_LOGIT)
     votes = []
     for cell in cells.tolist():
         row, column = divmod(cell, answers.shape[1])
         is_open, is_closed, right, down, log_radius, tilt = answers[row, column].tolist()
         centre = to_image(complex(column + 0.5 + right, row + 0.5 + down) * CELL_PX - (0.5 + 0.5j))
-        radius = math.exp(log_radius) * CELL_PX * step_px
+        radius = math.exp(log_radius) * CELL_PX * abs(to_image.axis)
         votes.append(Sighting(centre, radius, tilt, is_open > is_closed, max(is_open, is_closed)))
     return votes
 

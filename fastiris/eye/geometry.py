@@ -108,7 +108,7 @@ def contours(boundaries: list[Boundary], n: int) -> Array:
 
 
 def grid(x: float, y: float, step_px: float, shape: tuple[int, int], turn: float = 0.0) -> Placement:
-    """The way from a picture to the image that it is cut from: around (x, y), and turned clockwise by `turn` radians."""
+    """The way from a picture to the image that it is cut from: around (x, y), turned clockwise by `turn` radians."""
     axis = cmath.rect(step_px, turn)
     return Placement(axis, complex(x, y) - axis * complex(shape[1] - 1, shape[0] - 1) / 2)
 

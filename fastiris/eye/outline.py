@@ -35,7 +35,7 @@ class Outline(NamedTuple):
 
     @property
     def sighting(self) -> Sighting:
-        return Sighting(complex(self.iris.x, self.iris.y), self.iris.radius, self.tilt)
+        return Sighting(complex(self.iris.x, self.iris.y), self.iris.radius, self.tilt, True, self.logit)
 
 
 def undone(tilt: float) -> float:

@@ -13,8 +13,8 @@ from fastiris.eye.outline import Outline
 from fastiris.eye.strip import Strip
 from fastiris.eye.tracing import Edge
 
-LEAST_LOGIT, LEAST_JOINT_LOGIT = 2.5, 6.0  # of the outliner, and of both networks together
-LEAST_CERTAINTY = 0.5
+LEAST_LOGIT, LEAST_JOINT_LOGIT = 3.5, 6.0  # of the outliner, and of both networks together
+LEAST_CERTAINTY, LEAST_UNTRACED_CERTAINTY = 0.5, 0.75  # the second where the pupil's edge could not be traced
 LEAST_CLARITY = 0.14
 WIDEST_PUPIL = 0.82  # in iris radii; drops widen a pupil to about 0.8
 LEAST_RADIUS_PX = 36
@@ -58,20 +58,18 @@ def why_no_eye(image: Array, saw_closed_eye: bool) -> NoIrisError:
     return refusal("not_an_eye", "the image shows no open human eye")
 
 
-def check_outline(outline: Outline) -> None:
+def check_size(outline: Outline) -> None:
     if outline.iris.radius < LEAST_RADIUS_PX:
         across = f"{2 * outline.iris.radius:.0f} pixels across, and must be {2 * LEAST_RADIUS_PX}"
         raise refusal("too_small", f"the iris is {across}")
-    if outline.certainty < LEAST_CERTAINTY:
-        raise refusal("no_pupil", "the pupil cannot be told from the iris")
 
 
-def check_edges(pupil: Edge, limbus: Edge) -> None:
+def check_edges(outline: Outline, pupil: Edge, limbus: Edge) -> None:
     """A black iris passes for a wide pupil, but has no second edge around it; or else it has none inside."""
     too_wide = pupil.boundary.radius > WIDEST_PUPIL * limbus.boundary.radius
     if too_wide or limbus.clarity < LEAST_CLARITY or not is_ring(pupil.boundary, limbus.boundary):
         raise refusal("no_limbus", "there is a dark disc, but no edge of an iris around it")
-    if pupil.clarity < LEAST_CLARITY and pupil.blur < USABLE.most_blur:
+    if outline.certainty < (LEAST_CERTAINTY if pupil.clarity > LEAST_CLARITY else LEAST_UNTRACED_CERTAINTY):
         raise refusal("no_pupil", "the pupil cannot be told from the iris")
 
 

@@ -7,18 +7,22 @@ from fastiris.checks import Array
 from fastiris.errors import NoIrisError
 from fastiris.eye import plausibility
 from fastiris.eye.eyelids import fit_eyelids
-from fastiris.eye.finding import SURE_RADIUS, Sighting, sight, thumbnail_steps
+from fastiris.eye.finding import FINEST_STEP_PX, SURE_RADIUS, Sighting, sight, thumbnail_steps
 from fastiris.eye.normalization import Segmentation, unwrap
 from fastiris.eye.outline import Outline, outline, undone
 from fastiris.eye.plausibility import refusal
 from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.strip import Strip
-from fastiris.eye.tracing import trace
+from fastiris.eye.tracing import Edge, trace
 from fastiris.inputs.images import ImageLike, as_frame, as_image
 
 SMALLEST_SIDE_PX = 32
+DOUBTFUL_PUPIL, DOUBTFUL_LIMBUS = 0.3, 0.55  # clarities that nearly all rightly found edges exceed
+OTHER_SIZES = 1.35, 0.75
 SURELY_CLOSED = 1.0  # the finder's logit
 ALIKE = 1.6  # the most that one person's irises differ in size
+EYES_APART = 10  # iris radii: a narrower frame has no room for a face
+LEAST_SHARE_OF_SUREST = 0.4  # of its logit: so much less sure an eye, by the same camera, is a brow or a fold
 STEEPEST_PAIR = math.radians(65)  # the line between two eyes; steeper, and left cannot be told from right
 
 
@@ -40,12 +44,23 @@ class Eye:
         return self.found, self.strip
 
 
+def _best_trace(pyramid: Pyramid, drawn: Outline) -> tuple[Outline, Edge, Edge]:
+    """Where the image does not bear an outline out, the guess was probably of the wrong size: try others too."""
+    pupil, limbus = trace(pyramid, drawn)
+    tries = [(drawn, pupil, limbus)]
+    if pupil.clarity < DOUBTFUL_PUPIL or limbus.clarity < DOUBTFUL_LIMBUS:
+        others = (outline(pyramid, drawn.sighting._replace(radius=size * drawn.iris.radius)) for size in OTHER_SIZES)
+        tries += [(other, *trace(pyramid, other)) for other in others if other.logit > plausibility.LEAST_LOGIT]
+    return max(tries, key=lambda each: each[0].logit * (each[1].clarity + each[2].clarity))
+
+
 def _examine(pyramid: Pyramid, drawn: Outline) -> Eye:
     eye = Eye(drawn.sighting)
     try:
-        plausibility.check_outline(drawn)
-        pupil, limbus = trace(pyramid, drawn)
-        plausibility.check_edges(pupil, limbus)
+        plausibility.check_size(drawn)
+        drawn, pupil, limbus = _best_trace(pyramid, drawn)
+        eye.place = drawn.sighting
+        plausibility.check_edges(drawn, pupil, limbus)
         eye.found = Segmentation(
             pupil.boundary,
             limbus.boundary,
@@ -66,21 +81,27 @@ def _examine(pyramid: Pyramid, drawn: Outline) -> Eye:
 
 
 def _search(pyramid: Pyramid) -> tuple[list[Eye], list[Sighting]]:
-    """The open eyes and the closed ones. It looks closer until it finds an eye whose fellow could not be overlooked."""
+    """The open eyes and the closed ones. It looks closer for as long as an eye may have been overlooked."""
     eyes: list[Eye] = []
     closed = []
     for step_px in thumbnail_steps(pyramid.image.shape):
+        deferred = False
         for sighting in sight(pyramid, step_px):
             if any(sighting.overlaps(eye.place) for eye in eyes):
+                continue
+            if step_px > FINEST_STEP_PX and sighting.radius < SURE_RADIUS * step_px:
+                deferred = True
                 continue
             drawn = outline(pyramid, sighting)
             if not plausibility.is_open_eye(sighting, drawn):
                 closed += [sighting] * (not sighting.is_open and sighting.logit > SURELY_CLOSED)
             elif not any(drawn.sighting.overlaps(eye.place) for eye in eyes):
                 eyes.append(_examine(pyramid, drawn))
-        if len(eyes) > 1 or (eyes and eyes[0].place.radius > SURE_RADIUS * step_px):
+        room_for_more = len(eyes) == 1 and max(pyramid.image.shape) > EYES_APART * eyes[0].place.radius
+        if eyes and not deferred and not room_for_more:
             break
-    return eyes, closed
+    surest = max((eye.place.logit for eye in eyes), default=0.0)
+    return [eye for eye in eyes if eye.place.logit > LEAST_SHARE_OF_SUREST * surest], closed
 
 
 def _is_pair(one: Sighting, other: Sighting) -> bool:

@@ -62,5 +62,5 @@ def unfold_chances(answers: Array, count: int) -> Array:
 
 
 def disc_moments(chances: Array, stray: int) -> tuple[float, ...]:
-    """Over a map, the sums of w times 1, x, y, x², y², xy and w, where w rises from 0 at `stray` to 1 at 255 − `stray`."""
+    """The sums of w times 1, x, y, x², y², xy and w, where w rises from 0 at `stray` to 1 at 255 − `stray`."""
     return isa.core.disc_moments(chances, stray)

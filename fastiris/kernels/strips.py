@@ -14,8 +14,8 @@ CELL = (4, 8)  # a strip's shape is a multiple of this
 class MaskRule(NamedTuple):
     """What counts as iris, given the chances from 0 to 1 of the opening between the lids, of lashes and of glare.
 
-    A pixel may be `darkest` spreads below its background, less `darkest_per_lash` times the chance of lashes, but always
-    `least_darkest`; and likewise above it.
+    A pixel may be `darkest` spreads below its background, less `darkest_per_lash` times the chance of lashes, but
+    always `least_darkest`; and likewise above it.
     """
 
     least_opening: float

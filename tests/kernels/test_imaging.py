@@ -28,6 +28,11 @@ def test_rays(rng, image, n):
     x, y = start[:, None] + along[:, None] * course[:, None]
     expected = ndimage.map_coordinates(image.astype(float), [y, x], order=1, mode="nearest")
     np.testing.assert_allclose(imaging.sample_rays(image, start, course, along), expected, atol=0.01)
+    at = imaging.Placement(0.3 + 0.4j, 2 - 1j)
+    moved = at(x + 1j * y)
+    expected = ndimage.map_coordinates(image.astype(float), [moved.imag, moved.real], order=1, mode="nearest")
+    np.testing.assert_allclose(imaging.sample_rays(image, start, course, along, at), expected, atol=0.01)
+    assert at.inverse().after(at)(3 + 5j) == pytest.approx(3 + 5j)
     lids = np.float32([[5, 3, 0.1, 0.01], [5, 20, 0, -0.01]])
     upper, lower = (lid[1] + (x - lid[0]) * lid[2] + (x - lid[0]) ** 2 * lid[3] for lid in lids)
     clear = (
