@@ -154,12 +154,11 @@ def texton_map_16(GaborTiles tiles, const int32_t[:, :, ::1] axes, const int32_t
                     memcpy(&out[y + i, x], in_order, min(<Py_ssize_t>(2 * FLOATS), tiles.columns - x) * sizeof(int32_t))
 
 
-def count_labels(const int32_t[:, ::1] labels, const uint8_t[:, :] mask, int64_t[:, ::1] out):
-    """Add up the labels where the mask is set, in out.shape[0] bands of rows."""
+def count_labels(const int32_t[:, ::1] labels, const uint8_t[:, :] mask, const int64_t[:, :] first_bins,
+                 int64_t[::1] out):
+    """Where the mask is set, add one to out[first_bins + labels]."""
     cdef Py_ssize_t y, x
-    cdef int64_t* counts
     with nogil:
         for y in range(labels.shape[0]):
-            counts = &out[y * out.shape[0] // labels.shape[0], 0]
             for x in range(labels.shape[1]):
-                counts[labels[y, x]] += mask[y, x] != 0
+                out[first_bins[y, x] + labels[y, x]] += mask[y, x] != 0

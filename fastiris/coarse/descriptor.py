@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.eye.strip import Strip
-from fastiris.kernels import texton_map
+from fastiris.eye.strip import TEXTURE_LIMIT, Strip
+from fastiris.kernels.texton import count_labels, label_pixels
 
 N_TEXTONS = 64
 BANDS, SIDES = 4, 2
@@ -12,15 +12,16 @@ HISTOGRAM_SIZE = BANDS * SIDES * N_TEXTONS
 DESCRIPTOR_SIZE = BANDS * N_TEXTONS
 DESCRIPTOR_SCALE = 400  # a difference of root shares beyond 0.3 is all but unknown, and is cut to fit an int8
 STEP = 2  # every fourth pixel loses a tenth of the mates on a difficult camera; every pixel gains nothing
-_BINS = (np.arange(40)[:, None] // 10 * SIDES + (np.arange(256) + 64) // 128 % 2) * N_TEXTONS
+_BINS = (np.arange(40, dtype=np.int64)[:, None] // 10 * SIDES + (np.arange(256) + 64) // 128 % 2) * N_TEXTONS
 COUNT_SCALE = 6  # a count is stored as 6·√count: its noise is then the same at every size, and 1,280 fits a byte
 PRIOR_COUNT = 1.0  # in each bin, so that a hidden part looks ordinary rather than empty
 
 
 def histograms(strip: Strip, textons: Array) -> Array:
     """The counts of each texton in four bands of the left and the right half, as 512 bytes."""
-    bins = (texton_map(strip.texture, textons, step=STEP) + _BINS)[strip.mask[::STEP, ::STEP]]
-    return (COUNT_SCALE * np.sqrt(np.bincount(bins, minlength=HISTOGRAM_SIZE)) + 0.5).astype(np.uint8)
+    labels = label_pixels(strip.texture, -TEXTURE_LIMIT, TEXTURE_LIMIT, textons, STEP)
+    counts = count_labels(labels, strip.mask[::STEP, ::STEP], _BINS, HISTOGRAM_SIZE)
+    return (COUNT_SCALE * np.sqrt(counts) + 0.5).astype(np.uint8)
 
 
 def _counts(stored: Array) -> Array:

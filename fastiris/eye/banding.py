@@ -7,7 +7,7 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary
-from fastiris.kernels import imaging
+from fastiris.kernels.spectrum import spectral_prominence
 
 REACH_RADII = 1.8  # of the square that is examined and mended; stripes show best on the smooth skin and sclera
 SURVEY_POINTS = 64  # along a side, without smoothing: finer stripes than that alias, and are still a peak
@@ -17,7 +17,7 @@ LOG = np.log(np.arange(256, dtype=np.float32) + np.float32(BLACK_OFFSET))
 EDGE = 0.03  # a steeper slope counts for little more, so that faint stripes outweigh the eye's own edges
 LEAST_PEAK = 18.0  # times the power around it; real eyes without stripes seldom reach that
 LEAST_CYCLES = 3  # across the square; slower waves are lighting, which the strip's background takes out
-WIDE, NARROW = np.ones(9, np.float32), np.ones(3, np.float32)  # "around" is between squares of these sides
+WIDE, NARROW = 4, 1  # "around" is between squares of these radii
 MOST_WAVES = 4  # stripes with hard edges are several waves
 FITTING_ROUNDS = 4
 
@@ -35,13 +35,11 @@ def _saturated(slopes: Array) -> Array:
 
 def _peak(slopes: Array) -> Array | None:
     """The (y, x) frequency, in cycles a step, of the strongest wave, if it stands out."""
-    power = np.abs(np.fft.fftshift(np.fft.fft2(_saturated(slopes)))).astype(np.float32) ** 2
-    around = imaging.separable(power, WIDE, WIDE) - imaging.separable(power, NARROW, NARROW)
-    prominence = power / (np.abs(around) / (len(WIDE) ** 2 - len(NARROW) ** 2) + 1e-6)
-    centre = np.array(power.shape) // 2
+    prominence = spectral_prominence(_saturated(slopes), NARROW, WIDE)
+    centre = np.array(slopes.shape) // 2
     prominence[tuple(slice(at + 1 - LEAST_CYCLES, at + LEAST_CYCLES) for at in centre)] = 0
-    at = divmod(int(prominence.argmax()), power.shape[1])
-    return (at - centre) / power.shape if prominence[at] > LEAST_PEAK else None
+    at = divmod(int(prominence.argmax()), slopes.shape[1])
+    return (at - centre) / slopes.shape if prominence[at] > LEAST_PEAK else None
 
 
 def _refined(slopes: Array, frequency: Array) -> Array:

@@ -1,7 +1,6 @@
 """The unwrapped iris, and the two ways of enhancing it."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +9,7 @@ from PIL import Image
 from fastiris.checks import Array, grey_levels, real_array
 from fastiris.errors import InputError
 from fastiris.kernels import strips
+from fastiris.kernels.background import subtract_background
 
 STRIP_SHAPE = (80, 512)
 LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # the offset keeps the noise of the darkest levels small
@@ -105,12 +105,4 @@ def enhance(strip: StripLike) -> Array:
     pixels = strip.pixels if isinstance(strip, Strip) else grey_levels(strip, "the strip", 2)
     if not pixels.size:
         raise InputError(f"the strip has shape {pixels.shape}; expected at least one row and one column")
-    means = np.asarray(Image.fromarray(pixels).reduce(16))
-    background = _bicubic(len(means), len(pixels)) @ (means @ _bicubic(means.shape[1], pixels.shape[1]).T)
-    return strips.equalize(np.clip(pixels - background + 128.5, 0, 255).astype(np.uint8), 32)
-
-
-@lru_cache(maxsize=16)
-def _bicubic(size: int, new_size: int) -> Array:
-    """Pillow's bicubic expansion as a matrix, which is several times quicker to apply."""
-    return resized(np.eye(size, dtype=np.float32), (new_size, size), Image.Resampling.BICUBIC)
+    return strips.equalize(subtract_background(pixels, 16), 32)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,8 @@ from fastiris.errors import InputError
 from fastiris.kernels import gabor, isa
 from fastiris.kernels.gabor import N_FILTERS, checked_pixels, gabor_tiles
 from fastiris.threads import parallel_spans
+
+_Key: TypeAlias = tuple[bytes, str, tuple[int, ...]]  # an array of textons, in a form that a cache can hold
 
 GROUP = 4  # textons that the kernel scores together
 # 16 bits are used only if the textons' spacing covers this many steps of the weights, and of the noisier responses.
@@ -22,15 +25,16 @@ LARGEST_PRODUCT, LARGEST_BIAS = 1.5e9, 0.6e9  # together they fit an int32
 
 
 def _checked_textons(textons: ArrayLike, size: int) -> Array:
-    """The textons in float64, the last one repeated to fill its group: a repeat never wins a tie."""
     array = finite_floats(textons, "textons", 2)[0]
     if not array.size or array.shape[1] != size:
         raise InputError(f"textons has shape {array.shape}; expected at least one row of {size} values")
-    return np.concatenate([array, *[array[-1:]] * (-len(array) % GROUP)], dtype=np.float64)
+    return array.astype(np.float64)
 
 
-def _grouped(weights: Array) -> Array:
-    return weights.reshape(-1, GROUP, weights.shape[1]).transpose(0, 2, 1).copy()
+def _grouped(values: Array) -> Array:
+    """From [texton, ...] to [group, ..., member]. The last texton fills its group: a repeat never wins a tie."""
+    filled = np.concatenate([values, *[values[-1:]] * (-len(values) % GROUP)])
+    return np.moveaxis(filled.reshape(-1, GROUP, *values.shape[1:]), 1, -1).copy()
 
 
 def _half_norms(textons: Array) -> Array:
@@ -57,7 +61,7 @@ def nearest_texton(vectors: ArrayLike, textons: ArrayLike) -> Array:
     centres = _checked_textons(textons, rows.shape[1])
     origin = _middle(centres).astype(np.float32)  # keeps a common offset from swamping the differences
     centres -= origin
-    weights, bias = _grouped(centres.astype(np.float32)), -_half_norms(centres).astype(np.float32).reshape(-1, GROUP)
+    weights, bias = _grouped(centres.astype(np.float32)), _grouped(-_half_norms(centres).astype(np.float32))
     out = np.empty(len(rows), np.int32)
     parallel_spans(lambda span: isa.core.nearest_texton(rows[span], origin, weights, bias, out[span]), len(rows), 8192)
     return out.reshape(given.shape[:-1])
@@ -106,13 +110,14 @@ def _principal_axes(centres: Array) -> Array | None:
 
 
 @lru_cache(maxsize=8)
-def _dictionary(data: bytes, shape: tuple[int, ...], in_16_bits: bool) -> _Dictionary:
-    textons = _checked_textons(np.frombuffer(data).reshape(shape), N_FILTERS)
+def _dictionary(key: _Key, in_16_bits: bool) -> _Dictionary:
+    data, dtype, shape = key
+    textons = _checked_textons(np.frombuffer(data, dtype).reshape(shape), N_FILTERS)
     # An origin keeps a common offset from swamping the differences. Axes fit best through the mean; floats are also
     # for textons with an outlier.
     origin = textons.mean(0) if in_16_bits else _middle(textons)
     centres = textons - origin
-    half_norms, spacing = _half_norms(centres), float(_middle(np.abs(np.diff(centres, axis=0)).mean(1)))
+    half_norms, spacing = _half_norms(centres), float(_middle(np.abs(centres - np.roll(centres, 1, axis=0)).mean(1)))
     weights, scale = _for_terms(centres), 1.0
     axes = _principal_axes(centres) if in_16_bits else None
     if axes is not None:
@@ -127,15 +132,17 @@ def _dictionary(data: bytes, shape: tuple[int, ...], in_16_bits: bool) -> _Dicti
     return _Dictionary(
         weights=_in_pairs(weights * scale) if in_16_bits else _grouped(weights.astype(np.float32)),
         scale=scale,
-        bias=(-half_norms - (centres * origin).sum(1)).reshape(-1, GROUP),
-        bias_per_level=(_for_terms(centres) * gabor.term_gains()[0]).sum(1).reshape(-1, GROUP),
+        bias=_grouped(-half_norms - (centres * origin).sum(1)),
+        bias_per_level=_grouped((_for_terms(centres) * gabor.term_gains()[0]).sum(1)),
         axes=axes,
         spacing=spacing,
     )
 
 
-def _map_in_16_bits(pixels: Array, step: int, level: float, amplitude: float, dictionary: _Dictionary) -> Array | None:
-    """The labels of pixels that lie within `amplitude` of `level`, or None if 16 bits are too coarse for them."""
+@lru_cache(maxsize=8)
+def _scaled_to_16_bits(key: _Key, level: float, amplitude: float) -> tuple[_Dictionary, float, Array] | None:
+    """The dictionary, gain and bias for pixels within `amplitude` of `level`, or None if 16 bits are too coarse."""
+    dictionary = _dictionary(key, True)
     bias = (dictionary.bias + level * dictionary.bias_per_level) * (dictionary.scale * gabor.GAIN_OF_16_BIT_TAPS)
     gain = 1 / max(amplitude / gabor.LARGEST_16_BIT_SAMPLE, float(np.abs(bias).max()) / LARGEST_BIAS, 1e-20)
     if (
@@ -143,16 +150,28 @@ def _map_in_16_bits(pixels: Array, step: int, level: float, amplitude: float, di
         or dictionary.spacing * gain * gabor.GAIN_OF_16_BIT_TAPS < LEAST_RESPONSE_STEPS
     ):
         return None
-    tiles, shape = gabor_tiles(pixels, step, level, gain)
-    out = np.empty(shape, np.int32)
-    isa.core.texton_map_16(tiles, dictionary.axes, dictionary.weights, (bias * gain).astype(np.int32), out)
+    return dictionary, gain, (bias * gain).astype(np.int32)
+
+
+def label_pixels(pixels: Array, low: float, high: float, textons: Array, step: int) -> Array:
+    """`texton_map`, for the package's own contiguous float32 pixels, which are known to lie from `low` to `high`."""
+    key, level = (textons.tobytes(), textons.dtype.str, textons.shape), float(np.float32((low + high) / 2))
+    if isa.core.QUICK_16_BIT and (scaled := _scaled_to_16_bits(key, level, max(high - level, level - low))):
+        dictionary, gain, bias = scaled
+        tiles, shape = gabor_tiles(pixels, step, level, gain)
+        out = np.empty(shape, np.int32)
+        isa.core.texton_map_16(tiles, dictionary.axes, dictionary.weights, bias, out)
+    else:
+        dictionary, (tiles, shape) = _dictionary(key, False), gabor_tiles(pixels, step, level)
+        out, bias = np.empty(shape, np.int32), dictionary.bias + level * dictionary.bias_per_level
+        isa.core.texton_map_float(tiles, dictionary.weights, bias.astype(np.float32), out)
     return out
 
 
-def _map_in_floats(pixels: Array, step: int, level: float, dictionary: _Dictionary) -> Array:
-    tiles, shape = gabor_tiles(pixels, step, level)
-    out, bias = np.empty(shape, np.int32), dictionary.bias + level * dictionary.bias_per_level
-    isa.core.texton_map_float(tiles, dictionary.weights, bias.astype(np.float32), out)
+def count_labels(labels: Array, mask: Array, first_bins: Array, size: int) -> Array:
+    """The package's own ``bincount((first_bins + labels)[mask])``, for int64 bins that all stay below `size`."""
+    out = np.zeros(size, np.int64)
+    isa.core.count_labels(labels, mask.view(np.uint8), first_bins, out)
     return out
 
 
@@ -179,14 +198,7 @@ def texton_map(pixels: ArrayLike, textons: ArrayLike, *, step: int = 1) -> Array
     >>> texton_map(np.full((2, 3), 9), [0 * flat, flat]).tolist()
     [[1, 1, 1], [1, 1, 1]]
     """
-    floats, low, high = checked_pixels(pixels)
-    given = real_array(textons, "textons", 2)
-    key, level = (given.astype(np.float64).tobytes(), given.shape), float(np.float32((low + high) / 2))
-    if isa.core.QUICK_16_BIT:
-        labels = _map_in_16_bits(floats, step, level, max(high - level, level - low), _dictionary(*key, True))
-        if labels is not None:
-            return labels
-    return _map_in_floats(floats, step, level, _dictionary(*key, False))
+    return label_pixels(*checked_pixels(pixels), real_array(textons, "textons", 2), step)
 
 
 def texton_histogram(
@@ -227,6 +239,7 @@ def texton_histogram(
         counted = counted[::step, ::step]
     if bands is not None and not 1 <= bands <= len(labels):
         raise InputError(f"bands is {bands}; expected 1 to {len(labels)}")
-    out = np.zeros((bands or 1, np.shape(textons)[0]), np.int64)
-    isa.core.count_labels(labels, counted.view(np.uint8), out)
-    return out if bands else out[0]
+    count, rows = np.shape(textons)[0], np.arange(len(labels), dtype=np.int64)[:, None]
+    first_bins = np.broadcast_to(rows * (bands or 1) // len(labels) * count, labels.shape)
+    counts = count_labels(labels, counted, first_bins, (bands or 1) * count)
+    return counts.reshape(bands, count) if bands else counts
