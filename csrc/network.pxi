@@ -1,77 +1,138 @@
 # A small U-Net: a chain of convolutions with skip connections, what it is fed, and the reading of its maps.
 #
-# Activations are [row, column, channel]. A layer's parameters are weights[row, column, input, output], then its biases.
-# Layers have a multiple of 16 outputs, so that each vector holds outputs of one pixel.
+# Activations are [row, column, channel]. A layer's parameters are weights[row, column, input, output], then a scale and
+# a bias for each output. Layers have a multiple of 16 outputs, so that each vector holds outputs of one pixel.
+# In a `paired` layer each 32-bit input and weight is two int16, of neighbouring channels: where the CPU multiplies
+# such pairs as quickly as floats, that halves the work.
 # Needs simd.pxi, support.pxi.
 
 cdef enum:
     MOST_LAYERS = 16
     PIXEL_BLOCK = 10
+    LARGEST_INPUT = 4095  # of a paired layer; its weights are scaled so that no sum can then overflow
 
 cdef struct Layer:
-    int32_t size, stride, skip, inputs, outputs
+    int32_t size, stride, skip, inputs, outputs, paired
 
 
-cdef void pad_input(const float* source, const float* skipped, Py_ssize_t height, Py_ssize_t width, Layer layer,
-                    float* padded) noexcept nogil:
-    """Surround a layer's input with zeros. With `skipped`, the input is that plus `source` doubled in size."""
-    cdef Py_ssize_t channels = layer.inputs, border = layer.size // 2, y, x, c
-    cdef Py_ssize_t pitch = (width + 2 * border) * channels
-    cdef const float* coarse
-    cdef float* line
-    memset(padded, 0, (height + 2 * border) * pitch * sizeof(float))
+cdef void add_doubled(const float* coarse, const float* fine, Py_ssize_t height, Py_ssize_t width, Py_ssize_t channels,
+                      float* out) noexcept nogil:
+    """out = fine + coarse, doubled in size."""
+    cdef const float* cell
+    cdef Py_ssize_t y, x, c
     for y in range(height):
-        line = padded + (y + border) * pitch + border * channels
-        memcpy(line, (skipped if skipped else source) + y * width * channels, width * channels * sizeof(float))
-        if skipped:
-            for x in range(width):
-                coarse = source + (y // 2 * (width // 2) + x // 2) * channels
-                for c in range(channels):
-                    line[x * channels + c] += coarse[c]
+        for x in range(width):
+            cell = coarse + (y // 2 * (width // 2) + x // 2) * channels
+            for c in range(channels):
+                out[c] = fine[c] + cell[c]
+            fine, out = fine + channels, out + channels
 
 
-cdef inline void convolve_block(const float** patches, Py_ssize_t pitch, Layer layer, const float* weights,
-                                const float* biases, float floor, int pixels, int vectors, float* out) noexcept nogil:
-    """out = max(bias + patch · weights, floor), for a block of pixels and outputs that stays in registers."""
-    cdef vf32 total[PIXEL_BLOCK][2]
-    cdef vf32 value
+cdef float pad_input(const float* source, Py_ssize_t height, Py_ssize_t width, Layer layer,
+                     float* padded) noexcept nogil:
+    """Surround a layer's input with zeros. Returns its unit, which is not 1 if it had to become whole numbers."""
+    cdef Py_ssize_t words = layer.inputs >> layer.paired, border = layer.size // 2, count = width * layer.inputs, y, x
+    cdef Py_ssize_t pitch = (width + 2 * border) * words
+    cdef int32_t bits, highest = 0
+    cdef float largest = 0, gain = 1
+    cdef float* line
+    cdef int16_t whole
+    memset(padded, 0, (height + 2 * border) * pitch * sizeof(float))
+    if layer.paired:
+        for x in range(height * count):  # no input is negative, so their bits are in their order, and that vectorises
+            memcpy(&bits, source + x, 4)
+            highest = max(highest, bits)
+        memcpy(&largest, &highest, 4)
+        gain = LARGEST_INPUT / (largest + <float>1e-6)
+    for y in range(height):
+        line = padded + (y + border) * pitch + border * words
+        if layer.paired:
+            for x in range(count):
+                whole = <int32_t>(source[y * count + x] * gain + <float>0.5)
+                memcpy(<char*>line + 2 * x, &whole, 2)
+        else:
+            memcpy(line, source + y * count, count * sizeof(float))
+    return 1 / gain
+
+
+cdef inline void convolve_block(const float** patches, Py_ssize_t pitch, Layer layer, const float* weights, bint paired,
+                                int pixels, int vectors, float* out) noexcept nogil:
+    """out = patch · weights, for a block of pixels and outputs that stays in registers. Sums of pairs stay int32."""
+    cdef vf32 floats[PIXEL_BLOCK][2]
+    cdef vi32 wholes[PIXEL_BLOCK][2]
     cdef Py_ssize_t row, i, p, v
+    cdef int32_t bits
     for p in range(pixels):
         for v in range(vectors):
-            total[p][v] = load_f32(biases + v * FLOATS)
+            floats[p][v], wholes[p][v] = all_f32(0), all_i32(0)
     for row in range(layer.size):
-        for i in range(row * pitch, row * pitch + layer.size * layer.inputs):
+        for i in range(row * pitch, row * pitch + layer.size * (layer.inputs >> paired)):
             for p in range(pixels):
-                value = all_f32(patches[p][i])
+                memcpy(&bits, patches[p] + i, 4)
                 for v in range(vectors):
-                    total[p][v] += value * load_f32(weights + v * FLOATS)
+                    if paired:
+                        wholes[p][v] = dot16(wholes[p][v], all_i32(bits), <vi32>load_bits(weights + v * FLOATS))
+                    else:
+                        floats[p][v] += all_f32(patches[p][i]) * load_f32(weights + v * FLOATS)
             weights += layer.outputs
     for p in range(pixels):
         for v in range(vectors):
-            value = select_f32(greater_f32(total[p][v], all_f32(floor)), total[p][v], all_f32(floor))
-            store_f32(out + p * layer.outputs + v * FLOATS, value)
+            store_bits(out + p * layer.outputs + v * FLOATS, <vu64>wholes[p][v] if paired else <vu64>floats[p][v])
 
 
-cdef void convolve(const float* padded, Py_ssize_t height, Py_ssize_t width, Layer layer, const float* weights,
-                   float floor, float* out) noexcept nogil:
+cdef inline void convolve(const float* padded, Py_ssize_t height, Py_ssize_t width, Layer layer, const float* weights,
+                          bint paired, float* out) noexcept nogil:
     """`height` and `width` are those of `out`, which has room for PIXEL_BLOCK more pixels."""
-    cdef Py_ssize_t pitch = (width * layer.stride + layer.size - 1) * layer.inputs, block, x = 0, y = 0, p, c
-    cdef const float* biases = weights + layer.size * layer.size * layer.inputs * layer.outputs
+    cdef Py_ssize_t words = layer.inputs >> paired, block, x = 0, y = 0, p, c
+    cdef Py_ssize_t pitch = (width * layer.stride + layer.size - 1) * words
     cdef const float* patches[PIXEL_BLOCK]
     cdef int pixels = PIXEL_BLOCK if REGISTERS == 32 else PIXEL_BLOCK // 2
     for block in range(round_up(height * width, pixels) // pixels):
         for p in range(pixels):
-            patches[p] = padded + layer.stride * (min(y, height - 1) * pitch + x * layer.inputs)
+            patches[p] = padded + layer.stride * (min(y, height - 1) * pitch + x * words)
             x += 1
             if x == width:
                 x, y = 0, y + 1
         c = 0
         while c + 2 * FLOATS <= layer.outputs:
-            convolve_block(patches, pitch, layer, weights + c, biases + c, floor, pixels, 2, out + c)
+            convolve_block(patches, pitch, layer, weights + c, paired, pixels, 2, out + c)
             c += 2 * FLOATS
         if FLOATS == 16 and c < layer.outputs:
-            convolve_block(patches, pitch, layer, weights + c, biases + c, floor, pixels, 1, out + c)
+            convolve_block(patches, pitch, layer, weights + c, paired, pixels, 1, out + c)
         out += pixels * layer.outputs
+
+
+cdef inline void activate(float* sums, Py_ssize_t pixels, Py_ssize_t outputs, const float* scales, float unit,
+                          float floor, bint paired) noexcept nogil:
+    """max(sum · scale · unit + bias, floor), in place."""
+    cdef float gains[16]
+    cdef float biases[16]
+    cdef float* line
+    cdef Py_ssize_t block, p, c
+    cdef int32_t whole
+    for block in range(outputs // 16):
+        for c in range(16):
+            gains[c], biases[c] = scales[16 * block + c] * unit, scales[outputs + 16 * block + c]
+        for p in range(pixels):
+            line = sums + p * outputs + 16 * block
+            for c in range(16):
+                memcpy(&whole, line + c, 4)
+                line[c] = max((<float>whole if paired else line[c]) * gains[c] + biases[c], floor)
+
+
+cdef const float* run_layer(const float* source, Py_ssize_t height, Py_ssize_t width, Layer layer, const float* weights,
+                            float floor, float* padded, float* out) noexcept nogil:
+    """Returns the next layer's weights."""
+    cdef float unit = pad_input(source, height, width, layer, padded)
+    cdef const float* scales = weights + layer.size * layer.size * (layer.inputs >> layer.paired) * layer.outputs
+    height, width = height // layer.stride, width // layer.stride
+    if FAST_DOT16 and layer.paired:
+        convolve(padded, height, width, layer, weights, True, out)
+        activate(out, height * width, layer.outputs, scales, unit, floor, True)
+    else:
+        convolve(padded, height, width, layer, weights, False, out)
+        activate(out, height * width, layer.outputs, scales, unit, floor, False)
+    return scales + 2 * layer.outputs
 
 
 def run_network(const float[:, ::1] picture, const int32_t[:, ::1] plan, const float[::1] parameters,
@@ -92,19 +153,19 @@ def run_network(const float[:, ::1] picture, const int32_t[:, ::1] plan, const f
         starts[i + 1] = starts[i] + (height * width + PIXEL_BLOCK) * layer.outputs
 
     cdef Scratch scratch = Scratch()
-    cdef float* outputs = scratch.floats(starts[count] + largest)
-    cdef float* padded = outputs + starts[count]
+    cdef float* outputs = scratch.floats(starts[count] + 2 * largest)
+    cdef float* joined = outputs + starts[count]
     cdef const float* source = &picture[0, 0]
     cdef const float* weights = &parameters[0]
     with nogil:
         for i in range(count):
             layer = layers[i]
-            pad_input(source, outputs + starts[layer.skip] if layer.skip >= 0 else NULL, heights[i], widths[i], layer,
-                      padded)
-            convolve(padded, heights[i] // layer.stride, widths[i] // layer.stride, layer, weights,
-                     0 if i + 1 < count else -INFINITY, outputs + starts[i])
+            if layer.skip >= 0:
+                add_doubled(source, outputs + starts[layer.skip], heights[i], widths[i], layer.inputs, joined)
+                source = joined
+            weights = run_layer(source, heights[i], widths[i], layer, weights, 0 if i + 1 < count else -INFINITY,
+                                joined + largest, outputs + starts[i])
             source = outputs + starts[i]
-            weights += (layer.size * layer.size * layer.inputs + 1) * layer.outputs
         memcpy(&out[0, 0, 0], source, height * width * layer.outputs * sizeof(float))
 
 

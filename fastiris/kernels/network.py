@@ -10,6 +10,31 @@ from fastiris.errors import InputError
 from fastiris.kernels import isa
 
 CHANNEL_BLOCK = 16
+LARGEST_PAIRED_INPUT = 4095
+
+
+def _in_pairs(weights: Array) -> tuple[Array, Array]:
+    """(input, output) weights as int16, two inputs to a float32's bits; and their unit for each output."""
+    sizes = np.abs(weights)
+    units = np.maximum(sizes.max(0) / 2**14, sizes.sum(0) * LARGEST_PAIRED_INPUT / 2**30) + np.float32(1e-12)
+    pairs = np.rint(weights / units).astype(np.int16).reshape(-1, 2, len(units)).transpose(0, 2, 1)
+    return np.ascontiguousarray(pairs).view(np.float32)[..., 0], units
+
+
+def _laid_out(arrays: Mapping[str, Array], pairs_are_quick: bool) -> tuple[Array, Array]:
+    """The plan and the parameters that the kernel reads."""
+    plan, parameters = [], []
+    for number, (stride, skip) in enumerate(arrays["wiring"].tolist()):
+        weights, bias = arrays[f"weights{number}"].astype(np.float32), arrays[f"bias{number}"]
+        size, _, inputs, outputs = weights.shape
+        weights, units = weights.reshape(-1, outputs), np.ones(outputs, np.float32)
+        paired = pairs_are_quick and number > 0  # the picture has one channel, and may be negative
+        if paired:
+            weights, units = _in_pairs(weights)
+        bits = np.vstack([each.astype(np.float32).view(np.int32) for each in (weights, units, bias)])
+        parameters.append(np.pad(bits, ((0, 0), (0, -outputs % CHANNEL_BLOCK))))
+        plan.append((size, stride, skip, inputs, parameters[-1].shape[1], paired))
+    return np.array(plan, np.int32), np.concatenate(parameters, axis=None).view(np.float32)
 
 
 class Network:
@@ -20,26 +45,23 @@ class Network:
     """
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
-        plan, parameters = [], []
-        for number, (stride, skip) in enumerate(arrays["wiring"].tolist()):
-            weights, bias = arrays[f"weights{number}"], arrays[f"bias{number}"]
-            size, _, inputs, self.outputs = weights.shape
-            table = np.vstack([weights.reshape(-1, self.outputs), bias])
-            table = np.pad(table, ((0, 0), (0, -self.outputs % CHANNEL_BLOCK)))
-            plan.append((size, stride, skip, inputs, table.shape[1]))
-            parameters.append(table.ravel())
-        self._plan, self._parameters = np.array(plan, np.int32), np.concatenate(parameters, dtype=np.float32)
-        self._padded_outputs = plan[-1][-1]
-        self.side_multiple: int = math.prod(stride for _, stride, *_ in plan)
-        self.cell_px: int = self.side_multiple >> sum(skip >= 0 for _, _, skip, *_ in plan)
+        self._arrays, self._layouts = dict(arrays), dict[bool, tuple[Array, Array]]()
+        strides, skips = arrays["wiring"].T.tolist()
+        self.outputs = len(arrays[f"bias{len(strides) - 1}"])
+        self.side_multiple: int = math.prod(strides)
+        self.cell_px: int = self.side_multiple >> sum(skip >= 0 for skip in skips)
 
     def __call__(self, picture: Array) -> Array:
         """The (rows, columns, outputs) answers for the cells of a contiguous float32 picture."""
         height, width = picture.shape
         if height % self.side_multiple or width % self.side_multiple or not picture.size:
             raise InputError(f"the picture has shape {picture.shape}; expected multiples of {self.side_multiple}")
-        out = np.empty((height // self.cell_px, width // self.cell_px, self._padded_outputs), np.float32)
-        isa.core.run_network(picture, self._plan, self._parameters, out)
+        paired = isa.core.QUICK_16_BIT
+        if paired not in self._layouts:
+            self._layouts[paired] = _laid_out(self._arrays, paired)
+        channels = self.outputs + -self.outputs % CHANNEL_BLOCK
+        out = np.empty((height // self.cell_px, width // self.cell_px, channels), np.float32)
+        isa.core.run_network(picture, *self._layouts[paired], out)
         return out[..., : self.outputs]
 
 

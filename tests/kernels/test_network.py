@@ -33,14 +33,14 @@ def test_a_random_network(rng, rows, columns, channels, answers):
         arrays[f"weights{number}"] = rng.normal(0, 1 / size / inputs**0.5, (size, size, inputs, outputs))
         arrays[f"bias{number}"], inputs = rng.normal(size=outputs), outputs
     picture = rng.standard_normal((4 * rows, 4 * columns), np.float32)
-    np.testing.assert_allclose(network.Network(arrays)(picture), plain_network(arrays, picture), atol=1e-4)
+    np.testing.assert_allclose(network.Network(arrays)(picture), plain_network(arrays, picture), atol=5e-3)
 
 
 @pytest.mark.parametrize("name", ["finder", "outliner"])
 def test_the_shipped_networks(name):
     arrays = dict(np.load(WEIGHTS_FOLDER / f"{name}.npz"))
     picture = np.random.default_rng(0).standard_normal((32, 48), np.float32)
-    np.testing.assert_allclose(network.Network(arrays)(picture), plain_network(arrays, picture), atol=1e-3)
+    np.testing.assert_allclose(network.Network(arrays)(picture), plain_network(arrays, picture), atol=0.05)
     with pytest.raises(InputError, match="multiples of 16"):
         network.Network(arrays)(picture[:24])
 
