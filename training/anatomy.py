@@ -192,7 +192,7 @@ class Eye:
     def _pupil(self) -> None:
         dice = self.dice
         inside_px = (self.dilation - self.from_pupil) * self.pose.radius
-        shade = self.shades.pupil
+        shade: Array | float = self.shades.pupil
         if dice.chance(0.2):  # light from the retina, or haze
             shade += dice.between(0, 0.6) * (self.shades.iris - shade / 2) * bell(self.from_pupil / self.dilation)
         if dice.chance(0.15):

@@ -83,7 +83,7 @@ class Canvas:
     def __init__(self, dice: Dice, shape: tuple[int, int]) -> None:
         self.dice, self.shape = dice, shape
         self.x, self.y = np.arange(shape[1], dtype=np.float32), np.arange(shape[0], dtype=np.float32)[:, None]
-        self.light = np.zeros(shape, np.float32)
+        self.light: Array = np.zeros(shape, np.float32)
         self.labels = {name: np.zeros(shape, np.float32) for name in MAPS}
 
     def paint(self, cover: Array, shade: Array | float, label: str | None = None) -> None:

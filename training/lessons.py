@@ -57,7 +57,7 @@ def finder_example(dice: Dice, scene: Scene) -> tuple[Array, ...]:
     """The thumbnail; each cell's answer; and how much each part of that answer counts."""
     zoom = THUMBNAIL_SHAPE[1] / scene.picture.shape[1] * dice.scale(0.88, 1.15)
     viewpoint = Viewpoint(dice, scene, THUMBNAIL_SHAPE, zoom, shift_px=2)
-    y, x = (np.arange(CELL_PX / 2 - 0.5, side, CELL_PX, np.float32) for side in THUMBNAIL_SHAPE)
+    y, x = (np.arange(0, side, CELL_PX, dtype=np.float32) + (CELL_PX - 1) / 2 for side in THUMBNAIL_SHAPE)
     answer, weight = np.zeros((2, 6, len(y), len(x)), np.float32)
     weight[:2] = 1
     for kind, pose in scene.subjects:

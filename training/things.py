@@ -32,7 +32,7 @@ def draw_ring(canvas: Canvas, pose: Pose) -> None:
     across = ((distance - hole) / (1 - hole)).clip(0, 1)
     cover = step((1 - distance) * pose.radius)
     if dice.chance(0.5):  # on a plain ground
-        canvas.paint(np.float32(dice.between(0.85, 1)), dice.between(0.5, 1))
+        canvas.paint(np.full(canvas.shape, dice.between(0.85, 1), np.float32), dice.between(0.5, 1))
     if dice.chance(0.4):  # its shadow
         canvas.light *= 1 - dice.between(0, 0.7) * step((1 - length(u - dice.around(0.1), v - 0.1)) * 6)
     shade = dice.between(0.2, 0.9) * (1 - dice.between(0, 0.7) * dice.chance(0.6) * (2 * across - 1) ** 2)

@@ -53,7 +53,7 @@ def train(recipe: Recipe, seed: int = 0) -> dict[str, Array]:
         pictures, *truth = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))
         losses = recipe.loss(network(pictures.contiguous(memory_format=torch.channels_last)), *truth)
         network.zero_grad()
-        losses.sum().backward()
+        torch.autograd.backward(losses.sum())
 
         done = (step + 0.5) / recipe.steps
         pace = min(done / WARM_UP, 1, (1 - done) / COOL_DOWN)
