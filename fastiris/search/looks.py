@@ -20,6 +20,7 @@ from fastiris.threads import spans
 Rows: TypeAlias = slice | Array  # a range of slots, dead ones included, or rising live slots
 
 GATHERED_ROWS = 1024  # scattered rows at a time, whose copies stay in the cache
+SAMPLED_PER_KEPT = 256  # short scores that give a first bound
 FIRST_SPARE_ROWS = 16  # beyond those to keep, in the first round of second looks
 
 
@@ -99,8 +100,9 @@ class ShortLook(Look):
         table = self._table(piece, range(len(self.best)), self._scores, np.inf)
         for scores, best in zip(table, self.best, strict=True):
             bound = best.bound
-            if bound == self.job.limit and len(scores) > 4 * best.keep:  # the first scores are enough to rule out most
-                bound = min(bound, np.partition(scores[: 256 * best.keep], best.keep - 1)[best.keep - 1])
+            if bound == self.job.limit and len(scores) > 4 * best.keep:  # a sample is enough to rule out most
+                sample = scores[:: 1 + len(scores) // (SAMPLED_PER_KEPT * best.keep)]
+                bound = min(bound, np.partition(sample, best.keep - 1)[best.keep - 1])
             at = (scores <= bound).nonzero()[0]
             best.offer(Hits(slots_at(piece, at), scores[at]))
 
