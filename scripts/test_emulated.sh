@@ -34,7 +34,7 @@ prepare() {
     scripts/cross_wheel.sh "$python" "$platform" "$triple-gcc" .so \
         "-I$(echo "$root"/usr/include/python3.*) -idirafter $root/usr/include"
     rm -rf "$root/work" && mkdir "$root/work"
-    cp -r "build/$platform"/lib/* tests docs conftest.py pyproject.toml "$root/work"
+    cp -r "build/$platform"/lib/* tests benchmarks docs conftest.py pyproject.toml "$root/work"
 }
 
 run_on() {

@@ -35,7 +35,7 @@ scripts/cross_wheel.sh "$python" win-amd64 x86_64-w64-mingw32-gcc .pyd "-I$work/
 
 rm -rf "$work"/{installed,run} && mkdir "$work/run"
 "${install[@]}" "$work/installed" --no-deps "$work"/dist/*.whl
-cp -r tests docs examples scripts README.md conftest.py pyproject.toml "$work/run"
+cp -r tests benchmarks docs examples scripts README.md conftest.py pyproject.toml "$work/run"
 
 for turn in 0 1 2 3; do
     gallery=$work/run/begun-on-linux other=$work/run/begun-on-windows
