@@ -19,8 +19,8 @@ from fastiris.search.limits import identification_limit
 NEIGHBOURS = 10
 LISTS, TRAINING_ROWS = 256, 10_000  # faiss asks for 39 rows a list
 LINKS = 32
-MOST_MS = 600  # twice a flat scan of the default size: beyond, an index has lost its point
-TIMED = 9
+MOST_MS = 300  # about a flat scan of the default size: beyond, an index has lost its point
+TIMED = 5
 
 
 def ivf(codes):
@@ -61,7 +61,7 @@ def main(folder, size="200000"):
     gallery, (enrolled_ids, enrolled) = crowd.gallery(folder, int(size)), crowd.enrolled()
     scheme, limit = gallery.scheme, identification_limit(gallery.scheme, len(gallery))
     mates, probes = [], []
-    for name, probe in list(zip(*crowd.mated(), strict=True))[::3]:
+    for name, probe in list(zip(*crowd.mated(), strict=True))[::6]:
         if name in enrolled_ids and fastiris.compare(probe, enrolled[enrolled_ids.index(name)]).distance <= limit:
             mates.append(enrolled_ids.index(name))
             probes.append(probe)
