@@ -182,6 +182,40 @@ cdef double mean_slip(Look* look, const Path* path, double phase_per_angle) noex
     return <double>moment / max(weights, 1) + atan2(slope, 2 * sin(phase_per_angle) * (peak + 1)) / phase_per_angle
 
 
+cdef void measure_grain(const Ring* ring, Ring* spare, int64_t* grain) noexcept nogil:
+    """How far a texture runs one way in the image, as a complex number in 1024ths whose phase is twice the direction.
+
+    An iris looks the same all round. Lines that are straight in the image do not: the likeness of neighbouring radii
+    then goes twice round a circle in one turn of the ring.
+    """
+    cdef Sums along, across
+    cdef int32_t[8] wave = [1024, 724, 0, -724, -1024, -724, 0, 724]  # cos 2θ at the sectors
+    cdef int64_t real, imaginary, cosine, sine
+    cdef int sector
+    lift_ring(ring, 1, &spare[0])
+    quarter_phase(&spare[0], &spare[1])
+    sum_sectors(ring, &spare[0], 0, &along)
+    sum_sectors(ring, &spare[1], 0, &across)
+    cdef int64_t valid = max(ring_total(along.valid), 1), crossed = max(ring_total(across.valid), 1)
+    cdef int64_t mean_real = ring_total(along.surplus), mean_imaginary = ring_total(across.surplus)
+    grain[0] = grain[1] = 0
+    for sector in range(SECTORS):
+        real = along.surplus[sector] - along.valid[sector] * mean_real // valid
+        imaginary = across.surplus[sector] - across.valid[sector] * mean_imaginary // crossed
+        cosine, sine = wave[sector % 8], wave[(sector + 6) % 8]
+        grain[0] += real * cosine + imaginary * sine
+        grain[1] += real * sine - imaginary * cosine
+    grain[0], grain[1] = grain[0] // valid, grain[1] // valid
+
+
+cdef double shared_grain(Look* look) noexcept nogil:
+    cdef int64_t a[2]
+    cdef int64_t b[2]
+    measure_grain(&look.moving, look.warped, a)
+    measure_grain(&look.lifted[MOST_LIFT], look.warped, b)
+    return (a[0] * b[0] + a[1] * b[1]) / 1048576.0
+
+
 cdef double descriptor_cosine(const int8_t* a, const int8_t* b, Py_ssize_t size) noexcept nogil:
     cdef int32_t product = 0, a_square = 0, b_square = 0
     cdef Py_ssize_t i
@@ -213,19 +247,20 @@ cdef void look_again(Look* look, const uint8_t* a, const uint8_t* b, const Leewa
     list_gains(look, <int16_t>(leeway.height_cost * spread))
     cdef int32_t surplus = best_surplus(look, costs)
     out[0] = out[1] = surplus / spread
-    out[2], out[3], out[4] = variance, valid, turn
+    out[2], out[3], out[4], out[6] = variance, valid, turn, 0
     if out[0] >= leeway.least_evidence:
         trace_back(look, costs, surplus, &path)
         sum_inner_radii(look, &path, turn, leeway.inner_radii, &inner)
         out[1] = ring_total(inner.surplus) / sqrt(variance * max(ring_total(inner.valid), 1))
         out[4] += mean_slip(look, &path, leeway.phase_per_angle)
+        out[6] = shared_grain(look)
     if swapped:
         out[4] = -out[4]
 
 
 def second_look(const uint8_t[::1] record, const int8_t[::1] descriptor, const uint8_t[:, :] records,
                 const int8_t[:, :] descriptors, const int64_t[::1] chosen, Leeway leeway, double[:, ::1] out):
-    """For each chosen row: the evidence, that of the inner radii, the variance, the valid bits, the turn, the cosine."""
+    """For each chosen row, the fields of Findings in fastiris/kernels/elastic.py."""
     cdef Scratch scratch = Scratch()
     cdef Look* look = <Look*>scratch.take(sizeof(Look))
     cdef int16_t* best = <int16_t*>look.best

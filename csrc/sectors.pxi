@@ -72,6 +72,17 @@ cdef void sum_sectors(const Ring* moving, const Ring* fixed, int turn, Sums* out
         out.surplus[j] = out.valid[j] - 2 * counts[j]
 
 
+cdef void quarter_phase(const Ring* ring, Ring* out) noexcept nogil:
+    """Multiply every response by i: the real and the imaginary part change places, and one of them its sign."""
+    cdef const uint32_t* words = <uint32_t*>ring
+    cdef uint32_t word
+    cdef int line, sector
+    for line in range(4 * SECTOR_ANGLES):
+        for sector in range(SECTORS):
+            word = words[2 * SECTORS * line + sector]
+            (<uint32_t*>out)[2 * SECTORS * line + sector] = (word << 16 | word >> 16) ^ (0 if line % 2 else 0xffff)
+
+
 cdef inline int32_t ring_total(const int32_t* values) noexcept nogil:
     cdef int32_t total = 0
     cdef int sector

@@ -29,6 +29,7 @@ class Findings(NamedTuple):
     valid: Array
     turn: Array
     cosine: Array
+    shared_grain: Array
 
 
 def second_look(
