@@ -10,6 +10,7 @@ from fastiris.errors import InputError
 from fastiris.eye.banding import without_banding
 from fastiris.eye.geometry import Boundary, Eyelid, contours
 from fastiris.eye.pyramid import SMALLEST_SIDE_PX, Pyramid
+from fastiris.eye.streaks import without_streaks
 from fastiris.eye.strip import CONTRAST, STRIP_SHAPE, Strip
 from fastiris.inputs.images import ImageLike, as_image
 from fastiris.kernels import imaging
@@ -142,7 +143,7 @@ def unwrap(pyramid: Pyramid, found: Segmentation) -> Strip:
     middles = np.s_[:, CELL[1] // 2 :: CELL[1]]
     cells = start[middles].copy(), course[middles].copy(), CELLS_ALONG
     CONTRAST.narrow(mask, pixels, found.cover or UNCOVERED, cells, GUIDED if found.cover else UNGUIDED)
-    return Strip(pixels, mask)
+    return without_streaks(Strip(pixels, mask))
 
 
 def is_ring(pupil: Boundary, iris: Boundary) -> bool:
