@@ -89,7 +89,7 @@ class Look(ABC):
 class ShortLook(Look):
     """Scores of the short code. They rank rows, and decide nothing."""
 
-    shared_rows = 65536
+    shared_rows = 32768
 
     def __init__(self, snapshot: Snapshot, job: Pass) -> None:
         super().__init__(snapshot, job)

@@ -1,5 +1,6 @@
 """Passes over a gallery's rows that keep each probe's closest, on every core or on a cluster."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,11 +30,12 @@ def _pieces(job: Pass) -> list[Rows]:
     """As few pieces as memory and the threads allow, since each costs Python's time for every probe."""
     if not isinstance(job.rows, slice):
         return [job.rows[span] for span in spans(len(job.rows), GATHERED_ROWS)]
-    threads, probes = get_num_threads(), len(job.probes)
-    size = min(MOST_PIECE_ROWS, SCORES_PER_PIECE // probes)
-    if threads > 1:
-        size = min(size, max(size_of(job.rows) // (2 * threads), job.look.shared_rows // probes))
-    size = -(-size // PIECE_STEP) * PIECE_STEP
+    threads, probes, total = get_num_threads(), len(job.probes), size_of(job.rows)
+    count = math.ceil(total / min(MOST_PIECE_ROWS, SCORES_PER_PIECE // probes))
+    if threads > 1:  # equally many for each, and at least two, if there is work enough
+        wanted, worthwhile = threads * max(math.ceil(count / threads), 2), total * probes // job.look.shared_rows
+        count = max(count, min(wanted, worthwhile // threads * threads or worthwhile))
+    size = PIECE_STEP * math.ceil(total / max(count, 1) / PIECE_STEP) or PIECE_STEP
     return [slice(start, min(start + size, job.rows.stop)) for start in range(job.rows.start, job.rows.stop, size)]
 
 

@@ -183,3 +183,7 @@ def test_rows_are_categorized_once_until_the_gallery_changes(captures, monkeypat
         gallery.add(name, enrolled)
         assert [gallery.identify(each, strategy="qiu").id for each in probes] == [name, name]
         assert len(rounds) == count
+
+
+def test_the_example_of_the_manual(run_examples):
+    assert run_examples("docs/search.md")["gallery"].ids() == ["ada", "bo", "lovelace"]
