@@ -148,7 +148,8 @@ def test_matches_are_the_closest_ids_within_the_threshold(filled, scale, capture
     (gallery, _), probe = filled, captures[0][1]
     everyone = gallery.search(probe, len(gallery))
     assert gallery.matches(probe) == everyone[:1] and gallery.matches(captures[5][1], ids=["eye0"]) == []
-    assert gallery.matches(probe, threshold=everyone[40].distance) == everyone[:41]
+    within = [each for each in everyone if each.distance <= everyone[40].distance]
+    assert gallery.matches(probe, threshold=everyone[40].distance) == within
     assert gallery.matches(probe, 3, threshold=everyone[40].distance) == everyone[:3]
 
 
