@@ -15,6 +15,7 @@ from fastiris.eye.tracing import Edge
 
 LEAST_LOGIT, LEAST_JOINT_LOGIT = 3.5, 6.0  # of the outliner, and of both networks together
 LEAST_CERTAINTY, LEAST_UNTRACED_CERTAINTY = 0.5, 0.75  # the second where the pupil's edge could not be traced
+MOST_OVAL_PUPIL, SURE_LOGIT = 0.12, 7.0  # ovalness beyond the iris's own; surgery can cause more, in a plainly human eye
 LEAST_CLARITY = 0.14
 WIDEST_PUPIL = 0.82  # in iris radii; drops widen a pupil to about 0.8
 LEAST_RADIUS_PX = 36
@@ -66,6 +67,9 @@ def check_size(outline: Outline) -> None:
 
 def check_edges(outline: Outline, pupil: Edge, limbus: Edge) -> None:
     """A black iris passes for a wide pupil, but has no second edge around it; or else it has none inside."""
+    slit = abs(pupil.boundary.elongation - limbus.boundary.elongation) > MOST_OVAL_PUPIL
+    if slit and outline.logit < SURE_LOGIT:
+        raise refusal("not_an_eye", "the pupil is a slit, like a cat's")
     too_wide = pupil.boundary.radius > WIDEST_PUPIL * limbus.boundary.radius
     if too_wide or limbus.clarity < LEAST_CLARITY or not is_ring(pupil.boundary, limbus.boundary):
         raise refusal("no_limbus", "there is a dark disc, but no edge of an iris around it")

@@ -23,6 +23,8 @@ SURELY_CLOSED = 1.0  # the finder's logit
 ALIKE = 1.6  # the most that one person's irises differ in size
 EYES_APART = 10  # iris radii: a narrower frame has no room for a face
 LEAST_SHARE_OF_SUREST = 0.4  # of its logit: so much less sure an eye, by the same camera, is a brow or a fold
+NEAREST_PAIR = 2.3  # iris radii between two tight crops, side by side
+NEAREST_CLOSED = 2.9  # any nearer, a closed eye is the open one's eyeliner or brow
 STEEPEST_PAIR = math.radians(65)  # the line between two eyes; steeper, and left cannot be told from right
 
 
@@ -57,9 +59,9 @@ def _best_trace(pyramid: Pyramid, drawn: Outline) -> tuple[Outline, Edge, Edge]:
 def _examine(pyramid: Pyramid, drawn: Outline) -> Eye:
     eye = Eye(drawn.sighting)
     try:
-        plausibility.check_size(drawn)
         drawn, pupil, limbus = _best_trace(pyramid, drawn)
         eye.place = drawn.sighting
+        plausibility.check_size(drawn)
         plausibility.check_edges(drawn, pupil, limbus)
         eye.found = Segmentation(
             pupil.boundary,
@@ -104,10 +106,11 @@ def _search(pyramid: Pyramid) -> tuple[list[Eye], list[Sighting]]:
     return [eye for eye in eyes if eye.place.logit > LEAST_SHARE_OF_SUREST * surest], closed
 
 
-def _is_pair(one: Sighting, other: Sighting) -> bool:
+def _is_pair(one: Sighting, other: Sighting, nearest: float = NEAREST_PAIR) -> bool:
     apart = other.centre - one.centre
     level = abs(apart.imag) < math.tan(STEEPEST_PAIR) * abs(apart.real)
-    return level and 1 / ALIKE < one.radius / other.radius < ALIKE and not one.overlaps(other)
+    alike = 1 / ALIKE < one.radius / other.radius < ALIKE
+    return level and alike and abs(apart) > nearest * one.radius
 
 
 def survey(image: Array) -> list[Eye]:
@@ -121,7 +124,7 @@ def survey(image: Array) -> list[Eye]:
     if not eyes:
         raise plausibility.why_no_eye(image, bool(closed))
     if len(eyes) == 1:
-        fellows = [each for each in closed if _is_pair(eyes[0].place, each)]
+        fellows = [each for each in closed if _is_pair(eyes[0].place, each, NEAREST_CLOSED)]
         eyes += [Eye(each, refusal=refusal("occluded", "the eye is closed")) for each in fellows[:1]]
     eyes.sort(key=lambda eye: eye.place.centre.real)
     pair = eyes if len(eyes) == 2 else [eye for eye in eyes if not eye.refusal]

@@ -17,8 +17,8 @@ ROWS = np.arange(-16, 17, dtype=np.float32)  # of a polar view, from the guess
 ALONG_THE_EDGE = imaging.gaussian(0.9)
 WIDEST_FILTER = 5.0  # rows; in a small image the filter grows to span a pixel
 RIGID = 2e4
-PUPIL_SHARE = 0.5  # of the evidence for a squeeze: lids hide less of the pupil, but it is less round by nature
-ROUND, SQUEEZED = 0.03, 0.06  # up to the first an eye counts as frontal, and from the second its squeeze counts in full
+# How far off the ovalness of each edge may be: the pupil's by its pixels, the limbus's because lids hide half of it.
+PUPIL_ERROR_PX, LIMBUS_ERROR = 0.8, 0.025
 
 
 def _fit(*rounds: tuple[float, list[float]]) -> Fit:
@@ -69,11 +69,18 @@ def _trace(pyramid: Pyramid, guess: Boundary, found: Outline, search: Search) ->
     return Edge(guess.adjusted([term * row_px for term in terms.tolist()]), clarity, blur)
 
 
+def _shared_ovalness(pupil: Boundary, limbus: Boundary) -> complex:
+    """A mean of the two, each weighted by how well it is measured, and shrunk to 0 where it could be mere error."""
+    pupil_weight, limbus_weight = (pupil.radius / PUPIL_ERROR_PX) ** 2, LIMBUS_ERROR**-2
+    mean = (pupil_weight * pupil.elongation + limbus_weight * limbus.elongation) / (pupil_weight + limbus_weight)
+    significance = abs(mean) ** 2 * (pupil_weight + limbus_weight)
+    return mean * significance**2 / (1 + significance**2)
+
+
 def trace(pyramid: Pyramid, found: Outline) -> tuple[Edge, Edge]:
     """The pupil and the limbus. The ovalness that they share is put down to the gaze, or to the pixels' shape."""
     pupil, limbus = _trace(pyramid, found.pupil, found, PUPIL), _trace(pyramid, found.iris, found, LIMBUS)
-    squeeze = PUPIL_SHARE * pupil.boundary.elongation + (1 - PUPIL_SHARE) * limbus.boundary.elongation
-    squeeze *= min(max((abs(squeeze) - ROUND) / (SQUEEZED - ROUND), 0), 1)
+    squeeze = _shared_ovalness(pupil.boundary, limbus.boundary)
     return (
         pupil._replace(boundary=pupil.boundary.with_squeeze(squeeze)),
         limbus._replace(boundary=limbus.boundary.with_squeeze(squeeze)),

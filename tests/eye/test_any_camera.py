@@ -59,7 +59,7 @@ def test_a_changed_eye_still_matches(change, captures):
 
 def test_a_sideways_gaze_is_measured_and_lowers_the_quality():
     eye = synthetic.eye(2, opening=1.1)
-    assert fastiris.segment(eye.image).iris.aspect == 1
+    assert fastiris.segment(eye.image).iris.aspect > 0.97
     assert fastiris.segment(squeezed(eye, width=0.766)).iris.aspect == pytest.approx(0.766, abs=0.02)
     front, side = fastiris.assess(eye.image), fastiris.assess(squeezed(eye, width=0.766))
     assert side.score < 0.8 * front.score
