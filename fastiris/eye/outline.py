@@ -14,7 +14,7 @@ from fastiris.kernels.imaging import Placed, Placement
 CLOSE_UP_SHAPE, MAP_SHAPE = (CLOSE_UP_SIDE,) * 2, (CLOSE_UP_SIDE // 2,) * 2
 STRAY = 25  # of 255: so faint a chance of lying in a disc, far from it, would still stretch its ellipse
 MOST_LOOKS = 4
-WELL_CENTRED, WELL_SIZED = 0.2, 0.14  # in iris radii; beyond these the outliner is less exact, and looks again
+WELL_CENTRED, WELL_SIZED = 0.15, 0.11  # in iris radii; beyond these the outliner is less exact, and looks again
 LOST = 1 / 3  # an iris that shrinks to this share of the guess is none
 LEAST_TILT = math.radians(23)  # matching searches smaller turns, and lids slant by almost that on upright heads
 

@@ -17,7 +17,7 @@ from fastiris.eye.tracing import Edge, trace
 from fastiris.inputs.images import ImageLike, as_frame, as_image
 
 SMALLEST_SIDE_PX = 32
-DOUBTFUL_PUPIL, DOUBTFUL_LIMBUS = 0.3, 0.55  # clarities that nearly all rightly found edges exceed
+DOUBTFUL_PUPIL, DOUBTFUL_LIMBUS = 0.3, 0.68  # clarities that most rightly found edges exceed
 OTHER_SIZES = 1.35, 0.75
 SURELY_CLOSED = 1.0  # the finder's logit
 ALIKE = 1.6  # the most that one person's irises differ in size

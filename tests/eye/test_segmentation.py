@@ -30,7 +30,7 @@ def test_boundaries_and_identity(options):
     found = fastiris.segment(eye.image)
     for ours, truth in ((found.pupil, eye.pupil), (found.iris, eye.iris)):
         assert ours.offset(truth) + abs(ours.radius - truth.radius) < 0.04 * eye.iris.radius
-    assert (found.mask & ~eye.mask).sum() < 0.04 * found.mask.sum()
+    assert (found.mask & ~ndimage.binary_dilation(eye.mask)).sum() < 0.015 * found.mask.sum()
     assert found.mask.sum() > 0.8 * eye.mask.sum()
     assert compare(extract(EYE.image), extract(eye.image)).is_match
 

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from fastiris.eye.normalization import GUIDED
 from fastiris.eye.strip import LOG
 from fastiris.kernels import imaging, strips
 
@@ -50,7 +49,8 @@ def test_narrow(rng):
     pixels, given_mask = rng.normal(120, 15, SHAPE).astype(np.uint8), rng.random(SHAPE) < 0.9
     maps = (rng.random((3, 6, 8)) ** [[[0.1]], [[8]], [[8]]] * [[[255]], [[90]], [[140]]]).astype(np.uint8)
     opening, lashes, glare = maps / 255
-    rule, start, down = GUIDED, np.float32([range(8), [0] * 8]), np.float32([[0] * 8, [1] * 8])
+    rule = strips.MaskRule(0.8, 0.25, 0.4, 3, 20, 1.5, 3, 10, 2)
+    start, down = np.float32([range(8), [0] * 8]), np.float32([[0] * 8, [1] * 8])
     margin = np.min([opening - rule.least_opening, rule.most_lashes - lashes, rule.most_glare - glare], 0)
     low = -surface(np.maximum(rule.darkest - rule.darkest_per_lash * lashes, rule.least_darkest))
     high = surface(np.maximum(rule.brightest - rule.brightest_per_glare * glare, rule.least_brightest))
