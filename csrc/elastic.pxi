@@ -203,8 +203,8 @@ cdef void measure_grain(const Ring* ring, Ring* spare, int64_t* grain) noexcept 
         real = along.surplus[sector] - along.valid[sector] * mean_real // valid
         imaginary = across.surplus[sector] - across.valid[sector] * mean_imaginary // crossed
         cosine, sine = wave[sector % 8], wave[(sector + 6) % 8]
-        grain[0] += real * cosine + imaginary * sine
-        grain[1] += real * sine - imaginary * cosine
+        grain[0] += real * cosine - imaginary * sine
+        grain[1] += real * sine + imaginary * cosine
     grain[0], grain[1] = grain[0] // valid, grain[1] // valid
 
 

@@ -84,3 +84,17 @@ def test_the_inner_evidence_ignores_the_outer_radii(rng):
     b[..., 7:] = a[..., 7:]
     found = look(a, b)
     assert found.evidence > 20 and abs(found.inner_evidence) < 4
+
+
+@given(seeds, st.floats(0, np.pi))
+def test_grain_is_shared_by_lines_that_run_the_same_way(rng, direction):
+    angle, radius = np.arange(128)[:, None] * np.pi / 64, np.arange(16)
+
+    def lines(direction):
+        phase = rng.uniform(0, 7, (128, 1)) + 0.7 * radius * np.sin(2 * (angle - direction))
+        phase = phase + rng.normal(size=(128, 16)) * 0.6 * (1 - np.cos(2 * (angle - direction)))
+        return np.sign(np.stack([np.cos(phase), np.sin(phase)] * 2, axis=1)).astype(int)
+
+    assert look(lines(direction), lines(direction)).shared_grain > 0.1
+    assert look(lines(direction), lines(direction + np.pi / 2)).shared_grain < -0.1
+    assert abs(look(lines(direction), random_signs(rng)).shared_grain) < 0.05

@@ -50,10 +50,13 @@ LEEWAY = elastic.Leeway(
 TEXTON_WEIGHT = 2.5  # of the descriptors' cosine, whose spread among strangers is 0.12
 # A pair is at the default threshold with this much evidence. Strangers' tails are Gaussian, and this much wider than
 # the unit of evidence. Both are set by the real sets; see docs/accuracy.md.
-EVIDENCE_AT_DEFAULT, TAIL_WIDTH = 7.4, 1.12
+EVIDENCE_AT_DEFAULT, TAIL_WIDTH = 7.3, 1.12
 # To match, the inner radii must show this much, and this share of all the evidence; those of one eye show twice that
 # share. Each unit more lets so much further evidence count.
-INNER_LEAST, INNER_SHARE, INNER_LEVERAGE = 1.6, 0.35, 2.5
+INNER_LEAST, INNER_SHARE, INNER_LEVERAGE = 1.5, 0.35, 2.5
+# Two textures that run the same way in the image, as under motion blur or lashes, agree more than their spread says.
+# Each unit of shared grain, beyond what clean eyes have, costs so much evidence.
+USUAL_GRAIN, GRAIN_COST = 0.015, 17.0
 # From the first look's distance to the lowest that the second may give, which makes the first a bound for a search.
 # The leeway is least where large galleries have their thresholds. Beyond the last point there is no second look.
 FIRST_LOOKS, LOWEST_DISTANCES = (0.0, 0.1, 0.355, 0.4, 0.43), (0.0, 0.05, 0.305, 0.33, 0.385)
@@ -80,7 +83,8 @@ def weigh(found: elastic.Findings) -> Array:
     textons = TEXTON_WEIGHT * found.cosine
     whole, inner = found.evidence + textons, found.inner_evidence + textons
     backed = EVIDENCE_AT_DEFAULT + INNER_LEVERAGE * (inner - INNER_SHARE * whole - INNER_LEAST)
-    surplus = np.minimum(whole, backed) - EVIDENCE_AT_DEFAULT
+    discounted = whole - GRAIN_COST * np.maximum(found.shared_grain - USUAL_GRAIN, 0)
+    surplus = np.minimum(discounted, backed) - EVIDENCE_AT_DEFAULT
     return THRESHOLD - surplus * ((0.5 - THRESHOLD) / tail_depth(DEFAULT_FMR) / TAIL_WIDTH)
 
 
