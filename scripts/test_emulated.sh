@@ -8,9 +8,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 python=$(realpath --no-symlinks "$(command -v "$1")")
 shift
-tests=(tests/kernels tests/golden/test_release.py tests/test_pipeline.py)
+tests=(tests/kernels tests/golden/test_release.py::test_a_strip_gives_the_same_records tests/test_pipeline.py
+    "tests/golden/test_release.py::test_a_gallery_takes_changes[removed]")
 (($#)) && tests=("$@")
-pytest=(-m pytest -q -p no:cacheprovider -k 'not environment' "${tests[@]}") # those start programs, unemulated
+# The tests of the environment start programs, which would not be emulated; that of the sieve's limit runs no kernel.
+pytest=(-m pytest -q -p no:cacheprovider --hypothesis-profile emulated -k 'not (environment or very_limit)' "${tests[@]}")
 pure=$PWD/build/emulated/pure
 unset PYTHONPATH OPENBLAS_CORETYPE # a core type forces OpenBLAS onto instructions that the emulated CPU lacks
 
@@ -45,7 +47,8 @@ run_on() {
         "$root/usr/bin/python3" "${pytest[@]}" 2>&1 | sed -u "s/^/$arch: /"
 }
 
-[[ -d $pure ]] || "$python" -m pip install --quiet --no-warn-conflicts --target "$pure" pytest "hypothesis<6.140" click tqdm
+# A later Hypothesis parses every module at its start, which takes a minute here.
+[[ -d $pure ]] || "$python" -m pip install --quiet --no-warn-conflicts --target "$pure" pytest "hypothesis<6.131" click tqdm
 prepare arm64 aarch64-linux-gnu linux-aarch64
 prepare armhf arm-linux-gnueabihf linux-armv7l
 

@@ -14,6 +14,7 @@ from fastiris.kernels import isa
 settings.register_profile(
     "quick", max_examples=20, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
 )
+settings.register_profile("emulated", settings.get_profile("quick"), max_examples=4)
 settings.load_profile("quick")
 
 

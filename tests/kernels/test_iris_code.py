@@ -33,6 +33,6 @@ def twin(strip):
 @given(seeds, st.sampled_from([0, 60, 110, 256]))
 def test_the_code_of_a_strip(rng, hidden_below):
     strip = Strip(textured(rng, (80, 512)), textured(rng, (20, 128)).repeat(4, 0).repeat(4, 1) >= hidden_below)
-    code, mask = scheme.FASTIRIS.unpack(scheme.make_record(strip, None, None)[1])
+    code, mask = scheme.FASTIRIS.unpack(scheme.encode(strip))
     expected_code, expected_mask = twin(strip)
     assert (mask != expected_mask).sum() <= 2 and np.array_equal(code[mask], expected_code[mask])
