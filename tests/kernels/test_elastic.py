@@ -4,10 +4,12 @@ from generators import seeds
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fastiris import Strip
+from fastiris.codes.schemes.fastiris import FASTIRIS, encode
 from fastiris.kernels import elastic, pack_rows
 
 pytestmark = pytest.mark.usefixtures("tier")
-LEEWAY = elastic.Leeway(0.12, 0.16, 0.035, 2.0, 0, 7, 1.45)
+LEEWAY = elastic.Leeway(0.12, 0.16, 0.035, 2.0, -99, 7, 1.45)
 WEIGHTS = np.array([2, 2, 1, 1])[:, None]
 
 
@@ -88,12 +90,12 @@ def test_the_inner_evidence_ignores_the_outer_radii(rng):
 
 @given(seeds, st.floats(0, np.pi))
 def test_grain_is_shared_by_lines_that_run_the_same_way(rng, direction):
-    angle, radius = np.arange(128)[:, None] * np.pi / 64, np.arange(16)
+    places = np.linspace(40, 100, 80)[:, None] * np.exp(2j * np.pi * np.arange(512) / 512)
 
     def lines(direction):
-        phase = rng.uniform(0, 7, (128, 1)) + 0.7 * radius * np.sin(2 * (angle - direction))
-        phase = phase + rng.normal(size=(128, 16)) * 0.6 * (1 - np.cos(2 * (angle - direction)))
-        return np.sign(np.stack([np.cos(phase), np.sin(phase)] * 2, axis=1)).astype(int)
+        shades = np.interp((places * np.exp(1j * direction)).real, np.arange(-100, 101, 4), rng.integers(90, 160, 51))
+        code, mask = FASTIRIS.unpack(encode(Strip(np.rint(shades), np.ones(shades.shape, bool))))
+        return np.where(code, 1, -1) * mask
 
     assert look(lines(direction), lines(direction)).shared_grain > 0.1
     assert look(lines(direction), lines(direction + np.pi / 2)).shared_grain < -0.1

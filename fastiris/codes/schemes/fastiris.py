@@ -14,8 +14,8 @@ from fastiris.checks import Array
 from fastiris.coarse.model import Model
 from fastiris.codes.bits import BitScheme, scaled_scoring
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, tail_depth
-from fastiris.errors import NoIrisError
 from fastiris.eye.normalization import Segmentation
+from fastiris.eye.plausibility import refusal
 from fastiris.eye.strip import Strip
 from fastiris.kernels import elastic, imaging
 from fastiris.kernels.hamming import Scoring, bit_counts
@@ -61,7 +61,7 @@ USUAL_GRAIN, GRAIN_COST = 0.015, 17.0
 # The leeway is least where large galleries have their thresholds. Beyond the last point there is no second look.
 FIRST_LOOKS, LOWEST_DISTANCES = (0.0, 0.1, 0.355, 0.4, 0.43), (0.0, 0.05, 0.305, 0.33, 0.385)
 THRESHOLD = 0.332
-SHARP_VARIANCE = 16.0  # of a code against itself; see docs/accuracy.md
+BLURRED_VARIANCE = 16.0  # twice that of a sharp code against itself
 
 
 @cache
@@ -152,27 +152,17 @@ def encode(strip: Strip) -> Array:
     return iris_code(strip.texture, strip.mask, FIRST_ROW, core_down, filters(), LEAST_COVER, FRAGILE)
 
 
-def _against_itself(record: Array) -> elastic.Findings:
+def against_itself(record: Array) -> elastic.Findings:
     nothing = np.zeros(1, np.int8)
     return look_at_pair(record, nothing, record, nothing)
-
-
-def _too_blurred() -> NoIrisError:
-    return NoIrisError("no usable iris: it shows too little detail to be told from others; check the focus", "blurred")
 
 
 def make_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
     """Refuses a code so poor that not even its copy would be evidence enough."""
     record = encode(strip)
-    itself = _against_itself(record)
+    itself = against_itself(record)
     if weigh(itself).item() <= THRESHOLD:
         return FASTIRIS, record
-    if itself.variance.item() > SHARP_VARIANCE:
-        raise _too_blurred()
-    raise NoIrisError("no usable iris: too little of it shows ever to match; open the eye wider", "occluded")
-
-
-def require_sharp(strip: Strip) -> None:
-    """For schemes whose scores ignore blur, under which strangers come closer than their thresholds assume."""
-    if _against_itself(encode(strip)).variance.item() > SHARP_VARIANCE:
-        raise _too_blurred()
+    if itself.variance.item() > BLURRED_VARIANCE:
+        raise refusal("blurred", "it shows too little detail ever to match")
+    raise refusal("occluded", "too little of it shows ever to match")

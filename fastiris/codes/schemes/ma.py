@@ -8,6 +8,7 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.coarse.model import Model
+from fastiris.codes.guards import require_plain_view
 from fastiris.codes.scheme import Scheme
 from fastiris.eye.normalization import Segmentation
 from fastiris.eye.strip import Strip, enhance, resized
@@ -94,4 +95,5 @@ def scheme_of(model: Model) -> MaScheme:
 
 
 def make_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
+    require_plain_view(strip, found)
     return scheme_of(model), encode(features(strip), model.ma_mean, model.ma_matrix)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from fastiris.checks import Array
 from fastiris.coarse.model import Model
 from fastiris.codes.bits import LEAST_SHARE, BitScheme, as_bits, scaled_scoring
+from fastiris.codes.guards import require_plain_view
 from fastiris.codes.scheme import Scheme
 from fastiris.eye.normalization import Segmentation, rubber_sheet
 from fastiris.eye.pyramid import Pyramid
@@ -153,12 +154,13 @@ OPEN_IRIS = OpenIrisScheme(
 
 
 def make_record(strip: Strip, found: Segmentation | None, model: Model) -> tuple[Scheme, Array]:
+    require_plain_view(strip, found)
     visible = strip.mask[np.arange(128) * 80 // 128]
     if found is None or found.image is None:
         pixels = resized(strip.pixels, (128, 512))
     else:
         pixels, clear = rubber_sheet(Pyramid(found.image), found, ALONG)
-        visible[:, 256:] = clear[:, 256:]  # its wide filters need whole areas, and the lower half has no lashes
+        visible[:, 256:] = clear[:, 256:]  # its wide filters need whole areas, and little else hides the lower half
     visible &= pixels < OVERSATURATED
     clockwise = -np.arange(512)
     return OPEN_IRIS, OPEN_IRIS.pack(*encode(pixels[:, clockwise], visible[:, clockwise]))
