@@ -18,6 +18,7 @@ EDGE = 0.03  # a steeper slope counts for little more, so that faint stripes out
 LEAST_PEAK = 18.0  # times the power around it; real eyes without stripes seldom reach that
 LEAST_CYCLES = 3  # across the square; slower waves are lighting, which the strip's background takes out
 WIDE, NARROW = 4, 1  # "around" is between squares of these radii
+WIDEST_PX = 2000  # of the square that is mended where no iris is known yet
 MOST_WAVES = 4  # stripes with hard edges are several waves
 FITTING_ROUNDS = 4
 
@@ -42,14 +43,19 @@ def _peak(slopes: Array) -> Array | None:
     return (at - centre) / slopes.shape if prominence[at] > LEAST_PEAK else None
 
 
-def _refined(slopes: Array, frequency: Array) -> Array:
-    """The best frequency within a bin of this one."""
-    choices = [frequency[axis] + np.linspace(-1, 1, 65) / slopes.shape[axis] for axis in (0, 1)]
+def _strongest(slopes: Array, choices: Array) -> Array:
+    """The best pair of a y and an x frequency, from a row of choices for each."""
     down, across = (np.exp(-2j * np.pi * np.outer(choices[axis], np.arange(slopes.shape[axis]))) for axis in (0, 1))
     saturated = _saturated(slopes)
     power = sum(np.abs(down @ part @ across.T) ** 2 for part in (saturated.real, saturated.imag))
     y, x = np.unravel_index(np.argmax(power), np.shape(power))
-    return (np.array([choices[0][y], choices[1][x]]) + 0.5) % 1 - 0.5
+    return np.array([choices[0, y], choices[1, x]])
+
+
+def _exact_frequency(log_pixels: Array, step: int, slopes: Array, peak: Array) -> Array:
+    """In cycles a pixel, from the peak among the `slopes` of every `step`-th pixel, which may be an alias."""
+    refined = _strongest(slopes, peak[:, None] + np.linspace(-1, 1, 65) / np.array(slopes.shape)[:, None])
+    return _strongest(_slopes(log_pixels), (refined[:, None] + np.arange(step)) / step)
 
 
 def _waves(frequency: Array, shape: tuple[int, ...]) -> Array:
@@ -60,11 +66,8 @@ def _waves(frequency: Array, shape: tuple[int, ...]) -> Array:
 
 def _amplitudes(slopes: Array, waves: Array) -> Array:
     """Least squares, with less and less weight on what the waves do not explain."""
-    basis, values = (
-        np.array([_slopes(wave).view(np.float32).ravel() for wave in waves]),
-        slopes.view(np.float32).ravel(),
-    )
-    amplitudes = np.zeros(2, np.float32)
+    basis = np.array([_slopes(wave).view(np.float32).ravel() for wave in waves])
+    values, amplitudes = slopes.view(np.float32).ravel(), np.zeros(2, np.float32)
     for _ in range(FITTING_ROUNDS):
         weighted = basis / (EDGE + np.abs(values - amplitudes @ basis))
         amplitudes = np.linalg.lstsq(weighted @ basis.T, weighted @ values, rcond=1e-4)[0]
@@ -79,19 +82,21 @@ def _is_striped(square: Array) -> bool:
     return min(grid.shape) > 4 * LEAST_CYCLES and _peak(_slopes(LOG.take(grid))) is not None
 
 
-def without_banding(image: Array, iris: Boundary) -> Array:
-    """The image itself if there are no stripes around the iris, or else a copy in which that part has lost them."""
-    reach = REACH_RADII * iris.radius
-    square = tuple(slice(max(int(centre - reach), 0), max(int(centre + reach), 0)) for centre in (iris.y, iris.x))
+def without_banding(image: Array, iris: Boundary | None = None) -> Array:
+    """The image itself if it has no stripes around the iris, or its centre; or else a copy without them there."""
+    centre, reach = (
+        ((iris.y, iris.x), REACH_RADII * iris.radius) if iris else (np.divide(image.shape, 2), WIDEST_PX / 2)
+    )
+    square = tuple(slice(max(int(middle - reach), 0), max(int(middle + reach), 0)) for middle in centre)
     if not _is_striped(image[square]):
         return image
     log_pixels, mended = LOG.take(image[square]), image
     step = 1 + max(log_pixels.shape) // MOST_POINTS
     for _ in range(MOST_WAVES):
         slopes = _slopes(log_pixels[::step, ::step])
-        if (frequency := _peak(slopes)) is None:
+        if (peak := _peak(slopes)) is None:
             break
-        waves = _waves(_refined(slopes, frequency) / step, log_pixels.shape)
+        waves = _waves(_exact_frequency(log_pixels, step, slopes, peak), log_pixels.shape)
         log_pixels -= np.tensordot(_amplitudes(slopes, waves[:, ::step, ::step]), waves, 1)
         mended = image.copy() if mended is image else mended
         mended[square] = np.clip(np.exp(log_pixels) - BLACK_OFFSET + 0.5, 0, 255)

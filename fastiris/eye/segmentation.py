@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fastiris.checks import Array
 from fastiris.errors import NoIrisError
 from fastiris.eye import plausibility
+from fastiris.eye.banding import without_banding
 from fastiris.eye.eyelids import fit_eyelids
 from fastiris.eye.finding import FINEST_STEP_PX, SURE_RADIUS, Sighting, sight, thumbnail_steps
 from fastiris.eye.normalization import Segmentation, unwrap
@@ -121,6 +122,8 @@ def survey(image: Array) -> list[Eye]:
     if min(image.shape) < SMALLEST_SIDE_PX:
         raise refusal("too_small", f"the image is only {image.shape[1]}×{image.shape[0]} pixels")
     eyes, closed = _search(Pyramid(image))
+    if not eyes and (mended := without_banding(image)) is not image:  # strong stripes hide an eye from the networks
+        eyes, closed = _search(Pyramid(mended))
     if not eyes:
         raise plausibility.why_no_eye(image, bool(closed))
     if len(eyes) == 1:

@@ -6,7 +6,7 @@ from fastiris.eye.banding import without_banding
 
 
 @pytest.mark.parametrize(
-    ("period_px", "degrees", "smooth"), [(16, 0, True), (7, 90, True), (13, 35, True), (21, 0, False)]
+    ("period_px", "degrees", "smooth"), [(16, 0, True), (7, 90, True), (3.3, 0, True), (13, 35, True), (21, 0, False)]
 )
 def test_stripes_in_any_direction_are_removed(period_px, degrees, smooth):
     eye = synthetic.eye(1)
