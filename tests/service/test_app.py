@@ -1,5 +1,6 @@
 """The routes, in this process. test_server.py runs the command."""
 
+import asyncio
 import io
 import json
 import logging
@@ -223,3 +224,20 @@ def test_one_line_is_logged_for_each_request(client, photo, caplog):
     ]
     assert list(verify["ms"]) == ["receive", "wait", "extract", "gallery", "total"]
     assert not any(word in "".join(lines) for word in ("ada", "wrong", "distance"))
+
+
+def test_a_stalled_or_cut_upload_gives_up_its_place(client, monkeypatch):
+    headers = [(b"authorization", b"Bearer full"), (b"content-type", b"multipart/form-data; boundary=x")]
+    scope = {"type": "http", "method": "POST", "path": "/identify", "query_string": b"", "headers": headers}
+    statuses = []
+
+    async def disconnect():
+        return {"type": "http.disconnect"}
+
+    async def send(message):
+        statuses.append(message.get("status"))
+
+    asyncio.run(client.app(dict(scope), disconnect, send))
+    monkeypatch.setattr(limits, "MAX_UPLOAD_S", 0.01)
+    asyncio.run(client.app(dict(scope), lambda: asyncio.sleep(30), send))
+    assert statuses == [400, None, 408, None]
