@@ -148,6 +148,10 @@ def old_gallery(name, options):
         right = data.ids[enrolled][table.argmin(1)] == data.ids[data.later]
         found, wrong = np.mean(accepted & right), np.sum(accepted & ~right)
         yield f"{version} probes in a 0.1 gallery: {found:.2%} right, {wrong} wrong"
+    gallery, (ids, probes) = fastiris.Gallery(), data.pick(data.later)
+    gallery.add([data.ids[i] for i in enrolled if old[i]], [old[i] for i in enrolled if old[i]])
+    right = [each.id == name for each, name in zip(gallery.identify_many(probes), ids, strict=True) if each]
+    yield f"the same by today's identify: {sum(right) / data.later.sum():.2%} right, {right.count(False)} wrong"
 
 
 PARTS = {"recognition": recognition, "masks": masks, "alterations": alterations, "old-gallery": old_gallery}

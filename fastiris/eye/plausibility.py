@@ -13,7 +13,7 @@ from fastiris.eye.outline import Outline
 from fastiris.eye.strip import Strip
 from fastiris.eye.tracing import Edge
 
-LEAST_LOGIT, LEAST_JOINT_LOGIT = 3.5, 6.0  # of the outliner, and of both networks together
+LEAST_LOGIT, LEAST_JOINT_LOGIT = 2.5, 7.5  # of the outliner, and of both networks together
 LEAST_CERTAINTY, LEAST_UNTRACED_CERTAINTY = 0.5, 0.75  # the second where the pupil's edge could not be traced
 MOST_OVAL_PUPIL, SURE_LOGIT = 0.12, 7.0  # ovalness beyond the iris's own; surgery can cause more, in a plainly human eye
 LEAST_CLARITY = 0.14
@@ -35,7 +35,7 @@ class Limits(NamedTuple):
     most_blur: float
 
 
-USABLE = Limits(least_visible=0.2, most_out_of_frame=0.55, least_brightness=4, most_blur=0.053)
+USABLE = Limits(least_visible=0.2, most_out_of_frame=0.55, least_brightness=4, most_blur=0.056)
 # Beyond these a mate is often missed, so that no match is no sign of a stranger.
 CONCLUSIVE = Limits(least_visible=0.4, most_out_of_frame=0.25, least_brightness=16, most_blur=0.035)
 
