@@ -26,11 +26,11 @@ NO_LIDS = np.array([[0, -1e9, 0, 0], [0, 1e9, 0, 0]], np.float32)
 # A dark spot is a lash only where the network sees lashes. Elsewhere it is a crypt, the most telling part of an iris.
 GUIDED = MaskRule(
     least_opening=0.8,
-    most_lashes=0.35,
+    most_lashes=0.7,
     most_glare=0.4,
     darkest=5,
     darkest_per_lash=60,
-    least_darkest=1.5,
+    least_darkest=1.5,  # any more, and strangers who share faint lashes begin to match
     brightest=6,
     brightest_per_glare=30,
     least_brightest=2,
