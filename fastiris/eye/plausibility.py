@@ -15,7 +15,8 @@ from fastiris.eye.tracing import Edge
 
 LEAST_LOGIT, LEAST_JOINT_LOGIT = 2.5, 7.5  # of the outliner, and of both networks together
 LEAST_CERTAINTY, LEAST_UNTRACED_CERTAINTY = 0.5, 0.75  # the second where the pupil's edge could not be traced
-MOST_OVAL_PUPIL, SURE_LOGIT = 0.12, 7.0  # ovalness beyond the iris's own; surgery can cause more, in a plainly human eye
+MOST_OVAL_PUPIL = 0.12  # beyond the iris's own ovalness
+SURE_LOGIT = 7.0  # in an eye so plainly human, a pupil may be more oval, as after surgery
 LEAST_CLARITY = 0.14
 WIDEST_PUPIL = 0.82  # in iris radii; drops widen a pupil to about 0.8
 LEAST_RADIUS_PX = 36
