@@ -16,7 +16,7 @@ from fastiris.compat.formats import FORMATS
 from fastiris.errors import InputError, import_extra
 from fastiris.evaluation.lineup import Outcome
 from fastiris.evaluation.reporting.tables import summary, tables
-from fastiris.evaluation.run import PAPER_SCHEMES, name_of_data
+from fastiris.evaluation.run import name_of_data
 from fastiris.evaluation.samples import names_of
 from fastiris.inputs.listing import Entry
 from fastiris.inputs.template_files import SUFFIX
@@ -121,7 +121,7 @@ def evaluate(
     for kind, folder in others:
         other, label = Reader(file_format=kind), f"{kind} ({folder})" if kind in (*templates, *schemes) else kind
         templates[label] = _read(other, other.entries([folder]))
-    extracted = [] if are_templates else {*(schemes or ["fastiris"]), *(PAPER_SCHEMES if papers else ())}
+    extracted = [] if are_templates else {*(schemes or ["fastiris"]), *(["fastiris"] if papers else ())}
     with Report(as_json, {}, len(entries) * (len(extracted) + len(templates))) as report:
         result = evaluation.evaluate(
             gallery,

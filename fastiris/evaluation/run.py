@@ -27,7 +27,6 @@ from fastiris.evaluation.verification import score_pairs, verification
 from fastiris.inputs.files import PathLike
 from fastiris.inputs.listing import Entry
 
-PAPER_SCHEMES = ("fastiris", "ma")
 PARTS = ("verification", "identification", "two_eyes", "suspects")
 
 
@@ -73,12 +72,12 @@ def _side_by_side(
     }
 
 
-def _papers(study: Study, systems: Mapping[str, System]) -> Figure:
+def _papers(study: Study, ma: System) -> Figure:
     return {
         "textons": {name: classification.texton_experiment(study, name) for name in ("contrast", "paper")},
         "fractal": classification.fractal_experiment(study),
         "penetration": penetration_experiment(study),
-        "fusion": {name: fusion_experiment(study, systems[name]) for name in PAPER_SCHEMES},
+        "fusion": {"fastiris": fusion_experiment(study, study.own), "ma": fusion_experiment(study, ma)},
     }
 
 
@@ -164,7 +163,7 @@ def evaluate(
         )
     if schemes is None:
         schemes = ["fastiris"] if inputs or not scores else []
-    wanted = [*([schemes] if isinstance(schemes, str) else schemes), *(PAPER_SCHEMES if papers else ())]
+    wanted = [*([schemes] if isinstance(schemes, str) else schemes), *(["fastiris"] if papers else ())]
     score_files = [PairFile(path, with_scores=True) for path in scores]
     pair_file = PairFile(pairs, with_scores=False) if pairs else None
     data = Dataset(entries_of(inputs, id_pattern), entries_of(probes, id_pattern), pair_file, score_files, id_pattern)
@@ -184,7 +183,7 @@ def evaluate(
 
     study = Study(data, extracted["fastiris"], chosen, bootstrap, seed) if papers else None
     if study:
-        systems["ma"] = best_ma(extracted["ma"], study, data)
+        lineup.add("ma (the paper's)" if "ma" in systems else "ma", ma := best_ma(study, data))
     figures = {
         "data": name_of_data([*inputs, *probes] or as_list(pairs) or scores),
         "version": fastiris.__version__,
@@ -193,6 +192,6 @@ def evaluate(
         **_counts(data),
         "failures": lineup.failures(),
         **_side_by_side(systems, data, bootstrap, seed, save_scores),
-        **(_papers(study, systems) if study else {}),
+        **(_papers(study, ma) if study else {}),
     }
     return Evaluation(plain(figures), study)
