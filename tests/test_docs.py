@@ -1,5 +1,6 @@
 """Every example of the manual runs."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -52,3 +53,19 @@ def test_camera_loop(capsys):
 
 def test_every_public_function_has_its_parameters_and_an_example():
     assert list(write_api_page.gaps()) == []
+
+
+def test_the_api_page_is_current():
+    assert write_api_page.PAGE.read_text("utf-8") == write_api_page.page(), "run scripts/write_api_page.py"
+
+
+def test_links_lead_somewhere():
+    root, broken = Path(__file__).parents[1], []
+    for page in (root / "README.md", *root.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor and target.exists() else []
+            anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+            if not target.exists() or (anchor and anchor not in anchors):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
