@@ -110,10 +110,13 @@ def _compare_pair(a: Template, b: Template) -> tuple[float, float]:
 
 def _other_eye(scheme: Scheme, templates: Sequence[Template], index: int) -> Array:
     """Which of a person's templates surely show another eye than the one at `index`."""
-    one = templates[index]
-    other_side = np.array([one.side is None or each.side != one.side for each in templates])
-    other_side[index] = False
-    return other_side & (distances([one], templates)[0] > scheme.threshold_at(people.UNRELATED_FMR))
+    one, related = templates[index], scheme.threshold_at(people.UNRELATED_FMR)
+
+    def is_other(each: Template) -> bool:
+        same_side = one.side is not None and each.side == one.side
+        return each is not one and not same_side and _compare_pair(one, each)[0] > related
+
+    return np.array([is_other(each) for each in templates])
 
 
 def person_distance(scheme: Scheme, first: Sequence[Template], second: Sequence[Template], table: Array) -> float:
