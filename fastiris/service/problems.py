@@ -35,7 +35,9 @@ def _described(error: Exception) -> tuple[int, Problem]:
             return 422, Problem(detail=str(error), reason=error.reason, hint=error.hint)
         case ConflictError():
             return 409, Problem(detail=str(error), reason="conflict", ids=list(error.ids))
-        case InputError() | FormParserError():
+        case FormParserError():  # its own message quotes bytes of the body
+            return 400, Problem(detail="the body is not valid multipart/form-data", reason="bad_request")
+        case InputError():
             return 400, Problem(detail=str(error), reason="bad_request")
         case IncompatibleError():
             return 400, Problem(detail=str(error), reason="incompatible")
