@@ -1,12 +1,11 @@
 """A gallery as its users hold it. tests/search has what its searches promise."""
 
 import pickle
-import stat
 
 import pytest
 
 import fastiris
-from fastiris import Gallery, GalleryError, InputError, synthetic
+from fastiris import Gallery, GalleryError, InputError, platforms, synthetic
 
 
 def test_a_gallery_begins_with_its_first_add(tmp_path, captures):
@@ -17,7 +16,7 @@ def test_a_gallery_begins_with_its_first_add(tmp_path, captures):
                 use(captures[0][0])
         assert not list(tmp_path.iterdir())
         gallery.add(["Zoe\u0308", "'; DROP TABLE rows; --"], [captures[0][0], captures[1][0]])
-    assert {stat.S_IMODE(path.stat().st_mode) & 0o77 for path in (tmp_path / "g", *(tmp_path / "g").iterdir())} == {0}
+    assert all(map(platforms.is_private, (tmp_path / "g", *(tmp_path / "g").iterdir())))
     again = pickle.loads(pickle.dumps(gallery))
     assert again.ids() == ["'; DROP TABLE rows; --", "Zoë"] and "Zoë" in again
     assert (
