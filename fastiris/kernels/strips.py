@@ -38,7 +38,8 @@ class Contrast:
 
     def __init__(self, log: Array, sigma_px: tuple[float, float], sampled: Array, least_spread: float) -> None:
         down, across = (gaussian(sigma / side) for sigma, side in zip(sigma_px, CELL, strict=True))
-        self._arguments = (*sampled.shape, log, down, across, np.flatnonzero(sampled).astype(np.int32), least_spread)
+        rows, columns = sampled.shape
+        self._arguments = (rows, columns, log, down, across, np.flatnonzero(sampled).astype(np.int32), least_spread)
 
     def enhance(self, pixels: Array, mask: Array, limit: float) -> tuple[Array, float]:
         """The detail in spreads, within ±`limit` and 0 outside the mask; and the spread."""

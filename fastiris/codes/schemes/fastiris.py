@@ -39,7 +39,7 @@ LEAST_BITS = 512
 SHORT_SHIFTS = (0, -2, 2, -4, 4, -7, 7)
 
 LEEWAY = elastic.Leeway(
-    slip_cost=0.12,  # the three costs gave the fewest misses on odd subjects; half or twice them is little worse
+    slip_cost=0.12,  # the three costs gave the fewest misses on the real sets; half or twice them is little worse
     lift_cost=0.16,
     height_cost=0.035,
     least_variance=6.0,  # that of the sharpest irises; a lower estimate is luck
