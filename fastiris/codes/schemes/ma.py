@@ -36,15 +36,22 @@ def _kernels() -> Array:
     )
 
 
+def _block_statistics(size: Array) -> Array:
+    """For one rotation. All seven at once would need arrays that the allocator maps afresh at each call."""
+    blocks = size.reshape(12, 8, 64, 8).transpose(1, 3, 0, 2).reshape(64, -1)
+    means = blocks.mean(0)
+    blocks -= means
+    return np.concatenate([means, np.abs(blocks, out=blocks).mean(0)])
+
+
 def features(strip: Strip) -> Array:
     """The (7, 1536) means and mean absolute deviations of 8×8 blocks of both responses, at each rotation."""
     pixels = enhance(resized(strip.pixels, (64, 512)))
     padded = np.pad(np.pad(pixels, ((RADII_PX[0], 0), (0, 0)), "reflect"), ((0, 0), (RADII_PX[1], RADII_PX[1])), "wrap")
-    size = np.abs(imaging.correlate(padded, _kernels(), np.arange(48))).astype(np.float32)
-    turned = np.array([np.roll(size, -round(angle * 512 / 360), axis=2) for angle in ROTATIONS_DEG.tolist()])
-    blocks = turned.reshape(7, 12, 8, 64, 8).transpose(0, 2, 4, 1, 3).reshape(7, 64, -1)
-    means = blocks.mean(1, keepdims=True)
-    return np.hstack([means[:, 0], np.abs(blocks - means).mean(1)])
+    size = imaging.correlate(padded, _kernels(), np.arange(48)).astype(np.float32)
+    np.abs(size, out=size)
+    turns_px = (round(angle * 512 / 360) for angle in ROTATIONS_DEG.tolist())
+    return np.array([_block_statistics(np.roll(size, -turn, axis=2)) for turn in turns_px])
 
 
 def local_basis() -> Array:
