@@ -1,13 +1,14 @@
 """One eye against two, on the real sets: python benchmarks/two_eyes.py [GALLERY]
 
-A visit is the n-th image of both of a person's eyes. The first is enrolled, and each later one is a probe. A GALLERY of
-generated templates, as benchmarks/scale.py makes it, is also searched; the real people are removed from it afterwards.
+A visit is the n-th image of both of a person's eyes. The first is enrolled, and each later one is a probe. A GALLERY
+that benchmarks/scale.py made is also searched, and holds the same templates afterwards as before.
 """
 
 import sys
 import time
 from collections import defaultdict
 
+import crowd
 import datasets
 import numpy as np
 
@@ -128,7 +129,12 @@ def main(path):
     print(f"  false matches of {accepted[-1]:,} pairs of visits:", dict(zip(RATES, accepted.tolist(), strict=False)))
     print("  two eyes of a mate, in the last gallery:", cost(gallery, [own[-1] for own in people.values()]), flush=True)
     if path:
-        among(fastiris.Gallery(path), sets)
+        gallery, (real_ids, real) = fastiris.Gallery(path), crowd.enrolled()
+        gallery.remove(real_ids)  # they are some of the same people, under other ids
+        try:
+            among(gallery, sets)
+        finally:
+            gallery.add(real_ids, real)
 
 
 if __name__ == "__main__":
