@@ -3,6 +3,7 @@
 The service has a benchmark of its own. Each time is the best of a few rounds that go through the interfaces in turn.
 """
 
+import compileall
 import itertools
 import os
 import shutil
@@ -192,6 +193,7 @@ def camera(frames):
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(Path(fastiris.__file__).parent, quiet=1)  # as pip does; a checkout may hold no bytecode
     camera(FRAMES)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
