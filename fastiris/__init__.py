@@ -23,9 +23,9 @@ from fastiris.threads import get_num_threads, set_num_threads
 if TYPE_CHECKING:
     from fastiris import compat, evaluation, synthetic
     from fastiris.batch import extract_many
-    from fastiris.camera import Decision, decide, watch
     from fastiris.coarse.network import FractalNetwork
     from fastiris.coarse.texton import TextonClassifier
+    from fastiris.decision import Decision, decide, watch
     from fastiris.fitting import fit
     from fastiris.gallery import Gallery
     from fastiris.inputs.listing import list_inputs
@@ -93,7 +93,7 @@ __all__ = [
 # What comparing two images does not need is imported at first use, which keeps the start of a program short.
 _LATER = {
     "batch": ("extract_many",),
-    "camera": ("Decision", "decide", "watch"),
+    "decision": ("Decision", "decide", "watch"),
     "coarse.network": ("FractalNetwork",),
     "coarse.texton": ("TextonClassifier",),
     "fitting": ("fit",),

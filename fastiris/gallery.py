@@ -19,19 +19,21 @@ from fastiris.codes.registry import describe, no_laxer_than_shipped, restore
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, strictest
 from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
+from fastiris.enrolment import admission
+from fastiris.enrolment.admission import Admission
+from fastiris.enrolment.person import require_same_person
 from fastiris.errors import ConflictError, GalleryError, IncompatibleError, InputError
 from fastiris.eye.strip import Strip
+from fastiris.ids import checked_id
 from fastiris.inputs.images import ImageLike, PathLike
 from fastiris.pipeline import extract
-from fastiris.search import admission, duplicates, ranking
-from fastiris.search.admission import Admission
+from fastiris.search import duplicates, ranking
 from fastiris.search.duplicates import Duplicate
-from fastiris.search.enrolment import require_same_person
 from fastiris.search.limits import DEFAULT_FPIR, identification_limit
 from fastiris.search.nearest import Candidate
 from fastiris.search.queries import Query, nearest
 from fastiris.search.scanning import Scanner
-from fastiris.store import checking, copying, listing, repair, rows, transfer
+from fastiris.store import checking, copying, listing, repair, transfer
 from fastiris.store.copying import Progress, Source
 from fastiris.store.damage import DamageError
 from fastiris.store.listing import Entry
@@ -168,7 +170,7 @@ class Gallery:
         2
         """
         batch = [templates] if isinstance(templates, Template) else list(templates)
-        names = [rows.id_bytes(name).decode() for name in ([ids] * len(batch) if isinstance(ids, str) else ids)]
+        names = [checked_id(name) for name in ([ids] * len(batch) if isinstance(ids, str) else ids)]
         if len(names) != len(batch):
             raise InputError(f"there are {len(names)} ids for {len(batch)} templates; expected one each")
         if not batch:
@@ -213,7 +215,7 @@ class Gallery:
         Traceback (most recent call last):
         fastiris.errors.ConflictError: an eye of 'bo' is enrolled already, as 'ada': use that id, or remove it first
         """
-        batch, name = [templates] if isinstance(templates, Template) else list(templates), rows.id_bytes(id).decode()
+        batch, name = [templates] if isinstance(templates, Template) else list(templates), checked_id(id)
         common_scheme(batch)
         (result,) = self.enroll_many([(name, admission.usable(batch, min_quality))], fpir=fpir)
         if result.error:
@@ -370,7 +372,7 @@ class Gallery:
         """
         with writing(self._store) as writer:
             slots = self._slots_of_known(writer.snapshot, old)
-            if rows.id_bytes(old) != rows.id_bytes(new):
+            if checked_id(old) != checked_id(new):
                 transfer.rename(writer, slots, new)
         return len(slots)
 

@@ -11,7 +11,7 @@ from fastiris.errors import IncompatibleError, InputError, NoIrisError
 from fastiris.eye.normalization import Segmentation
 from fastiris.eye.plausibility import check_texture
 from fastiris.eye.quality import quality_score
-from fastiris.eye.segmentation import Eye, choose, survey, usable_eyes
+from fastiris.eye.segmentation import DetectedEye, choose, survey, usable_eyes
 from fastiris.eye.strip import Strip, StripLike, as_strip
 from fastiris.inputs.images import ImageLike, as_frame, read_frames
 
@@ -58,7 +58,7 @@ def _labelled(template: Template, side: str | None) -> Template:
     return template.with_side(side) if side else template
 
 
-def template_of(eye: Eye, model: Model, scheme: str | Scheme, side: str | None = None) -> Template:
+def template_of(eye: DetectedEye, model: Model, scheme: str | Scheme, side: str | None = None) -> Template:
     """The template of an eye from `survey`, with its side in the frame or else the given one."""
     found, strip = eye.usable()
     return _labelled(build_template(strip, found, model, scheme), eye.side or side)

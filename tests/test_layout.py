@@ -9,8 +9,8 @@ import fastiris
 
 PACKAGE = Path(fastiris.__file__).parent
 ORDER = [
-    *("errors", "checks", "platforms", "threads", "kernels", "inputs", "eye", "coarse", "codes", "pipeline"),
-    *("cluster", "batch", "labels", "fitting", "inspection", "store", "search", "gallery", "camera"),
+    *("errors", "checks", "ids", "platforms", "threads", "kernels", "inputs", "eye", "coarse", "codes", "pipeline"),
+    *("cluster", "batch", "labels", "fitting", "inspection", "store", "search", "enrolment", "gallery", "decision"),
     *("synthetic", "evaluation", "compat", "service", "cli", "__main__"),
 ]
 SOURCES = sorted(path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")

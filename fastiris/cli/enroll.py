@@ -11,10 +11,10 @@ from fastiris.cli import options
 from fastiris.cli.output import Report, warn
 from fastiris.cli.people import REMEDY, Visit, people_in, visits_of
 from fastiris.cli.sources import Reader, Result, error_of, eye_columns, of_scheme, path_columns, row_of, templates_in
+from fastiris.enrolment.admission import KEPT_PER_EYE, Admission, usable
 from fastiris.errors import ConflictError, NoIrisError
 from fastiris.gallery import Gallery
-from fastiris.search.admission import KEPT_PER_EYE, Admission, usable
-from fastiris.store.rows import id_bytes
+from fastiris.ids import checked_id
 
 COMMIT_EVERY = 256  # images; an interrupted run keeps what it has printed
 CHEAP_GALLERY = 10_000  # templates: searching this many costs less than extracting one image
@@ -113,7 +113,7 @@ def enroll(
     if name is not None and id_pattern is not None:
         raise click.UsageError("give --id or --id-pattern, not both")
     if name is not None:
-        id_bytes(name)
+        checked_id(name)
     with Gallery(gallery_path, model=model, scheme=scheme) as gallery:
         reader = Reader(gallery.model, gallery.scheme, file_format, scheduler, side)
         if name is None:

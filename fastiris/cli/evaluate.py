@@ -18,7 +18,7 @@ from fastiris.evaluation.lineup import Outcome
 from fastiris.evaluation.reporting.tables import summary, tables
 from fastiris.evaluation.run import name_of_data
 from fastiris.evaluation.samples import names_of
-from fastiris.inputs.listing import Entry
+from fastiris.inputs.listing import ListedImage
 from fastiris.inputs.template_files import SUFFIX
 
 TERMINAL_PAIRS = 3  # of each list of the worst; the report and --json have more
@@ -38,7 +38,7 @@ def _one_eye(result: Result) -> Outcome:
     return result[0] if isinstance(result, list) else result
 
 
-def _read(reader: Reader, entries: Sequence[Entry]) -> dict[str, Outcome]:
+def _read(reader: Reader, entries: Sequence[ListedImage]) -> dict[str, Outcome]:
     return dict(zip(names_of(entries), (_one_eye(result) for _, result in reader.read(entries)), strict=True))
 
 

@@ -14,11 +14,11 @@ from fastiris.cli.output import Report
 from fastiris.cli.people import Visit, people_in, visits_of
 from fastiris.cli.sources import Reader, error_of, eye_columns, path_columns, read_template, row_of, templates_in
 from fastiris.codes.template import Template
+from fastiris.enrolment.person import eyes_to_add
 from fastiris.errors import FastIrisError, InputError, naming
-from fastiris.inputs.listing import Entry
+from fastiris.inputs.listing import ListedImage
 from fastiris.inputs.template_files import SUFFIX, Folders, safe_name
 from fastiris.platforms import make_private_folder, replacing_privately
-from fastiris.search.enrolment import eyes_to_add
 
 MOST_STEM_CHARACTERS = 40
 
@@ -30,17 +30,17 @@ class _Output:
         make_private_folder(folder)
         self._folder, self._folders = Path(folder), Folders()
 
-    def _place(self, entry: Entry) -> str:
+    def _place(self, entry: ListedImage) -> str:
         return self._folders.of(entry.id or Path(entry.path).stem)
 
-    def require_same_person(self, entry: Entry, new: list[Template]) -> None:
+    def require_same_person(self, entry: ListedImage, new: list[Template]) -> None:
         """Refuse to put another person's eyes with those that the entry's id has here already."""
         place = self._place(entry)
         paths = [self._folder / (place + SUFFIX), *(self._folder / place).glob(f"*{SUFFIX}")]
         if entry.id and new and (held := [read_template(path) for path in paths if os.path.isfile(path)]):
             eyes_to_add(entry.id, held, new, new[0].scheme, "name another folder, or pass --trust-ids")
 
-    def write(self, entry: Entry, template: Template) -> Path:
+    def write(self, entry: ListedImage, template: Template) -> Path:
         """Write a template, unless it is there already, and never over another one."""
         content, place = template.to_bytes(), self._place(entry)
         name = safe_name(Path(entry.path).stem[:MOST_STEM_CHARACTERS]) + (f"-{template.side}" if template.side else "")
@@ -58,7 +58,9 @@ class _Output:
         raise InputError(f"{path} exists, and holds another template")
 
 
-def _written(output: _Output, visit: Visit, trust_ids: bool) -> Iterator[tuple[Entry, FastIrisError | dict[str, Any]]]:
+def _written(
+    output: _Output, visit: Visit, trust_ids: bool
+) -> Iterator[tuple[ListedImage, FastIrisError | dict[str, Any]]]:
     """For each eye of a person, its columns once it is written; or for an image, why it gave no file."""
     try:
         if not trust_ids:

@@ -10,17 +10,17 @@ from typing import Any
 import click
 
 from fastiris.batch import chunks
-from fastiris.camera import Decision, decide
 from fastiris.cli import options
 from fastiris.cli.output import Report
 from fastiris.cli.people import Visit, people_in, visits_of
 from fastiris.cli.sources import Reader, error_of, of_scheme, path_columns, row_of, templates_in
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
+from fastiris.decision import Decision, decide
 from fastiris.errors import ConflictError
 from fastiris.gallery import Gallery
 from fastiris.inputs.files import MAX_PATH_CHARACTERS
-from fastiris.inputs.listing import Entry, each_image
+from fastiris.inputs.listing import ListedImage, each_image
 from fastiris.inputs.manifest import read_ids
 from fastiris.search.identification import STRATEGIES
 
@@ -30,14 +30,17 @@ Row = dict[str, Any]
 Probe = list[Template]
 
 
-def _decisions(gallery: Gallery, line: bytes, settings: dict[str, Any]) -> Iterator[tuple[Entry, Decision]]:
+def _decisions(gallery: Gallery, line: bytes, settings: dict[str, Any]) -> Iterator[tuple[ListedImage, Decision]]:
     path = line.rstrip(b"\r\n").decode(sys.getfilesystemencoding(), "surrogateescape")
     if not path.strip():
-        yield Entry(path), Decision("unreadable", error="the line is blank; expected the path of a frame")
+        yield ListedImage(path), Decision("unreadable", error="the line is blank; expected the path of a frame")
     elif not os.path.exists(path) and not (path.isprintable() and len(path) <= MAX_PATH_CHARACTERS):
-        yield Entry(""), Decision("unreadable", error="the line is no path; expected paths, not images")  # so no echo
+        yield (
+            ListedImage(""),
+            Decision("unreadable", error="the line is no path; expected paths, not images"),
+        )  # so no echo
     else:
-        yield from ((entry, decide(gallery, entry, **settings)) for entry in each_image(Entry(path)))
+        yield from ((entry, decide(gallery, entry, **settings)) for entry in each_image(ListedImage(path)))
 
 
 def _stream(gallery: Gallery, settings: dict[str, Any], as_json: bool) -> None:
@@ -57,7 +60,7 @@ def _probe(visit: Visit, scheme: str | Scheme, grouped: bool, report: Report) ->
         if error := error_of(result):
             report.fail(entry.path, error)
     (first, result), probe = visit[0], templates_in(visit)
-    row = row_of(Entry(first.path) if grouped else first, None if probe else result, id=None, distance=None)
+    row = row_of(ListedImage(first.path) if grouped else first, None if probe else result, id=None, distance=None)
     return row | ({"paths": [entry.path for entry, _ in visit]} if grouped else {}), probe
 
 

@@ -8,10 +8,10 @@ from itertools import islice
 
 from fastiris.cli.output import Report
 from fastiris.cli.sources import Reader, Result, templates_in
+from fastiris.enrolment.person import eyes_to_add
 from fastiris.errors import ConflictError, InputError
 from fastiris.inputs import manifest
-from fastiris.inputs.listing import Entry
-from fastiris.search.enrolment import eyes_to_add
+from fastiris.inputs.listing import ListedImage
 
 SAMPLED_IDS = 8
 SAMPLED_IMAGES = 4
@@ -20,8 +20,8 @@ REMEDY = (
     "in separate galleries and merge those with --prefix; if the ids are right, pass --trust-ids"
 )
 
-Person = list[Entry]  # the images that one INPUT has under one id
-Visit = list[tuple[Entry, Result]]  # a person's images, each with what it gave
+Person = list[ListedImage]  # the images that one INPUT has under one id
+Visit = list[tuple[ListedImage, Result]]  # a person's images, each with what it gave
 
 
 def visits_of(reader: Reader, people: Sequence[Person], report: Report) -> Iterator[Visit]:

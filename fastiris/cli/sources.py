@@ -14,7 +14,7 @@ from fastiris.compat.formats import FORMATS
 from fastiris.errors import FastIrisError
 from fastiris.inputs import template_files
 from fastiris.inputs.files import PathLike, opened, read_all
-from fastiris.inputs.listing import Entry, is_image, list_inputs
+from fastiris.inputs.listing import ListedImage, is_image, list_inputs
 from fastiris.pipeline import extract_eyes
 
 Result: TypeAlias = list[Template] | FastIrisError  # a template for each eye of a file, or why it has none
@@ -37,7 +37,9 @@ def read_template(path: PathLike) -> Template:
         return Template.from_bytes(read_all(file, template_files.MAX_FILE_BYTES))
 
 
-def _templates_in(entry: Entry, file_format: str | None, model: ModelLike, scheme: str | Scheme) -> list[Template]:
+def _templates_in(
+    entry: ListedImage, file_format: str | None, model: ModelLike, scheme: str | Scheme
+) -> list[Template]:
     if file_format is not None:
         return [FORMATS[file_format].read(entry).with_side(entry.side)]
     if _is_template_file(entry.path):
@@ -56,7 +58,9 @@ class Reader:
     scheduler: str | None = None
     side: str | None = None  # for the images that have none
 
-    def entries(self, inputs: Sequence[str], id_pattern: str | None = None, need_ids: bool = False) -> list[Entry]:
+    def entries(
+        self, inputs: Sequence[str], id_pattern: str | None = None, need_ids: bool = False
+    ) -> list[ListedImage]:
         if self.file_format is None:
             found = list_inputs(inputs, id_pattern, need_ids=need_ids, wanted=_is_wanted)
         else:
@@ -64,7 +68,7 @@ class Reader:
             found = list_inputs(inputs, id_pattern, need_ids=need_ids, wanted=kind.wanted, stem=kind.stem)
         return [replace(entry, side=entry.side or self.side) for entry in found] if self.side else found
 
-    def read(self, entries: Sequence[Entry]) -> Iterator[tuple[Entry, Result]]:
+    def read(self, entries: Sequence[ListedImage]) -> Iterator[tuple[ListedImage, Result]]:
         model = as_model(self.model)
         sent = None if model is default_model() else model  # a cluster's workers have the shipped one
         read = partial(_templates_in, file_format=self.file_format, model=sent, scheme=self.scheme)
@@ -83,7 +87,7 @@ def of_scheme(result: Result, scheme: str | Scheme) -> Result:
     return result
 
 
-def templates_in(results: Iterable[tuple[Entry, Result]]) -> list[Template]:
+def templates_in(results: Iterable[tuple[ListedImage, Result]]) -> list[Template]:
     return [template for _, result in results if isinstance(result, list) for template in result]
 
 
@@ -91,7 +95,7 @@ def error_of(result: object) -> FastIrisError | None:
     return result if isinstance(result, FastIrisError) else None
 
 
-def row_of(entry: Entry, result: object = None, **values: Any) -> dict[str, Any]:
+def row_of(entry: ListedImage, result: object = None, **values: Any) -> dict[str, Any]:
     """A line of output. An image within a record also has its place there, and a failed one its error."""
     place = {} if entry.image_index is None else {"index": entry.image_index, "eye": entry.eye or None}
     return {"path": entry.path, **place, **values, **({"error": str(result)} if error_of(result) else {})}
@@ -101,7 +105,7 @@ def eye_columns(template: Template) -> dict[str, Any]:
     return {"side": template.side, "quality": template.quality and round(template.quality)}
 
 
-def path_columns(entries: Sequence[Entry]) -> dict[str, int]:
+def path_columns(entries: Sequence[ListedImage]) -> dict[str, int]:
     """The first columns of a table, with their widths."""
     return {
         "path": max(len(entry.path) for entry in entries),

@@ -12,10 +12,10 @@ from fastiris.cli.sources import Reader, error_of, templates_in
 from fastiris.codes.matching import compare
 from fastiris.codes.template import Template
 from fastiris.errors import NoIrisError
-from fastiris.inputs.listing import Entry, each_image
+from fastiris.inputs.listing import ListedImage, each_image
 
 
-def _templates(reader: Reader, entries: Sequence[Entry]) -> list[Template]:
+def _templates(reader: Reader, entries: Sequence[ListedImage]) -> list[Template]:
     """One person's eyes. An image without a usable iris is passed over, if another has one."""
     results = list(reader.read(entries))
     templates = templates_in(results)
@@ -60,7 +60,7 @@ def verify(
         if len(others) > 1 or os.path.isdir(a):
             raise click.UsageError("give two files, or a gallery and INPUTs with --id")
         reader, subjects = Reader(model, scheme or "fastiris", file_format), {"a": a, "b": others[0]}
-        first, second = (_templates(reader, each_image(Entry(path))) for path in subjects.values())
+        first, second = (_templates(reader, each_image(ListedImage(path))) for path in subjects.values())
         result = compare(first, second, fmr=fmr, threshold=threshold)
     else:
         from fastiris.gallery import Gallery  # two files are compared sooner without it

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from fastiris.codes.template import Template
 from fastiris.compat.files import mask_beside
-from fastiris.inputs.listing import Entry
+from fastiris.inputs.listing import ListedImage
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Format:
     def stem(self, name: str) -> str:
         return re.sub(rf"({self.ending}|\.\w+)$", "", name, count=1, flags=re.IGNORECASE)
 
-    def read(self, entry: Entry) -> Template:
+    def read(self, entry: ListedImage) -> Template:
         word = getattr(self.module, "MASK_WORD", None)
         return self.module.read_template(entry.path, mask_beside(entry.path, word) if word else None)
 

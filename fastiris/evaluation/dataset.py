@@ -15,9 +15,9 @@ from fastiris.evaluation.samples import Finder, Labels, groups_joined_by, names_
 from fastiris.evaluation.score_files import UNKNOWN, PairFile
 from fastiris.evaluation.systems import Scores
 from fastiris.inputs.files import PathLike
-from fastiris.inputs.listing import Entry, id_by_pattern, list_inputs
+from fastiris.inputs.listing import ListedImage, id_by_pattern, list_inputs
 
-Inputs: TypeAlias = PathLike | Iterable[PathLike] | Sequence[Entry] | None
+Inputs: TypeAlias = PathLike | Iterable[PathLike] | Sequence[ListedImage] | None
 
 
 def as_list(inputs: Inputs) -> list[PathLike]:
@@ -25,10 +25,10 @@ def as_list(inputs: Inputs) -> list[PathLike]:
     return [] if inputs is None else [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
 
 
-def entries_of(inputs: Sequence[PathLike], id_pattern: str | None) -> list[Entry]:
+def entries_of(inputs: Sequence[PathLike], id_pattern: str | None) -> list[ListedImage]:
     """Entries as they are, and then what the other inputs hold."""
-    paths = [each for each in inputs if not isinstance(each, Entry)]
-    return [each for each in inputs if isinstance(each, Entry)] + list_inputs(paths, id_pattern)
+    paths = [each for each in inputs if not isinstance(each, ListedImage)]
+    return [each for each in inputs if isinstance(each, ListedImage)] + list_inputs(paths, id_pattern)
 
 
 def _ids_in(file: PairFile, id_pattern: str | None) -> list[str]:
@@ -58,8 +58,8 @@ class Dataset:
 
     def __init__(
         self,
-        inputs: Sequence[Entry],
-        probes: Sequence[Entry],
+        inputs: Sequence[ListedImage],
+        probes: Sequence[ListedImage],
         pairs: PairFile | None,
         scores: Sequence[PairFile],
         id_pattern: str | None,
@@ -87,7 +87,7 @@ class Dataset:
 
     def _take_samples(self, file: PairFile, id_pattern: str | None, is_beside: bool) -> None:
         paths = [str(file.path.parent / name.replace("\\", "/")) for name in file.names] if is_beside else file.names
-        self.entries = [Entry(path, id) for path, id in zip(paths, _ids_in(file, id_pattern), strict=True)]
+        self.entries = [ListedImage(path, id) for path, id in zip(paths, _ids_in(file, id_pattern), strict=True)]
         self._samples[file] = np.arange(len(paths))
 
     def _take_ids(self, file: PairFile, id_pattern: str | None) -> None:

@@ -13,11 +13,11 @@ from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.dataset import Dataset
 from fastiris.evaluation.samples import Finder
 from fastiris.evaluation.systems import System, Templates
-from fastiris.inputs.listing import Entry
+from fastiris.inputs.listing import ListedImage
 from fastiris.labels import check_one_eye_each
 
 Outcome: TypeAlias = Template | FastIrisError
-OnResult: TypeAlias = Callable[[Entry, FastIrisError | None], None]
+OnResult: TypeAlias = Callable[[ListedImage, FastIrisError | None], None]
 
 
 class Lineup:

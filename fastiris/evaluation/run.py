@@ -25,7 +25,7 @@ from fastiris.evaluation.suspects import suspects
 from fastiris.evaluation.systems import System
 from fastiris.evaluation.verification import score_pairs, verification
 from fastiris.inputs.files import PathLike
-from fastiris.inputs.listing import Entry
+from fastiris.inputs.listing import ListedImage
 
 PARTS = ("verification", "identification", "two_eyes", "suspects")
 
@@ -94,7 +94,7 @@ def _counts(data: Dataset) -> Figure:
 def name_of_data(sources: Sequence[PathLike]) -> str:
     """The names of files and folders; of entries, that of the folder which they share."""
     paths = [os.path.abspath(each) for each in sources]
-    if any(isinstance(each, Entry) for each in sources):
+    if any(isinstance(each, ListedImage) for each in sources):
         paths = [os.path.commonpath([path for path in paths if path[:2] == paths[0][:2]])]  # on one drive
     return ", ".join(map(os.path.basename, paths[:3])) + (" and more" if len(paths) > 3 else "")
 

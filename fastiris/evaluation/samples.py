@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -10,7 +9,8 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.errors import InputError
-from fastiris.inputs.listing import Entry
+from fastiris.ids import normalized_id
+from fastiris.inputs.listing import ListedImage
 
 LEAST_SUBJECTS = 4
 AMBIGUOUS = -1
@@ -18,7 +18,7 @@ AMBIGUOUS = -1
 ENDING = re.compile(r"(_code)?(\.template|\.[a-z][a-z0-9]{1,3}){1,2}$", re.IGNORECASE)
 
 
-def names_of(entries: Sequence[Entry]) -> list[str]:
+def names_of(entries: Sequence[ListedImage]) -> list[str]:
     """What stands for each sample in a table: its path, and if that is not enough, its place in the file or side."""
     names = [each.path if each.image_index is None else f"{each.path}#{each.image_index}" for each in entries]
     uses = Counter(names)
@@ -31,7 +31,7 @@ def names_of(entries: Sequence[Entry]) -> list[str]:
 class Labels:
     """`eyes` and `subjects` number each sample's; `firsts` is the first sample of its eye, and `later` the others."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[ListedImage]) -> None:
         sides = [entry.eye or entry.side for entry in entries]
         sides_of = Counter(id for id, _ in set(zip((entry.id for entry in entries), sides, strict=True)))
         self.names = [
@@ -46,7 +46,7 @@ class Labels:
         ]
         if len(set(people)) < LEAST_SUBJECTS and not any(entry.subject for entry in entries) and not any(sides):
             people = self.names  # what the ids share is a folder, not a person
-        self.subjects = np.unique([unicodedata.normalize("NFC", name) for name in people], return_inverse=True)[1]
+        self.subjects = np.unique([normalized_id(name) for name in people], return_inverse=True)[1]
         if (torn := np.flatnonzero(self.subjects != self.subjects[self.firsts])).size:
             raise InputError(f"the id {self.names[torn[0]]!r} is listed under two subjects; an id must be one eye")
 
@@ -72,7 +72,7 @@ def groups_joined_by(count: int, first: Array, second: Array) -> Array:
 
 def _tails(name: str) -> list[str]:
     """The ends of a path, from the whole down to the file's name."""
-    parts = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
+    parts = normalized_id(name).replace("\\", "/").split("/")
     return ["/".join(parts[i:]) for i in range(len(parts))]
 
 

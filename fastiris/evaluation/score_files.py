@@ -4,7 +4,6 @@ import csv
 import io
 import math
 import re
-import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.errors import InputError, naming
+from fastiris.ids import normalized_id
 from fastiris.inputs.files import PathLike
 from fastiris.inputs.tables import read_rows
 from fastiris.platforms import replacing_privately
@@ -113,7 +113,7 @@ class PairFile:
             if sample == len(self.names):
                 self.names.append(_from_text(name))
                 self.ids.append("")
-            if id := unicodedata.normalize("NFC", _from_text(id)):
+            if id := normalized_id(_from_text(id)):
                 if self.ids[sample] not in ("", id):
                     raise InputError(f"{name!r} has the id {id!r}, but above it has {self.ids[sample]!r}")
                 self.ids[sample] = id

@@ -30,7 +30,7 @@ STEEPEST_PAIR = math.radians(65)  # the line between two eyes; steeper, and left
 
 
 @dataclass(eq=False)
-class Eye:
+class DetectedEye:
     """An eye in a frame, as far as it got. Without a `refusal` it has all the rest; its side may stay unknown."""
 
     place: Sighting
@@ -57,8 +57,8 @@ def _best_trace(pyramid: Pyramid, drawn: Outline) -> tuple[Outline, Edge, Edge]:
     return max(tries, key=lambda each: each[0].logit * (each[1].clarity + each[2].clarity))
 
 
-def _examine(pyramid: Pyramid, drawn: Outline) -> Eye:
-    eye = Eye(drawn.sighting)
+def _examine(pyramid: Pyramid, drawn: Outline) -> DetectedEye:
+    eye = DetectedEye(drawn.sighting)
     try:
         drawn, pupil, limbus = _best_trace(pyramid, drawn)
         eye.place = drawn.sighting
@@ -83,9 +83,9 @@ def _examine(pyramid: Pyramid, drawn: Outline) -> Eye:
     return eye
 
 
-def _search(pyramid: Pyramid) -> tuple[list[Eye], list[Sighting]]:
+def _search(pyramid: Pyramid) -> tuple[list[DetectedEye], list[Sighting]]:
     """The open eyes and the closed ones. It looks closer for as long as an eye may have been overlooked."""
-    eyes: list[Eye] = []
+    eyes: list[DetectedEye] = []
     closed = []
     for step_px in thumbnail_steps(pyramid.image.shape):
         deferred = False
@@ -114,7 +114,7 @@ def _is_pair(one: Sighting, other: Sighting, nearest: float = NEAREST_PAIR) -> b
     return level and alike and abs(apart) > nearest * one.radius
 
 
-def survey(image: Array) -> list[Eye]:
+def survey(image: Array) -> list[DetectedEye]:
     """The eyes of an (H, W) uint8 image, usable or not, from left to right. It raises `NoIrisError` if there are none.
 
     Of a pair, the one on the left of the frame is the person's right eye.
@@ -128,7 +128,7 @@ def survey(image: Array) -> list[Eye]:
         raise plausibility.why_no_eye(image, bool(closed))
     if len(eyes) == 1:
         fellows = [each for each in closed if _is_pair(eyes[0].place, each, NEAREST_CLOSED)]
-        eyes += [Eye(each, refusal=refusal("occluded", "the eye is closed")) for each in fellows[:1]]
+        eyes += [DetectedEye(each, refusal=refusal("occluded", "the eye is closed")) for each in fellows[:1]]
     eyes.sort(key=lambda eye: eye.place.centre.real)
     pair = eyes if len(eyes) == 2 else [eye for eye in eyes if not eye.refusal]
     if len(pair) == 2 and _is_pair(pair[0].place, pair[1].place):
@@ -136,14 +136,14 @@ def survey(image: Array) -> list[Eye]:
     return eyes
 
 
-def usable_eyes(eyes: list[Eye]) -> list[Eye]:
+def usable_eyes(eyes: list[DetectedEye]) -> list[DetectedEye]:
     """Those that were not refused or, if all were, the likeliest alone, to give its reason."""
     return [eye for eye in eyes if not eye.refusal] or [
         max(eyes, key=lambda eye: (eye.place.is_open, eye.place.radius))
     ]
 
 
-def choose(eyes: list[Eye], side: str | None = None) -> Eye:
+def choose(eyes: list[DetectedEye], side: str | None = None) -> DetectedEye:
     """The eye on this side of a pair, or else the only usable one."""
     candidates = [eye for eye in eyes if side and eye.side == side] or usable_eyes(eyes)
     if len(candidates) > 1:

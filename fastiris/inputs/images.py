@@ -98,7 +98,7 @@ def _read_one(source: FileLike, index: int | None) -> Frame:
 
 
 def as_frame(source: ImageLike) -> Frame:
-    """The one image of `source`, with its side. An `Entry` can name an image within a file, and state a side."""
+    """The one image of `source`, with its side. An `ListedImage` can name an image within a file, and state a side."""
     if isinstance(source, Frame):
         return source
     if isinstance(source, Image.Image):

@@ -2,12 +2,12 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from fastiris.errors import InputError
+from fastiris.ids import normalized_id
 from fastiris.inputs import images, manifest, template_files
 from fastiris.inputs.files import PathLike
 
@@ -16,7 +16,7 @@ SIDE_FOLDERS = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedImage:
     """One image and its labels.
 
     `image_index` and a record's label `eye` tell apart the images of a file that holds several. `side` is what a
@@ -86,7 +86,7 @@ def id_by_pattern(path: str, id_pattern: str) -> str:
     return _id_from_path(path, _compiled(id_pattern), _stem)
 
 
-def _from_manifest(path: Path, pattern: re.Pattern[str] | None, need_ids: bool) -> Iterator[Entry]:
+def _from_manifest(path: Path, pattern: re.Pattern[str] | None, need_ids: bool) -> Iterator[ListedImage]:
     for line, cells in manifest.read_manifest(path):
         relative = cells.pop("path").replace("\\", "/")
         if pattern is not None:
@@ -95,16 +95,16 @@ def _from_manifest(path: Path, pattern: re.Pattern[str] | None, need_ids: bool) 
             missing = f"line {line} has no id" if "id" in cells else "the header has no column named 'id'"
             raise InputError(f"{path}: {missing}")
         name, subject, category = (cells.get(column, "") for column in ("id", "subject", "category"))
-        yield Entry(str(path.parent / relative), name, subject, category, side=cells["side"] or None)
+        yield ListedImage(str(path.parent / relative), name, subject, category, side=cells["side"] or None)
 
 
 def _stem(name: str) -> str:
     return PurePosixPath(name).stem
 
 
-def each_image(entry: Entry) -> list[Entry]:
+def each_image(entry: ListedImage) -> list[ListedImage]:
     """A file of several images becomes an entry for each. One that cannot be parsed stays whole, to fail when read."""
-    entry = replace(entry, id=unicodedata.normalize("NFC", entry.id))
+    entry = replace(entry, id=normalized_id(entry.id))
     several = os.path.splitext(entry.path)[1].lower() in images.SUFFIXES_OF_SEVERAL and os.path.isfile(entry.path)
     eyes = images.eye_labels(entry.path) if several else []
     return [replace(entry, image_index=i, eye=eye) for i, eye in enumerate(eyes)] if len(eyes) > 1 else [entry]
@@ -117,7 +117,7 @@ def list_inputs(
     need_ids: bool = True,
     wanted: Callable[[str], bool] = is_image,
     stem: Callable[[str], str] = _stem,
-) -> list[Entry]:
+) -> list[ListedImage]:
     """The images in files, folders (read recursively) and CSV manifests, with their ids.
 
     Parameters
@@ -137,19 +137,21 @@ def list_inputs(
     ['ada', 'bo']
     """
     pattern = None if id_pattern is None else _compiled(id_pattern)
-    entries: list[Entry] = []
+    entries: list[ListedImage] = []
     for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
         path, before = Path(given), len(entries)
         if path.is_dir():
             side = SIDE_FOLDERS.get(path.name.lower())
             entries += (
-                Entry(str(path / each), _id_from_path(each, pattern, stem), side=side)
+                ListedImage(str(path / each), _id_from_path(each, pattern, stem), side=side)
                 for each in _walk(str(path), wanted)
             )
         elif path.suffix.lower() in manifest.SUFFIXES:
             entries += _from_manifest(path, pattern, need_ids)
         else:
-            entries.append(Entry(str(path), _id_from_path(path.as_posix() if pattern else path.name, pattern, stem)))
+            entries.append(
+                ListedImage(str(path), _id_from_path(path.as_posix() if pattern else path.name, pattern, stem))
+            )
         if len(entries) == before:
             raise InputError(f"{path} holds no images or templates that this command can read")
     return [each for entry in entries for each in each_image(entry)]

@@ -1,10 +1,10 @@
 """The files that people keep: manifests of images, lists of ids, and pairs of ids."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 
 from fastiris.errors import InputError
+from fastiris.ids import normalized_id
 from fastiris.inputs.files import FileLike, name_of
 from fastiris.inputs.tables import read_rows
 
@@ -25,7 +25,7 @@ def side_named(word: str) -> str | None:
 
 def _as_typed(name: str) -> str:
     """One spelling for names that look alike."""
-    return unicodedata.normalize("NFC", name.replace("\N{NO-BREAK SPACE}", " "))
+    return normalized_id(name.replace("\N{NO-BREAK SPACE}", " "))
 
 
 def read_manifest(source: FileLike) -> Iterator[tuple[int, dict[str, str]]]:

@@ -1,6 +1,5 @@
 """A gallery against itself: the pairs of ids that hold the same eye."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -13,6 +12,7 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.codes.template import SIDES
 from fastiris.errors import InputError
+from fastiris.ids import normalized_id
 from fastiris.search.closest import Hits
 from fastiris.search.looks import GATHERED_ROWS, Pass, StoredProbe
 from fastiris.search.scanning import PROBES_PER_PASS, Scanner, run_here
@@ -140,7 +140,7 @@ class _Ledger:
     def _key(pair: tuple[str, str]) -> frozenset[str]:
         if isinstance(pair, str) or len(pair) != 2 or not all(isinstance(name, str) for name in pair):
             raise InputError(f"settled holds {pair!r}; expected pairs of ids, such as [('ada', 'bo')]")
-        return frozenset(unicodedata.normalize("NFC", name) for name in pair)
+        return frozenset(normalized_id(name) for name in pair)
 
     def enter(self, row: _Row, matches: Iterator[tuple[_Row, float]]) -> None:
         """Note a row's matches, which come closest first."""

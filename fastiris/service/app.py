@@ -13,12 +13,12 @@ from fastiris.service import forms, problems
 from fastiris.service.answers import Answer, Enrolled, Health, Identified, Problem, Removed, Verified
 from fastiris.service.batches import Batches
 from fastiris.service.guard import Guard
-from fastiris.service.log import Entry
+from fastiris.service.log import RequestLog
 from fastiris.service.operations import Operations, Settings
 from fastiris.service.tokens import Tokens
 from fastiris.threads import get_num_threads
 
-Start = Callable[[forms.Form, Entry], Future[Any]]  # hands a request to a thread, and gives its `Answer` to come
+Start = Callable[[forms.Form, RequestLog], Future[Any]]  # hands a request to a thread, and gives its `Answer` to come
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "The request is refused."},
@@ -26,7 +26,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def _on(threads: Executor, operation: Callable[[forms.Form, Entry], Answer]) -> Start:
+def _on(threads: Executor, operation: Callable[[forms.Form, RequestLog], Answer]) -> Start:
     return lambda form, entry: threads.submit(operation, form, entry)
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fastiris.service import limits, problems
-from fastiris.service.log import Entry
+from fastiris.service.log import RequestLog
 from fastiris.service.problems import Refused
 from fastiris.service.tokens import Role, Tokens
 
@@ -65,7 +65,7 @@ class Guard:
         role = self._tokens.role_of(headers.get(b"authorization", b""))
         # Another path is not logged: it is the client's text, and could hold anything.
         request = f"{scope['method'][:16]} {path}" if path in PATHS else "other"
-        entry = scope["log_entry"] = Entry(request, client and client[0], role)
+        entry = scope["log_entry"] = RequestLog(request, client and client[0], role)
 
         async def send_and_note(message: Message) -> None:
             if message["type"] == "http.response.start":

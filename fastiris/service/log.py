@@ -10,7 +10,7 @@ logger = logging.getLogger("fastiris.service")
 
 
 @dataclass
-class Entry:
+class RequestLog:
     """What is noted of a request while it is answered."""
 
     request: str

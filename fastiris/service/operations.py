@@ -13,7 +13,7 @@ from fastiris.search.nearest import Candidate
 from fastiris.service import uploads
 from fastiris.service.answers import Enrolled, Identified, Removed, Verified
 from fastiris.service.forms import Form
-from fastiris.service.log import Entry
+from fastiris.service.log import RequestLog
 from fastiris.service.problems import Refused
 
 
@@ -62,7 +62,7 @@ class Operations:
             self._require_still_there()
             raise Refused(404, "unknown_id", "the gallery has no such id")
 
-    def eyes_of(self, form: Form, entry: Entry) -> Eyes:
+    def eyes_of(self, form: Form, entry: RequestLog) -> Eyes:
         entry.finished("wait")
         templates, refusals = uploads.templates_of(form.images, form.side, self._gallery)
         entry.finished("extract")
@@ -71,7 +71,7 @@ class Operations:
     def _shown(self, distance: float | None) -> dict[str, Any]:
         return {"distance": distance} if self._settings.show_distances else {}
 
-    def enroll(self, form: Form, entry: Entry) -> Enrolled:
+    def enroll(self, form: Form, entry: RequestLog) -> Enrolled:
         """Keep a person's eyes. The answer comes once they are on disk; it is 409 if they or the id are another's."""
         eyes, refused = self.eyes_of(form, entry)
         self._require_still_there()  # or enrolling would begin another
@@ -93,14 +93,14 @@ class Operations:
         id, distance = (found.id, found.distance) if found else (None, None)
         return Identified(id=id, **self._shown(distance), **eyes.refused)
 
-    def verify(self, form: Form, entry: Entry) -> Verified:
+    def verify(self, form: Form, entry: RequestLog) -> Verified:
         """Say whether these eyes are this person's. An unknown id gets 404."""
         self._require_known(form.id)
         eyes, refused = self.eyes_of(form, entry)
         comparison = self._gallery.verify(form.id, eyes, fmr=self._settings.fmr, threshold=self._settings.threshold)
         return Verified(is_match=comparison.is_match, **self._shown(comparison.distance), **refused)
 
-    def remove(self, form: Form, entry: Entry) -> Removed:
+    def remove(self, form: Form, entry: RequestLog) -> Removed:
         """Erase a person. The answer comes once they are gone from the files. An unknown id gets 404."""
         entry.finished("wait")
         self._require_known(form.id)

@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect
 
 from fastiris.errors import ConflictError, FastIrisError, IncompatibleError, InputError, NoIrisError
 from fastiris.service.answers import Problem
-from fastiris.service.log import Entry
+from fastiris.service.log import RequestLog
 
 
 class Refused(HTTPException):
@@ -45,7 +45,7 @@ def _described(error: Exception) -> tuple[int, Problem]:
             return 503, Problem(detail="the gallery cannot be used now; the log says why", reason="unavailable")
 
 
-def answer(error: Exception, entry: Entry) -> Response:
+def answer(error: Exception, entry: RequestLog) -> Response:
     """The answer to one of the `EXPECTED` errors, which is also noted for the log."""
     status, problem = _described(error)
     entry.outcome = problem.reason

@@ -9,6 +9,7 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.codes.bits import BitScheme
 from fastiris.codes.scheme import Scheme
+from fastiris.ids import MAX_ID_BYTES
 from fastiris.kernels.checksum import checksums
 from fastiris.kernels.short import SHORT_BYTES
 from fastiris.kernels.sieve import TILE_ROWS
@@ -73,7 +74,7 @@ class Layout:
         return name if name in self.sealed else "about"
 
     def ids_in(self, stored: Rows) -> list[bytes]:
-        return rows.ids_in({"id": stored[self.holder("id")][:, : rows.MAX_ID_BYTES].copy()})
+        return rows.ids_in({"id": stored[self.holder("id")][:, :MAX_ID_BYTES].copy()})
 
     def completed(self, essential: Rows, slots: Array, generations: Array) -> Rows:
         """Rows with their derived columns and their seals."""

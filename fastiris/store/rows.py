@@ -1,7 +1,6 @@
 """What a row holds, and the way between templates and columns."""
 
 import time
-import unicodedata
 import zlib
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -13,11 +12,10 @@ from fastiris.coarse.descriptor import DESCRIPTOR_SIZE, HISTOGRAM_SIZE
 from fastiris.codes.matching import stacked
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import SIDES, Template
-from fastiris.errors import InputError
+from fastiris.ids import MAX_ID_BYTES, checked_id
 
 Rows: TypeAlias = dict[str, Array]  # for each column, a (rows, width) array of bytes
 
-MAX_ID_BYTES = 256
 ID = np.dtype(f"S{MAX_ID_BYTES}")
 OPTIONAL = ("category", "quality", "dimensions", "histograms")  # bit i of `known` says that a template has the i-th
 STORED_SIDES = (None, *SIDES)
@@ -51,16 +49,8 @@ def column_widths(scheme: Scheme) -> dict[str, int]:
 
 
 def id_bytes(name: str) -> bytes:
-    """An id as it is stored. An accent gives the same id whether it is typed or comes from a macOS file name."""
-    if not isinstance(name, str):
-        raise InputError(f"an id must be a string, not {type(name).__name__}")
-    try:
-        encoded = unicodedata.normalize("NFC", name).encode()
-    except UnicodeEncodeError:
-        raise InputError(f"the id {name!r} is not valid Unicode; rename the file or folder") from None
-    if not 0 < len(encoded) <= MAX_ID_BYTES or 0 in encoded:
-        raise InputError(f"the id {name[:40]!r} has {len(encoded)} bytes; expected 1 to {MAX_ID_BYTES}, and no NUL")
-    return encoded
+    """An id as it is stored."""
+    return checked_id(name).encode()
 
 
 def id_hash(encoded: bytes) -> int:

@@ -7,7 +7,7 @@ from fastiris.evaluation import CostModel
 from fastiris.evaluation.samples import Labels
 from fastiris.evaluation.speed import savings, stages
 from fastiris.evaluation.speed.timing import slowdown
-from fastiris.inputs.listing import Entry
+from fastiris.inputs.listing import ListedImage
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def quick(monkeypatch):
 def test_each_way_with_known_times_and_two_swapped_mates(captures):
     templates = [each[capture] for capture in (0, 1) for each in captures]
     templates[-2:] = templates[-1], templates[-2]
-    mates = savings.Mates(Labels([Entry("", str(i % 10)) for i in range(20)]), dict(enumerate(templates)))
+    mates = savings.Mates(Labels([ListedImage("", str(i % 10)) for i in range(20)]), dict(enumerate(templates)))
     times = {stages.PREPROCESSING: 60, stages.TEXTONS: 600, stages.BOXES: 1, stages.EXTRACTION: 5}
     ways = savings.savings(mates, times | {savings.SHORTLIST: 1e-4, savings.SIEVE: 1e-3}, 45, 1.1, 10_000)["ways"]
     ccr, sizes = mates.qiu()

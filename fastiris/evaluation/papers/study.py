@@ -23,7 +23,7 @@ from fastiris.evaluation.dataset import Dataset
 from fastiris.evaluation.samples import LEAST_SUBJECTS
 from fastiris.evaluation.systems import Templates
 from fastiris.eye.strip import Strip
-from fastiris.inputs.listing import Entry
+from fastiris.inputs.listing import ListedImage
 from fastiris.kernels import texton_histogram
 
 DICTIONARY_IMAGES = 100  # for each half; they supply 60,000 vectors
@@ -39,7 +39,7 @@ class Measured:
     ma_features: Array
 
 
-def measure(models: Sequence[Model], paper_textons: Sequence[Array], entry: Entry) -> Measured:
+def measure(models: Sequence[Model], paper_textons: Sequence[Array], entry: ListedImage) -> Measured:
     strip = fitting.strip_of(entry)
     equalised = filter_input(strip, "paper")[0]
     paper = np.array([texton_histogram(equalised, textons, step=descriptor.STEP) for textons in paper_textons])
@@ -80,7 +80,7 @@ class Study:
         self.measured = dict(zip(images, self._each(partial(measure, bases, paper_textons), images), strict=True))
         self.halves = [self._fit(half, tests[1 - half], tests[half], bases[half]) for half in (0, 1)]
 
-    def _each(self, function: Callable[[Entry], Any], images: Sequence[int]) -> list[Any]:
+    def _each(self, function: Callable[[ListedImage], Any], images: Sequence[int]) -> list[Any]:
         """These images gave templates, so an error means that one has changed since."""
         results = list(map_images(function, (self.entries[i] for i in images)))
         if errors := [each for each in results if isinstance(each, Exception)]:

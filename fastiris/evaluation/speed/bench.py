@@ -21,7 +21,7 @@ from fastiris.evaluation.speed.savings import Mates
 from fastiris.evaluation.speed.timing import Job, machine, timed
 from fastiris.gallery import Gallery
 from fastiris.inputs.images import read_image
-from fastiris.inputs.listing import Entry
+from fastiris.inputs.listing import ListedImage
 from fastiris.pipeline import extract
 
 PAPER_MS = {"T1": 45.0, "T2": 660.0, "T3": 1.1}
@@ -36,11 +36,11 @@ SEARCH_CALLS = 4  # in a round
 
 def _generated() -> tuple[list[Array], Mates]:
     images = [synthetic.eye(identity, capture).image for capture in (0, 1) for identity in range(EYES)]
-    labels = Labels([Entry("", str(identity)) for identity in range(EYES)] * 2)
+    labels = Labels([ListedImage("", str(identity)) for identity in range(EYES)] * 2)
     return images[:EYES], Mates(labels, dict(enumerate(map(extract, images))))
 
 
-def _given(entries: Sequence[Entry], on_result: OnResult) -> tuple[list[Array], Mates]:
+def _given(entries: Sequence[ListedImage], on_result: OnResult) -> tuple[list[Array], Mates]:
     templates = {}
     for i, result in enumerate(extract_many(entries)):
         on_result(entries[i], None if isinstance(result, Template) else result)
@@ -88,7 +88,7 @@ def _beside_the_model(cost: CostModel, size: int, times: Mapping[str, Figure]) -
 
 
 def run_bench(
-    entries: Sequence[Entry],
+    entries: Sequence[ListedImage],
     t1_ms: float,
     t3_ms: float,
     size: int,

@@ -100,3 +100,8 @@ def require_same_person(id: str, held: Sequence[Template], incoming: Sequence[Te
             (id,),
         )
     eyes_to_add(id, held, incoming, scheme, "give a prefix, or rename one of the two people")
+
+
+def require_joinable(id: str, held: Sequence[Template], incoming: Sequence[Template], scheme: Scheme) -> None:
+    """Raise `ConflictError` if a rename onto an id would give it the eyes of two people."""
+    eyes_to_add(id, held, incoming, scheme, "keep the two ids apart")

@@ -11,12 +11,12 @@ from fastiris.checks import whole_number
 from fastiris.codes.matching import distances
 from fastiris.codes.scheme import Scheme, checked_rate
 from fastiris.codes.template import Template
+from fastiris.enrolment.person import Eye, eyes_to_add, group_eyes, quality_of
 from fastiris.errors import ConflictError, FastIrisError, InputError, NoIrisError
-from fastiris.search.enrolment import Eye, eyes_to_add, group_eyes, quality_of
+from fastiris.ids import checked_id
 from fastiris.search.limits import identification_limit
 from fastiris.search.nearest import ids_within
 from fastiris.search.scanning import Scanner
-from fastiris.store.rows import id_bytes
 from fastiris.store.snapshot import Snapshot
 
 KEPT_PER_EYE = 3
@@ -144,7 +144,7 @@ def admit(
     for name, offered in people:
         admission = Admission(name)
         try:
-            admission.id = name = id_bytes(name).decode()
+            admission.id = name = checked_id(name)
             if name not in held:
                 held[name] = snapshot.templates(snapshot.slots_of(name))
             probes.append(_choose(admission, held[name], offered, scheme, rules))

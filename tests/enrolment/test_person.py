@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from fastiris import ConflictError
-from fastiris.search.enrolment import eyes_to_add
+from fastiris.enrolment.person import eyes_to_add
 
 SIDES = {"L": "left", "R": "right"}
 
