@@ -4,11 +4,9 @@ import gc
 import importlib
 import os
 import sys
-import warnings
 from typing import NoReturn
 
 import click
-from PIL.Image import DecompressionBombWarning
 
 from fastiris import __version__
 from fastiris.cli.output import FAILED, warn
@@ -65,7 +63,6 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
-    warnings.simplefilter("ignore", DecompressionBombWarning)  # our own, lower limit gives the message
     gc.freeze()  # the modules need no sweeping at exit
     try:
         cli(prog_name="fastiris")

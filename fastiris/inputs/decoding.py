@@ -12,6 +12,7 @@ from fastiris.checks import Array
 from fastiris.errors import InputError, damage_as
 from fastiris.inputs.iso import MAX_IMAGES
 from fastiris.inputs.pixels import MAX_PIXELS, check_size, lies_below, negative, to_grey
+from fastiris.inputs.quiet import without_warnings
 
 FORMATS = ("BMP", "JPEG", "PNG", "PPM", "GIF", "TIFF", "JPEG2000", "WEBP", "AVIF")  # not EPS, which would run a program
 SUBFILE_TAG, THUMBNAIL_OR_MASK = 254, 0b101
@@ -22,7 +23,7 @@ TWELVE_BITS_IN_SIXTEEN = 16  # what the upper byte of such values stays below
 
 @contextmanager
 def _decoding() -> Iterator[None]:
-    with damage_as("the image cannot be decoded"):
+    with without_warnings(), damage_as("the image cannot be decoded"):
         try:
             yield
         except Image.DecompressionBombError:
@@ -70,26 +71,46 @@ def from_pillow(image: Image.Image) -> Array:
 
 
 class Pages:
-    """The pictures of an image file: the pages of a TIFF or the frames of an animation, but no thumbnails."""
+    """The pictures of an image file: the pages of a TIFF or the frames of an animation, but no thumbnails.
+
+    `sizes` has the width and the height of each, from the headers. Nothing is decoded until `pixels` is called.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
         with _decoding():
-            self._image = image = _open(file)
-            if image.format == "TIFF":
-                pages = islice(ImageSequence.Iterator(image), 2 * MAX_IMAGES + 1)
-                kinds = [page.tag_v2.get(SUBFILE_TAG, 0) for page in pages]  # type: ignore[attr-defined]
-                self._numbers = [i for i, kind in enumerate(kinds) if not kind & THUMBNAIL_OR_MASK] or [0]
-            else:  # what follows the first picture of a camera's JPEG is a preview or a gain map
-                count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
-                self._numbers = list(range(min(count, MAX_IMAGES + 1)))
-        if len(self) > MAX_IMAGES:
+            self._image = _open(file)
+            sizes = _page_sizes(self._image)
+        if len(sizes) > MAX_IMAGES:
             raise InputError(f"it holds more than {MAX_IMAGES} images; split it")
+        self._numbers = list(sizes)
+        self.sizes = list(sizes.values())
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def pixels(self, index: int) -> Array:
         with _decoding():
-            check_size(self._image.height, self._image.width, "the image")  # seeking decodes an animation's frames
-            self._image.seek(self._numbers[index])
+            self._seek(self._numbers[index])
         return from_pillow(self._image)
+
+    def _seek(self, number: int) -> None:
+        if self._image.format != "GIF":
+            return self._image.seek(number)
+        for step in range(min(self._image.tell(), number), number + 1):  # any frame on the way can enlarge the picture
+            self._image.seek(step)
+            if self._image.size != self.sizes[0]:
+                raise InputError("a frame is larger than its header says; save the frames as separate images")
+
+
+def _page_sizes(image: Image.Image) -> dict[int, tuple[int, int]]:
+    """By Pillow's number for the page. It stops soon after `MAX_IMAGES`."""
+    first = {0: image.size}
+    if image.format == "MPO":  # what follows the first picture of a camera's JPEG is a preview or a gain map
+        return first
+    if image.format != "TIFF":
+        return dict.fromkeys(range(min(getattr(image, "n_frames", 1), MAX_IMAGES + 1)), image.size)
+    sizes = {}
+    for number, page in enumerate(islice(ImageSequence.Iterator(image), 2 * MAX_IMAGES + 1)):
+        if not page.tag_v2.get(SUBFILE_TAG, 0) & THUMBNAIL_OR_MASK:  # type: ignore[attr-defined]
+            sizes[number] = page.size
+    return sizes or first

@@ -69,10 +69,19 @@ def opened(source: FileLike) -> Iterator[IO[bytes]]:
             yield _rewound(source)
 
 
+def size_of(file: IO[bytes]) -> int:
+    """The bytes in a file from `opened`, whose position stays as it is."""
+    position = file.tell()
+    file.seek(0, os.SEEK_END)
+    size = file.tell()
+    file.seek(position)
+    return size
+
+
 def read_all(file: IO[bytes], most_bytes: int = MAX_FILE_BYTES) -> bytes:
     """The whole of a file from `opened`, unless it is too large."""
-    file.seek(0, os.SEEK_END)
-    if (size := file.tell()) > most_bytes:
+    size = size_of(file)
+    if size > most_bytes:
         raise InputError(f"it is larger than {most_bytes >> 20} MiB")
     file.seek(0)
     return file.read(size)
