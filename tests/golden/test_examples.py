@@ -1,14 +1,24 @@
-"""A program that follows the manual of release 0.1 keeps working."""
+"""A program that follows the manual of any release keeps working."""
 
-PAGE = "tests/golden/examples-0.1.md"
+import pytest
 
 
-def test_its_readme(run_examples, capsys):
-    run_examples(PAGE, "README")
+@pytest.mark.parametrize("version", ["0.1", "0.2"])
+def test_its_readme(run_examples, capsys, version):
+    run_examples(f"tests/golden/examples-{version}.md", "README")
     assert capsys.readouterr().out.startswith("ada ")
 
 
-def test_its_guide(run_examples, capsys):
-    names = run_examples(PAGE, "Guide")
+def test_the_guide_of_0_1(run_examples, capsys):
+    names = run_examples("tests/golden/examples-0.1.md", "Guide")
     assert len(names["gallery"]) == 24 and set(names["categories"]) == {1, 2, 3, 4, 5}
     assert capsys.readouterr().out.endswith("match eye003\nblurred None\n")
+
+
+def test_the_guide_of_0_2(run_examples, capsys):
+    names = run_examples("tests/golden/examples-0.2.md", "Guide")
+    assert len(names["gallery"]) == 24 and set(names["categories"]) == {1, 2, 3, 4, 5}
+    blurred, match, closed = capsys.readouterr().out.splitlines()
+    assert blurred.startswith("blurred Hold still")
+    assert match == "match eye003"
+    assert closed.startswith("occluded ")

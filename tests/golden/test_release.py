@@ -1,12 +1,11 @@
-"""What release 0.1 stored opens whole and still matches. write.py says what its archive holds."""
+"""What each release stored opens whole and still matches. write_0_1.py and write_0_2.py say what the archives hold."""
 
 import json
-import shutil
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
+from golden.archives import copy_of, templates_in, unpacked
 
 import fastiris
 from fastiris import Gallery, Model, Strip, Template, synthetic
@@ -18,30 +17,40 @@ IDENTITIES = {"007": 1, "Zoë": 2, "ada, b": 3}
 ROUNDING = 0.002  # the share of bits whose response is so near a limit that another instruction set flips them
 
 
-@pytest.fixture(scope="session")
-def release(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    shutil.unpack_archive(Path(__file__).with_name("release-0.1.tar.xz"), folder)
-    for gallery in folder.glob("*/gallery"):
-        gallery.chmod(0o700)
-    return folder
+@pytest.fixture
+def release():
+    """The archive of 0.1, which alone has strips, images and a model."""
+    return unpacked("0.1")
+
+
+def for_stored(kinds):
+    """Run a test on each release's gallery of each kind."""
+    names = [f"{version}/{kind}" for version in ("0.1", "0.2") for kind in kinds]
+    names = [name for name in names if name != "0.2/fitted"]
+    return pytest.mark.parametrize("stored", names, indirect=True)
+
+
+@pytest.fixture
+def stored(request):
+    return Stored(*request.param.split("/"))
 
 
 class Stored:
-    """One gallery of the archive, some templates of it, and what the release said of them."""
+    """One gallery of an archive, some templates of it, and what the release said of them."""
 
-    def __init__(self, folder):
-        self.folder = folder
-        self.facts = json.loads((folder / "expected.json").read_text())
-        with np.load(folder / "expected.npz") as arrays:
+    def __init__(self, version, kind):
+        self.version = version
+        self.kind = kind
+        self.folder = unpacked(version) / kind
+        self.facts = json.loads((self.folder / "expected.json").read_text())
+        with np.load(self.folder / "expected.npz") as arrays:
             self.arrays = dict(arrays)
-        self.enrolled, self.probes, self.removed = (
-            [Template.from_bytes(path.read_bytes()) for path in sorted(folder.glob(f"{kind}-*.bin"))]
-            for kind in ("enrolled", "probe", "removed")
-        )
+        self.enrolled = templates_in(self.folder, "enrolled")
+        self.probes = templates_in(self.folder, "probe")
+        self.removed = templates_in(self.folder, "removed")
 
     def copy_of_gallery(self, tmp_path):
-        return shutil.copytree(self.folder / "gallery", tmp_path / "gallery")
+        return copy_of(self.folder / "gallery", tmp_path)
 
 
 @pytest.mark.parametrize("identity", [1, 2])
@@ -63,9 +72,8 @@ def test_generated_eyes_are_the_same(release, identity):
     assert np.abs(synthetic.eye(identity).image.astype(int) - stored).mean() < 0.1
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "ma"])
-def test_bits_and_short_codes_keep_their_layout(release, kind):
-    stored = Stored(release / kind)
+@for_stored([kind for kind in KINDS if kind != "ma"])
+def test_bits_and_short_codes_keep_their_layout(stored):
     first = stored.enrolled[0]
     assert np.array_equal(first.scheme.shorten(stored.arrays["records"]), stored.arrays["short"])
     code, mask = first.to_bits()
@@ -74,9 +82,8 @@ def test_bits_and_short_codes_keep_their_layout(release, kind):
     assert np.array_equal(Template.from_bits(code, mask, first.scheme).record, stored.arrays["records"][0])
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_template_bytes_open_whole(release, kind):
-    stored = Stored(release / kind)
+@for_stored(KINDS)
+def test_template_bytes_open_whole(stored):
     first, facts = stored.enrolled[0], stored.facts
     assert np.array_equal([each.record for each in stored.enrolled], stored.arrays["records"])
     assert [first.scheme.name, first.scheme.version] == facts["scheme"]
@@ -85,24 +92,23 @@ def test_template_bytes_open_whole(release, kind):
     assert Template.from_bytes(first.to_bytes()) == first
     result = fastiris.compare(first, stored.probes[0])
     assert result.is_match and result.threshold <= facts["threshold"] + 1e-12
-    assert result.rotation_deg == pytest.approx(facts["rotation_deg"], abs=1.5 if kind in OWN_CODE else 0)
+    assert result.rotation_deg == pytest.approx(facts["rotation_deg"], abs=1.5 if stored.kind in OWN_CODE else 0)
     assert not fastiris.compare(first, stored.probes[1]).is_match
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_scores_stay(release, tier, kind):
-    """The release's distance is the first look at our own code, and the whole score of every other scheme."""
-    stored = Stored(release / kind)
+@for_stored(KINDS)
+def test_scores_stay(stored, tier):
+    """The distance of 0.1 is the first look at our own code. test_scores.py pins the final distances of 0.2."""
     scheme = stored.enrolled[0].scheme
     first_look, _ = scheme.scan([scheme.prepare(each.record) for each in stored.probes], stored.arrays["records"])
-    assert first_look == pytest.approx(stored.arrays["distances"], abs=1e-12)
-    if kind not in OWN_CODE:
+    if stored.version == "0.1" or stored.kind not in OWN_CODE:
+        assert first_look == pytest.approx(stored.arrays["distances"], abs=1e-12)
+    if stored.kind not in OWN_CODE:
         assert fastiris.distances(stored.probes, stored.enrolled) == pytest.approx(first_look, abs=1e-12)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_gallery_opens_whole(release, tier, kind, tmp_path):
-    stored = Stored(release / kind)
+@for_stored(KINDS)
+def test_a_gallery_opens_whole(stored, tier, tmp_path):
     shown, distances = stored.facts["shown"], fastiris.distances(stored.probes, stored.enrolled)
     with Gallery(stored.copy_of_gallery(tmp_path)) as gallery:
         gallery.check()
@@ -116,9 +122,8 @@ def test_a_gallery_opens_whole(release, tier, kind, tmp_path):
         assert [gallery.identify(each) for each in stored.removed] == [None] * len(stored.removed)
 
 
-@pytest.mark.parametrize("kind", ["removed", "fitted", "mine"])
-def test_a_gallery_takes_changes(release, kind, tmp_path):
-    stored = Stored(release / kind)
+@for_stored(["removed", "fitted", "mine"])
+def test_a_gallery_takes_changes(stored, tmp_path):
     path, (gone, *kept) = stored.copy_of_gallery(tmp_path), stored.facts["shown"]
     with Gallery(path) as gallery:
         assert gallery.remove(gone) == 1
@@ -129,9 +134,8 @@ def test_a_gallery_takes_changes(release, kind, tmp_path):
         assert [gallery.identify(probe).id for probe in stored.probes] == ["new", *kept]
 
 
-@pytest.mark.parametrize("kind", FROM_IMAGES)
-def test_new_images_match_stored_eyes(release, kind, tmp_path):
-    stored = Stored(release / kind)
+@for_stored(FROM_IMAGES)
+def test_new_images_match_stored_eyes(release, stored, tmp_path):
     with Gallery(stored.copy_of_gallery(tmp_path)) as gallery:
         again = gallery.extract(release / "eye-1.png")
         assert fastiris.compare(again, stored.enrolled[0]).distance < stored.arrays["distances"][0, 0] + 0.03
@@ -144,7 +148,7 @@ def test_a_model_opens_whole(release, tmp_path):
     model = Model.load(release / "model.npz")
     with np.load(release / "model.npz") as arrays:
         assert all(np.array_equal(getattr(model, name), arrays[name]) for name in arrays if name != "format")
-    with Gallery(Stored(release / "fitted").copy_of_gallery(tmp_path), model=model) as gallery:
+    with Gallery(Stored("0.1", "fitted").copy_of_gallery(tmp_path), model=model) as gallery:
         assert np.array_equal(gallery.model.textons, model.textons)
 
 

@@ -1,4 +1,4 @@
-"""How release-0.1.tar.xz was written. Only fastiris 0.1.0 may run this: python write.py ARCHIVE
+"""How release-0.1.tar.xz was written. Only fastiris 0.1.0 may run this: python write_0_1.py ARCHIVE
 
 The archive stands for what users have stored, so it is never written again. A later release adds one of its own.
 """
