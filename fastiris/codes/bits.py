@@ -24,7 +24,10 @@ LEAST_SHARE = 0.1  # of the bits must be valid in both masks; strangers agree by
 
 def nearest_first(most: int) -> Array:
     """0, −1, 1, −2, 2, ...: in this order, the smallest of equally good rotations wins."""
-    return np.array([0, *(sign * step for step in range(1, most + 1) for sign in (-1, 1))], np.int64)
+    steps = [0]
+    for step in range(1, most + 1):
+        steps += [-step, step]
+    return np.array(steps, np.int64)
 
 
 def scaled_scoring(gain: Array, valid: Array, chance: float, least: int, **rules: Any) -> Scoring:
@@ -36,9 +39,12 @@ def scaled_scoring(gain: Array, valid: Array, chance: float, least: int, **rules
 def as_bits(value: ArrayLike, name: str) -> Array:
     """An array of 0 and 1, or of 0 and 255, as bools."""
     array = real_array(value, name)
-    if array.dtype != np.bool_ and not np.all((array == 0) | (array == (255 if array.max(initial=0) == 255 else 1))):
+    if array.dtype == np.bool_:
+        return array
+    one = 255 if array.max(initial=0) == 255 else 1
+    if not np.all((array == 0) | (array == one)):
         raise InputError(f"{name} holds values other than 0 and 1; unpack packed bytes with numpy.unpackbits")
-    return array != 0 if array.dtype != np.bool_ else array
+    return array != 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,11 +83,13 @@ class BitScheme(Scheme):
         shape = tuple(whole_number(side, "each side of shape") for side in self.shape)
         whole_number(math.prod(shape), "the number of bits", 8, hamming.MAX_BITS)
         axis = whole_number(self.angular_axis, "angular_axis", -len(shape), len(shape) - 1) % len(shape)
-        step, shift = (
-            whole_number(self.rotation_step, "rotation_step"),
-            whole_number(self.max_shift, "max_shift", 0, MAX_SHIFT),
-        )
-        for name, value in {"shape": shape, "angular_axis": axis, "rotation_step": step, "max_shift": shift}.items():
+        checked = {
+            "shape": shape,
+            "angular_axis": axis,
+            "rotation_step": whole_number(self.rotation_step, "rotation_step"),
+            "max_shift": whole_number(self.max_shift, "max_shift", 0, MAX_SHIFT),
+        }
+        for name, value in checked.items():
             object.__setattr__(self, name, value)
         super().__post_init__()
 
@@ -104,27 +112,31 @@ class BitScheme(Scheme):
 
     def checked(self, code: ArrayLike, mask: ArrayLike | None) -> tuple[Array, Array]:
         """A code and its mask as bool arrays of this scheme's shape."""
-        arrays = as_bits(code, "code"), np.ones(self.shape, np.bool_) if mask is None else as_bits(mask, "mask")
-        for name, array in zip(("code", "mask"), arrays, strict=True):
+        code = as_bits(code, "code")
+        mask = np.ones(self.shape, np.bool_) if mask is None else as_bits(mask, "mask")
+        for name, array in (("code", code), ("mask", mask)):
             if array.shape != self.shape:
                 raise InputError(f"{name} has shape {array.shape}; the scheme {self.name} expects {self.shape}")
-        return arrays
+        return code, mask
 
     def pack(self, code: Array, mask: Array) -> Array:
         """The record of a code: the bits of each angle lie together, so that a rotation is one roll."""
-        return hamming.pack_rows(*(np.moveaxis(array, self.angular_axis, 0).ravel() for array in (code, mask)))
+        code = np.moveaxis(code, self.angular_axis, 0)
+        mask = np.moveaxis(mask, self.angular_axis, 0)
+        return hamming.pack_rows(code.ravel(), mask.ravel())
 
     def unpack(self, record: Array) -> tuple[Array, Array]:
         """The inverse of `pack`."""
-        sides = list(self.shape)
-        sides.insert(0, sides.pop(self.angular_axis))
-        code, mask = (
-            np.moveaxis(a.reshape(sides), 0, self.angular_axis) for a in hamming.unpack_rows(record, self.bits)
-        )
+        other_sides = list(self.shape)
+        angles = other_sides.pop(self.angular_axis)
+        code, mask = hamming.unpack_rows(record, self.bits)
+        code = np.moveaxis(code.reshape(angles, *other_sides), 0, self.angular_axis)
+        mask = np.moveaxis(mask.reshape(angles, *other_sides), 0, self.angular_axis)
         return code, mask
 
     def prepare(self, record: Array) -> Probe:
-        return Probe(hamming.rotations(record, self.bits, self.shifts * (self.bits // self.shape[self.angular_axis])))
+        bits_per_angle = self.bits // self.shape[self.angular_axis]
+        return Probe(hamming.rotations(record, self.bits, self.shifts * bits_per_angle))
 
     def scan(self, probes: Sequence[Probe], records: Array, planned: bool = False) -> tuple[Array, Array]:
         return hamming.scan(probes, records, self.scoring, planned)
@@ -152,11 +164,15 @@ class BitScheme(Scheme):
         return records.take(self.short_bytes, axis=1)
 
     def short_probe(self, probe: Probe) -> ShortProbe:
+        """The short code and the short mask of each rotation that the short code tries."""
         variants = probe.variants[self.short_variants]
-        return ShortProbe(self.shorten(variants.reshape(2 * len(variants), -1)).reshape(len(variants), -1))
+        codes_and_masks = variants.reshape(2 * len(variants), -1)
+        return ShortProbe(self.shorten(codes_and_masks).reshape(len(variants), -1))
 
 
 def spread_bytes(size: int) -> Array:
     """64 places among `size`, by the golden ratio, which falls into step with no period of a code."""
-    step = next(step for step in range(max(round(0.618 * size), 1), 2 * size + 1) if math.gcd(step, size) == 1)
+    step = max(round(0.618 * size), 1)
+    while math.gcd(step, size) != 1:
+        step += 1
     return np.sort(np.arange(SHORT_BYTES) * step % size)

@@ -24,7 +24,8 @@ ENCODERS: dict[str, Encoder] = {
 BIT_SCHEMES = {
     scheme.name: scheme for scheme in (fastiris.FASTIRIS, open_iris.OPEN_IRIS, osiris.OSIRIS, usit.USIT, masek.MASEK)
 }
-CLASSES: dict[str, type[Scheme]] = {"ma": ma.MaScheme, **{name: type(each) for name, each in BIT_SCHEMES.items()}}
+CLASSES: dict[str, type[Scheme]] = {name: type(scheme) for name, scheme in BIT_SCHEMES.items()}
+CLASSES["ma"] = ma.MaScheme
 
 
 def encoder_of(scheme: str | Scheme) -> Encoder:
@@ -52,11 +53,12 @@ def describe(scheme: Scheme) -> dict[str, Any]:
             f"the scheme {scheme} has code of its own, or has lost its name, so it cannot be stored; describe it with "
             "the parameters of BitScheme alone"
         )
-    return {**{each.name: getattr(scheme, each.name) for each in fields(rules)}, "plain": rules is BitScheme}
+    settings = {each.name: getattr(scheme, each.name) for each in fields(rules)}
+    return {**settings, "plain": rules is BitScheme}
 
 
 def _from_format_1(description: dict[str, Any]) -> dict[str, Any]:
-    """It has `kind` in place of `plain`, and upstream's limit as the threshold of open-iris's scheme."""
+    """Format 1 has `kind` in place of `plain`, and open-iris's own limit as the threshold of open-iris's scheme."""
     upgraded = {name: value for name, value in description.items() if name != "kind"}
     if description["kind"] == "OpenIrisScheme" and description["threshold"] == open_iris.UPSTREAM_LIMIT:
         upgraded["threshold"] = open_iris.OPEN_IRIS.threshold
@@ -73,22 +75,27 @@ def _restore(items: tuple[tuple[str, Any], ...]) -> Scheme:
     shipped = BIT_SCHEMES.get(scheme.name)
     if shipped and rules is not BitScheme and tuple(settings["shape"]) != shipped.shape:
         raise IncompatibleError(f"the scheme {scheme} has a shape that this fastiris does not know")
-    return shipped if shipped and describe(shipped) == describe(scheme) else scheme
+    if shipped and describe(shipped) == describe(scheme):
+        return shipped
+    return scheme
 
 
 def restore(description: dict[str, Any]) -> Scheme:
     """The inverse of `describe`; the same object each time, so that its tables are shared."""
     if "kind" in description:
         description = _from_format_1(description)
-    return _restore(
-        tuple((name, tuple(each) if isinstance(each, list) else each) for name, each in description.items())
-    )
+    hashable = []
+    for name, value in description.items():
+        hashable.append((name, tuple(value) if isinstance(value, list) else value))
+    return _restore(tuple(hashable))
 
 
 def no_laxer_than_shipped(scheme: Scheme) -> Scheme:
     """The scheme of a template that arrives. It may tighten the threshold that fastiris ships, but not loosen it."""
     shipped = BIT_SCHEMES.get(scheme.name)
-    if shipped is None or shipped is scheme or not shipped.is_comparable(replace(scheme, version=shipped.version)):
+    if shipped is None or shipped is scheme:
+        return scheme
+    if not shipped.is_comparable(replace(scheme, version=shipped.version)):
         return scheme
     threshold = strictest([shipped, scheme]).threshold
     return restore({**describe(scheme), "threshold": threshold, "chance": shipped.chance})

@@ -40,7 +40,8 @@ class Scheme(ABC):
     chance: float = field(default=0.5, compare=False)
 
     def __post_init__(self) -> None:
-        if not 0 < self.chance <= 1 or not (self.threshold is None or 0 <= self.threshold < self.chance):
+        is_below_chance = self.threshold is None or 0 <= self.threshold < self.chance
+        if not (0 < self.chance <= 1 and is_below_chance):
             raise InputError(f"threshold is {self.threshold}; expected at least 0 and below chance, {self.chance}")
 
     def __str__(self) -> str:
@@ -100,13 +101,15 @@ class Scheme(ABC):
         parameters = {each.name for each in fields(self)}
         for kind in type(self).__mro__:
             own = {name for name in vars(kind) if not name.startswith("_")} - parameters
-            if any(hasattr(base, name) for base in kind.__bases__ for name in own):
+            inherited = set().union(*map(dir, kind.__bases__))
+            if own & inherited:
                 return kind
         return type(self)
 
     @cached_property
     def _identity(self) -> tuple[Any, ...]:
-        return self.rules, *(getattr(self, each.name) for each in fields(self.rules) if each.compare)
+        compared = [each.name for each in fields(self.rules) if each.compare]
+        return self.rules, *(getattr(self, name) for name in compared)
 
     def is_comparable(self, other: "Scheme") -> bool:
         """Whether two schemes differ in no more than their thresholds."""
@@ -114,9 +117,12 @@ class Scheme(ABC):
 
     def require(self, other: "Scheme") -> None:
         """Refuse a template of another scheme."""
-        if not self.is_comparable(other):
-            a, b = (repr(self), repr(other)) if str(self) == str(other) else (self, other)
-            raise IncompatibleError(f"a template of scheme {b} cannot be compared with one of scheme {a}")
+        if self.is_comparable(other):
+            return
+        show = repr if str(self) == str(other) else str
+        raise IncompatibleError(
+            f"a template of scheme {show(other)} cannot be compared with one of scheme {show(self)}"
+        )
 
 
 def strictest(schemes: Sequence[Scheme], fmr: float = DEFAULT_FMR) -> Scheme:

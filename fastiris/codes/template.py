@@ -18,13 +18,15 @@ from fastiris.errors import FastIrisError, IncompatibleError, InputError
 
 MAGIC = b"fastiris template\n"
 FORMAT_VERSION = 2
+CHECKSUM_SIZE = 4
 SIDES = ("left", "right")
 NO_DESCRIPTOR = np.zeros(DESCRIPTOR_SIZE, np.int8)
 
 
 def derived_descriptors(histograms: Array, textons: Array) -> Array:
     """The descriptors of templates that format 1 stored without one. Other textons than the shipped give none."""
-    descriptors, shipped = np.zeros((len(textons), DESCRIPTOR_SIZE), np.int8), textons == default_model().textons_id
+    descriptors = np.zeros((len(textons), DESCRIPTOR_SIZE), np.int8)
+    shipped = textons == default_model().textons_id
     if histograms.shape[1] == HISTOGRAM_SIZE:
         descriptors[shipped] = side_differences(histograms[shipped])
     return descriptors
@@ -32,14 +34,27 @@ def derived_descriptors(histograms: Array, textons: Array) -> Array:
 
 def _checked_facts(header: dict[str, Any]) -> tuple[int | None, float | None, tuple[float, float] | None]:
     """The category, the quality and the dimensions, each of which may be missing."""
-    category, quality, dimensions = header["category"], header["quality"], header["dimensions"]
+    category = header["category"]
+    quality = header["quality"]
+    dimensions = header["dimensions"]
     if category is not None:
         whole_number(category, "the template's category", 0, 2**15 - 1)
     if quality is not None and not 0 <= quality <= 100:
         raise InputError("the template's quality is not from 0 to 100")
-    if dimensions is not None and not (len(dimensions) == 2 and all(0 <= each <= 4 for each in dimensions)):
+    if dimensions is None:
+        return category, quality, None
+    if len(dimensions) != 2 or not all(0 <= each <= 4 for each in dimensions):
         raise InputError("the template's dimensions are not two numbers from 0 to 4")
-    return category, quality, dimensions and tuple(dimensions)
+    return category, quality, tuple(dimensions)
+
+
+def _require_bytes(array: Array, size: int) -> None:
+    if array.shape != (size,) or array.dtype != np.uint8 or array.strides != (1,):
+        raise InputError(f"expected {size} contiguous bytes; make templates with extract or Template.from_bits")
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(CHECKSUM_SIZE, "little")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +102,9 @@ class Template:
     side: str | None = None
 
     def __post_init__(self) -> None:
-        for array, size in ((self.record, self.scheme.record_size), (self.histograms, HISTOGRAM_SIZE)):
-            if array is not None and (array.shape != (size,) or array.dtype != np.uint8 or array.strides != (1,)):
-                raise InputError(f"expected {size} contiguous bytes; make templates with extract or Template.from_bits")
+        _require_bytes(self.record, self.scheme.record_size)
+        if self.histograms is not None:
+            _require_bytes(self.histograms, HISTOGRAM_SIZE)
         if self.descriptor.shape != (DESCRIPTOR_SIZE,) or self.descriptor.dtype != np.int8:
             raise InputError(f"the descriptor has shape {self.descriptor.shape}; expected {DESCRIPTOR_SIZE} int8")
         if self.side is not None and self.side not in SIDES:
@@ -132,7 +147,7 @@ class Template:
         line = json.dumps({"format": FORMAT_VERSION, "scheme": describe(self.scheme), **header}).encode()
         arrays = [each.tobytes() for each in (self.record, self.descriptor, self.histograms) if each is not None]
         body = b"".join([MAGIC, line, b"\n", *arrays])
-        return body + zlib.crc32(body).to_bytes(4, "little")
+        return body + _checksum(body)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
@@ -140,32 +155,40 @@ class Template:
         data = bytes(memoryview(data))
         if not data.startswith(MAGIC):
             raise InputError("these bytes are not a fastiris template")
-        if zlib.crc32(data[:-4]).to_bytes(4, "little") != data[-4:]:
+        body = data[:-CHECKSUM_SIZE]
+        if _checksum(body) != data[-CHECKSUM_SIZE:]:
             raise InputError("the template is cut or damaged: its checksum is wrong")
-        line, _, payload = data[len(MAGIC) : -4].partition(b"\n")
+        line, _, payload = body.removeprefix(MAGIC).partition(b"\n")
         try:
-            header = json.loads(line)
-            if header["format"] > FORMAT_VERSION:
-                raise IncompatibleError(f"the template has format {header['format']}, which needs a newer fastiris")
-            scheme = no_laxer_than_shipped(restore(header["scheme"]))
-            record, rest = np.split(np.frombuffer(payload, np.uint8), [scheme.record_size])
-            if header["format"] == 1:
-                descriptor = derived_descriptors(rest[None], np.array([header["textons"]]))[0]
-            else:
-                descriptor, rest = rest[:DESCRIPTOR_SIZE].view(np.int8), rest[DESCRIPTOR_SIZE:]
-            return cls(
-                scheme,
-                record,
-                *_checked_facts(header),
-                rest if len(rest) else None,
-                whole_number(header["textons"], "the name of the template's textons", 0, 2**32 - 1),
-                descriptor,
-                header.get("side"),
-            )
+            return cls._from_parts(json.loads(line), np.frombuffer(payload, np.uint8))
         except FastIrisError:
             raise
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
             raise InputError(f"the template's header is not valid ({type(error).__name__})") from error
+
+    @classmethod
+    def _from_parts(cls, header: dict[str, Any], payload: Array) -> "Template":
+        if header["format"] > FORMAT_VERSION:
+            raise IncompatibleError(f"the template has format {header['format']}, which needs a newer fastiris")
+        scheme = no_laxer_than_shipped(restore(header["scheme"]))
+        if header["format"] == 1:
+            record, histograms = np.split(payload, [scheme.record_size])
+            descriptor = derived_descriptors(histograms[None], np.array([header["textons"]]))[0]
+        else:
+            ends = [scheme.record_size, scheme.record_size + DESCRIPTOR_SIZE]
+            record, descriptor, histograms = np.split(payload, ends)
+        category, quality, dimensions = _checked_facts(header)
+        return cls(
+            scheme=scheme,
+            record=record,
+            category=category,
+            quality=quality,
+            dimensions=dimensions,
+            histograms=histograms if len(histograms) else None,
+            textons=whole_number(header["textons"], "the name of the template's textons", 0, 2**32 - 1),
+            descriptor=descriptor.view(np.int8),
+            side=header.get("side"),
+        )
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Template) and self.to_bytes() == other.to_bytes()

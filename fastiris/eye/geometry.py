@@ -22,8 +22,10 @@ TERMS = 1 + 2 * HIGHEST_HARMONIC
 def fourier_basis(n: int) -> Array:
     """The rows 1, cos θ, sin θ, cos 2θ, sin 2θ, ... at `n` evenly spaced angles."""
     angle = np.arange(n) * 2 * np.pi / n
-    waves = [wave(k * angle) for k in range(1, HIGHEST_HARMONIC + 1) for wave in (np.cos, np.sin)]
-    return np.array([np.ones(n), *waves], np.float32)
+    rows = [np.ones(n)]
+    for harmonic in range(1, HIGHEST_HARMONIC + 1):
+        rows += [np.cos(harmonic * angle), np.sin(harmonic * angle)]
+    return np.array(rows, np.float32)
 
 
 @cache
@@ -76,7 +78,8 @@ class Boundary:
 
     def adjusted(self, terms: list[float]) -> "Boundary":
         """With Fourier terms (1, cos θ, sin θ, ...) added to the radius. The first harmonic moves the centre."""
-        growth, right, up, *finer = (a + b for a, b in zip_longest(terms, (0.0, *self.harmonics), fillvalue=0.0))
+        pairs = zip_longest(terms, (0.0, *self.harmonics), fillvalue=0.0)
+        growth, right, up, *finer = [added + own for added, own in pairs]
         shift = self.squeezed(complex(right, -up))
         radius = self.radius + growth + (right**2 + up**2) / (4 * self.radius)
         return Boundary(self.x + shift.real, self.y + shift.imag, radius, (0.0, 0.0, *finer), self.squeeze)
@@ -85,7 +88,8 @@ class Boundary:
         """The same contour to first order, with so much of its ovalness put down to the camera."""
         radius = self.radius * (1 + abs(squeeze)) / (1 + abs(self.squeeze))
         own = (self.elongation - squeeze) * radius
-        return Boundary(self.x, self.y, radius, (0.0, 0.0, own.real, -own.imag, *self.harmonics[4:]), squeeze)
+        harmonics = (0.0, 0.0, own.real, -own.imag, *self.harmonics[4:])
+        return Boundary(self.x, self.y, radius, harmonics, squeeze)
 
     def squeezed(self, z: complex) -> complex:
         """An offset as seen from the front, in the image."""
@@ -100,17 +104,23 @@ def contours(boundaries: list[Boundary], n: int) -> Array:
     """The x and the y of each boundary at `n` evenly spaced angles, as rows."""
     rows = []
     for each in boundaries:
-        terms = [each.radius, *each.harmonics] + [0.0] * (TERMS - 1 - len(each.harmonics))
-        right, up = each.squeezed(1), each.squeezed(-1j)
+        terms = [each.radius, *each.harmonics]
+        terms += [0.0] * (TERMS - len(terms))
+        right = each.squeezed(1)
+        up = each.squeezed(-1j)
         for centre, by_cosine, by_sine in ((each.x, right.real, up.real), (each.y, right.imag, up.imag)):
-            rows.append([centre] + [by_cosine * term for term in terms] + [by_sine * term for term in terms])
+            cosine_terms = [by_cosine * term for term in terms]
+            sine_terms = [by_sine * term for term in terms]
+            rows.append([centre, *cosine_terms, *sine_terms])
     return np.array(rows, np.float32) @ _contour_basis(n)
 
 
 def grid(x: float, y: float, step_px: float, shape: tuple[int, int], turn: float = 0.0) -> Placement:
     """The way from a picture to the image that it is cut from: around (x, y), turned clockwise by `turn` radians."""
     axis = cmath.rect(step_px, turn)
-    return Placement(axis, complex(x, y) - axis * complex(shape[1] - 1, shape[0] - 1) / 2)
+    rows, columns = shape
+    diagonal = axis * complex(columns - 1, rows - 1)
+    return Placement(axis, complex(x, y) - diagonal / 2)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from fastiris.kernels import imaging
 from fastiris.kernels.imaging import IN_PLACE, Placed
 from fastiris.kernels.strips import CELL, MaskRule
 
+# For each row of the strip, its share of the way from the pupil to the limbus.
 ALONG = ((np.arange(STRIP_SHAPE[0]) + 0.5) / STRIP_SHAPE[0]).astype(np.float32)
 CELLS_ALONG = ALONG.reshape(-1, CELL[0]).mean(1)
 FULL_DETAIL_RADIUS_PX = 90  # an iris of twice this or more is read from a reduced image, against aliasing
@@ -98,31 +99,47 @@ class Segmentation:
         """An (H, W) bool array, True on the iris where no lid, lash or reflection hides it."""
         if self.image is None:
             raise InputError("this segmentation was made without its image; pass image= to get a mask")
-        visible, (start, course) = normalize(self.image, self).mask, self.rays()
-        fineness = 1 + int(self.iris.radius / 50)  # enough points to reach every pixel
-        columns, whole = np.arange(STRIP_SHAPE[1] * fineness) / fineness, np.arange(STRIP_SHAPE[1])
-        x0, y0, dx, dy = (np.interp(columns, whole, values, period=len(whole)) for values in (*start, *course))
-        mask: Array = np.zeros(self.image.shape, np.bool_)
-        for row, shown in enumerate(visible[:, np.rint(columns).astype(int) % len(whole)]):
-            along = (row + (np.arange(fineness)[:, None] + 0.5) / fineness) / STRIP_SHAPE[0]
-            x, y = (np.rint(a[shown] + along * b[shown]).astype(int) for a, b in ((x0, dx), (y0, dy)))
-            mask[y.clip(0, mask.shape[0] - 1), x.clip(0, mask.shape[1] - 1)] = True
-        return mask
+        return _in_image(normalize(self.image, self).mask, self, self.image.shape)
+
+
+def _in_image(strip_mask: Array, found: Segmentation, shape: tuple[int, ...]) -> Array:
+    """Wrap the mask of a strip back onto its image."""
+    rows, columns = STRIP_SHAPE
+    fineness = 1 + int(found.iris.radius / 50)  # enough points to reach every pixel
+    fine_columns = np.arange(columns * fineness) / fineness
+    within_row = (np.arange(fineness)[:, None] + 0.5) / fineness
+
+    def refined(values: Array) -> Array:
+        return np.interp(fine_columns, np.arange(columns), values, period=columns)
+
+    start, course = found.rays()
+    start_x, start_y = map(refined, start)
+    course_x, course_y = map(refined, course)
+    nearest_columns = np.rint(fine_columns).astype(int) % columns
+    mask: Array = np.zeros(shape, np.bool_)
+    for row, shown in enumerate(strip_mask[:, nearest_columns]):
+        along = (row + within_row) / rows
+        x = np.rint(start_x[shown] + along * course_x[shown]).astype(int)
+        y = np.rint(start_y[shown] + along * course_y[shown]).astype(int)
+        mask[y.clip(0, shape[0] - 1), x.clip(0, shape[1] - 1)] = True
+    return mask
 
 
 def _sheet(pyramid: Pyramid, found: Segmentation, start: Array, course: Array, along: Array) -> tuple[Array, Array]:
     """The pixels on the rays, and which of them the frame and the caller's own lids and mask leave."""
-    if (mended := without_banding(pyramid.image, found.iris)) is not pyramid.image:
+    mended = without_banding(pyramid.image, found.iris)
+    if mended is not pyramid.image:
         pyramid = Pyramid(mended)
     shades = pyramid.sample(start, course, along, found.iris.radius / FULL_DETAIL_RADIUS_PX)
-    shades += 0.5
+    shades += 0.5  # so that the conversion to bytes rounds
     lids = NO_LIDS
     if found.eyelids and not found.cover:
         parabolas = np.array([(lid.x, lid.y, lid.slope, lid.bend) for lid in found.eyelids])
         lids = (parabolas + LID_MARGINS * found.iris.radius).astype(np.float32)
     clear = imaging.clear_rays(start, course, along, pyramid.image.shape, lids)
     if found.usable is not None:
-        clear &= imaging.sample_rays(np.ascontiguousarray(found.usable != 0).view(np.uint8), start, course, along) > 0.5
+        usable = np.ascontiguousarray(found.usable != 0).view(np.uint8)
+        clear &= imaging.sample_rays(usable, start, course, along) > 0.5
     return shades.astype(np.uint8), clear
 
 
@@ -142,7 +159,8 @@ def unwrap(pyramid: Pyramid, found: Segmentation) -> Strip:
     pixels, mask = _sheet(pyramid, found, start, course, ALONG)
     middles = np.s_[:, CELL[1] // 2 :: CELL[1]]
     cells = start[middles].copy(), course[middles].copy(), CELLS_ALONG
-    CONTRAST.narrow(mask, pixels, found.cover or UNCOVERED, cells, GUIDED if found.cover else UNGUIDED)
+    rule = GUIDED if found.cover else UNGUIDED
+    CONTRAST.narrow(mask, pixels, found.cover or UNCOVERED, cells, rule)
     return without_streaks(Strip(pixels, mask))
 
 

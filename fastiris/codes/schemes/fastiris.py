@@ -34,7 +34,8 @@ FRAGILE = 0.3  # a response under this share of the mean magnitude flips too eas
 USUAL_BITS = 2500  # a distance over this many bits is left as it is; nearly every template has more
 # Neighbouring bits are alike, so more of them add less than the square root; below the usual count, fewer take
 # away that much.
-GAIN_ABOVE, GAIN_BELOW = 0.3, 0.5
+GAIN_ABOVE = 0.3
+GAIN_BELOW = 0.5
 LEAST_BITS = 512
 SHORT_SHIFTS = (0, -2, 2, -4, 4, -7, 7)
 
@@ -50,18 +51,27 @@ LEEWAY = elastic.Leeway(
 TEXTON_WEIGHT = 2.5  # of the descriptors' cosine, whose spread among strangers is 0.12
 # A pair is at the default threshold with this much evidence. Strangers' tails are Gaussian, and this much wider than
 # the unit of evidence. Both are set by the real sets; see docs/accuracy.md.
-EVIDENCE_AT_DEFAULT, TAIL_WIDTH = 7.3, 1.12
+EVIDENCE_AT_DEFAULT = 7.3
+TAIL_WIDTH = 1.12
 # To match, the inner radii must show this much, and this share of all the evidence; those of one eye show twice that
 # share. Each unit more lets so much further evidence count.
-INNER_LEAST, INNER_SHARE, INNER_LEVERAGE = 1.5, 0.35, 2.5
+INNER_LEAST = 1.5
+INNER_SHARE = 0.35
+INNER_LEVERAGE = 2.5
 # Two textures that run the same way in the image, as under motion blur or lashes, agree more than their spread says.
 # Each unit of shared grain, beyond what clean eyes have, costs so much evidence.
-USUAL_GRAIN, GRAIN_COST = 0.015, 17.0
+USUAL_GRAIN = 0.015
+GRAIN_COST = 17.0
 # From the first look's distance to the lowest that the second may give, which makes the first a bound for a search.
 # The leeway is least where large galleries have their thresholds. Beyond the last point there is no second look.
-FIRST_LOOKS, LOWEST_DISTANCES = (0.0, 0.1, 0.355, 0.4, 0.43), (0.0, 0.05, 0.305, 0.33, 0.385)
+FIRST_LOOKS = (0.0, 0.1, 0.355, 0.4, 0.43)
+LOWEST_DISTANCES = (0.0, 0.05, 0.305, 0.33, 0.385)
 THRESHOLD = 0.332
 BLURRED_VARIANCE = 16.0  # twice that of a sharp code against itself
+
+
+def _centred(taps: Array, length: int) -> Array:
+    return np.pad(taps, (length - len(taps)) // 2)
 
 
 @cache
@@ -69,19 +79,22 @@ def filters() -> list[tuple[Array, Array]]:
     """For each scale: the taps along the radius, and along the angle the real, the imaginary and the core's taps."""
     scales = []
     for wavelength, width, surround in SCALES:
-        centre, wide = imaging.gaussian(RADIAL_SIGMA_PX), imaging.gaussian(2.5 * RADIAL_SIGMA_PX)
-        down = np.pad(centre, (len(wide) - len(centre)) // 2) - np.float32(surround) * wide
-        envelope, core = imaging.gaussian(width * wavelength), imaging.gaussian(0.7 * width * wavelength)
-        wave = envelope * np.exp(2j * np.pi * (np.arange(len(envelope)) - len(envelope) // 2) / wavelength)
+        wide = imaging.gaussian(2.5 * RADIAL_SIGMA_PX)
+        radial = _centred(imaging.gaussian(RADIAL_SIGMA_PX), len(wide)) - np.float32(surround) * wide
+        envelope = imaging.gaussian(width * wavelength)
+        offsets = np.arange(len(envelope)) - len(envelope) // 2
+        wave = envelope * np.exp(2j * np.pi * offsets / wavelength)
         wave -= envelope * wave.sum()
-        scales.append((down, np.array([wave.real, wave.imag, np.pad(core, (len(wave) - len(core)) // 2)], np.float32)))
+        core = _centred(imaging.gaussian(0.7 * width * wavelength), len(wave))
+        scales.append((radial, np.array([wave.real, wave.imag, core], np.float32)))
     return scales
 
 
 def weigh(found: elastic.Findings) -> Array:
     """The distance at which strangers show so much evidence as often as the scheme's thresholds say."""
     textons = TEXTON_WEIGHT * found.cosine
-    whole, inner = found.evidence + textons, found.inner_evidence + textons
+    whole = found.evidence + textons
+    inner = found.inner_evidence + textons
     backed = EVIDENCE_AT_DEFAULT + INNER_LEVERAGE * (inner - INNER_SHARE * whole - INNER_LEAST)
     discounted = whole - GRAIN_COST * np.maximum(found.shared_grain - USUAL_GRAIN, 0)
     surplus = np.minimum(discounted, backed) - EVIDENCE_AT_DEFAULT
@@ -94,7 +107,7 @@ def look_at_pair(record: Array, descriptor: Array, other: Array, other_descripto
 
 def _final(first: Array, found: elastic.Findings) -> Array:
     lowest = np.interp(first, FIRST_LOOKS, LOWEST_DISTANCES)
-    return np.minimum(np.maximum(weigh(found), lowest), 0.5) * (first > 0)
+    return np.minimum(np.maximum(weigh(found), lowest), 0.5)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +127,8 @@ class FastirisScheme(BitScheme):
         if first > FIRST_LOOKS[-1]:
             return first, rotation_deg
         found = look_at_pair(record, descriptor, other, other_descriptor)
-        return _final(np.array([first]), found).item(), found.turn.item() * 360 / SHAPE[0]
+        distance = _final(np.array([first]), found).item() if first > 0 else 0.0
+        return distance, found.turn.item() * 360 / SHAPE[0]
 
     def first_look_limit(self, limit: float) -> float:
         return max(float(np.interp(limit, LOWEST_DISTANCES, FIRST_LOOKS)) + 1e-9, limit)
@@ -136,7 +150,8 @@ class FastirisScheme(BitScheme):
     def short_bytes(self) -> Array:
         """The coarse filter at every fourth angle that lids seldom reach: inner rows below, outer rows at the sides."""
         index = np.arange(self.bits // 8).reshape(128, 4, 2)[:, 2:]
-        inner, outer = np.arange(56, 136, 4) % 128, np.r_[60:84:4, 112:136:4] % 128
+        inner = np.arange(56, 136, 4) % 128
+        outer = np.r_[60:84:4, 112:136:4] % 128
         return np.sort(np.concatenate([index[inner, :, 0], index[outer, :, 1]], axis=None))
 
     @cached_property

@@ -16,29 +16,29 @@ from fastiris.kernels import imaging
 from fastiris.kernels.products import best_dot_products, float_product
 
 ROTATIONS_DEG = np.arange(-9, 10, 3)
-UPRIGHT = 3
-N_FEATURES, N_PROJECTED = 1536, 200
+UPRIGHT = 3  # the index of the rotation by 0°
+N_FEATURES = 1536
+N_PROJECTED = 200
 UNIT = 2048  # with whole numbers every sum is exact, so no score depends on the order of adding
-RADII_PX = (4, 11)  # 2.5 σ of the wider filter
+HALF_HEIGHT_PX = 4  # of the filters: 2.5 σ of the wider one
+HALF_WIDTH_PX = 11
 FILTERS = [(3.0, 1.5, 0.1), (4.5, 1.5, 0.07)]  # δx, δy, and f, which the paper leaves open
 
 
 @cache
 def _kernels() -> Array:
-    y, x = np.mgrid[-RADII_PX[0] : RADII_PX[0] + 1, -RADII_PX[1] : RADII_PX[1] + 1]
-    return np.array(
-        [
-            np.exp(-0.5 * ((x / dx) ** 2 + (y / dy) ** 2))
-            / (2 * np.pi * dx * dy)
-            * np.cos(2 * np.pi * f * np.hypot(x, y))
-            for dx, dy, f in FILTERS
-        ]
-    )
+    """The paper's circularly symmetric filters: a Gaussian times a cosine of the radius."""
+    y, x = np.mgrid[-HALF_HEIGHT_PX : HALF_HEIGHT_PX + 1, -HALF_WIDTH_PX : HALF_WIDTH_PX + 1]
+    kernels = []
+    for sigma_x, sigma_y, frequency in FILTERS:
+        envelope = np.exp(-0.5 * ((x / sigma_x) ** 2 + (y / sigma_y) ** 2)) / (2 * np.pi * sigma_x * sigma_y)
+        kernels.append(envelope * np.cos(2 * np.pi * frequency * np.hypot(x, y)))
+    return np.array(kernels)
 
 
-def _block_statistics(size: Array) -> Array:
+def _block_statistics(magnitude: Array) -> Array:
     """For one rotation. All seven at once would need arrays that the allocator maps afresh at each call."""
-    blocks = size.reshape(12, 8, 64, 8).transpose(1, 3, 0, 2).reshape(64, -1)
+    blocks = magnitude.reshape(12, 8, 64, 8).transpose(1, 3, 0, 2).reshape(64, -1)
     means = blocks.mean(0)
     blocks -= means
     return np.concatenate([means, np.abs(blocks, out=blocks).mean(0)])
@@ -47,11 +47,12 @@ def _block_statistics(size: Array) -> Array:
 def features(strip: Strip) -> Array:
     """The (7, 1536) means and mean absolute deviations of 8×8 blocks of both responses, at each rotation."""
     pixels = enhance(resized(strip.pixels, (64, 512)))
-    padded = np.pad(np.pad(pixels, ((RADII_PX[0], 0), (0, 0)), "reflect"), ((0, 0), (RADII_PX[1], RADII_PX[1])), "wrap")
-    size = imaging.correlate(padded, _kernels(), np.arange(48)).astype(np.float32)
-    np.abs(size, out=size)
-    turns_px = (round(angle * 512 / 360) for angle in ROTATIONS_DEG.tolist())
-    return np.array([_block_statistics(np.roll(size, -turn, axis=2)) for turn in turns_px])
+    padded = np.pad(pixels, ((HALF_HEIGHT_PX, 0), (0, 0)), "reflect")
+    padded = np.pad(padded, ((0, 0), (HALF_WIDTH_PX, HALF_WIDTH_PX)), "wrap")
+    magnitude = imaging.correlate(padded, _kernels(), np.arange(48)).astype(np.float32)
+    np.abs(magnitude, out=magnitude)
+    turns_px = [round(angle * 512 / 360) for angle in ROTATIONS_DEG.tolist()]
+    return np.array([_block_statistics(np.roll(magnitude, -turn, axis=2)) for turn in turns_px])
 
 
 def local_basis() -> Array:
@@ -89,7 +90,8 @@ class MaScheme(Scheme):
 
     def scan(self, probes: Sequence[Array], records: Array, planned: bool = False) -> tuple[Array, Array]:
         vectors = np.ascontiguousarray(records).view("<i2").reshape(len(records), len(ROTATIONS_DEG), N_PROJECTED)
-        products, rotations = best_dot_products(np.array(probes, np.int16).reshape(-1, N_PROJECTED), vectors)
+        probe_vectors = np.array(probes, np.int16).reshape(-1, N_PROJECTED)
+        products, rotations = best_dot_products(probe_vectors, vectors)
         return np.maximum(0.5 - products / (2 * UNIT**2), 0), rotations
 
     def rotation_deg(self, index: int) -> float:

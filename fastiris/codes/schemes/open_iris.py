@@ -18,7 +18,8 @@ from fastiris.eye.strip import Strip, resized
 from fastiris.kernels import hamming, imaging
 from fastiris.kernels.hamming import Scoring
 
-NORM_MEAN, NORM_GRADIENT = 0.45, 0.00005
+NORM_MEAN = 0.45  # this and the next are its settings norm_mean and norm_gradient
+NORM_GRADIENT = 0.00005
 UPSTREAM_LIMIT = 0.35  # its identity threshold, on simple_hamming_distance(normalise=True)
 # The score by halves puts a pair further from NORM_MEAN than that one does: 1.31 times with full masks, and 1.35 times
 # with one half three quarters hidden.
@@ -32,6 +33,21 @@ FRAGILE_LIMITS = (0.0001, 0.275, np.radians(5))
 MASK_THRESHOLD = 0.93
 
 
+def _wrapped(image: Array, margin: int) -> Array:
+    """As bytes, with so many columns from the other end on each side."""
+    return np.pad(np.ascontiguousarray(image).view(np.uint8), ((0, 0), (margin, margin)), "wrap")
+
+
+def _at_points(planes: Array, places: Array) -> Array:
+    """The values of a real and an imaginary plane at some flat indices, as (points, 2) float32."""
+    return planes.reshape(2, -1).take(places, axis=1).T.astype(np.float32, order="C")
+
+
+def _parts(values: Array) -> Array:
+    """Complex numbers as their real and imaginary parts, along a last axis."""
+    return np.ascontiguousarray(values).view(values.real.dtype).reshape(*values.shape, 2)
+
+
 def filter_responses(
     pixels: Array, mask: Array, kernel: Array, rows: Array, columns: Array, shared_mask: bool
 ) -> tuple[Array, Array]:
@@ -39,23 +55,26 @@ def filter_responses(
 
     Near the first and last row, open-iris cuts the kernel equally on both sides to the height that is left.
     """
-    (tall, wide), step = kernel.shape, max(int(np.gcd.reduce(columns, axis=None)), 1)
-    margins = (0, 0), (wide // 2, wide // 2)
-    pixels, mask = (np.pad(np.ascontiguousarray(a).view(np.uint8), margins, "wrap") for a in (pixels, mask))
-    centres, which = np.unique(rows, return_inverse=True)
-    tops = np.maximum(centres - tall // 2, 0)
-    heights = np.minimum(centres + tall // 2 + 1, len(pixels)) - tops
+    kernel_height, kernel_width = kernel.shape
+    step = max(int(np.gcd.reduce(columns, axis=None)), 1)
+    pixels = _wrapped(pixels, kernel_width // 2)
+    mask = _wrapped(mask, kernel_width // 2)
+    centres, centre_of_point = np.unique(rows, return_inverse=True)
+    tops = np.maximum(centres - kernel_height // 2, 0)
+    heights = np.minimum(centres + kernel_height // 2 + 1, len(pixels)) - tops
     parts = np.array([kernel.real, kernel.imag])
-    sums = np.empty((4, len(centres), (pixels.shape[1] - wide) // step + 1))
+    sampled_columns = (pixels.shape[1] - kernel_width) // step + 1
+    responses, covers = np.empty((2, 2, len(centres), sampled_columns))
     for height in set(heights.tolist()):
-        group, cut = heights == height, parts[:, tall // 2 - height // 2 :][:, :height]
+        group = heights == height
+        first_row = kernel_height // 2 - height // 2
+        cut = parts[:, first_row : first_row + height]
         weights = np.abs(cut[1:] if shared_mask else cut)
-        sums[:2, group] = imaging.correlate(pixels, cut, tops[group], step) / height / wide
-        sums[2:, group] = imaging.correlate(mask, weights, tops[group], step) / weights.sum((1, 2), keepdims=True)
-    at = (which.reshape(rows.shape) * sums.shape[2] + columns // step).ravel()
-    response, cover = (
-        pair.reshape(2, -1).take(at, axis=1).T.astype(np.float32, order="C") for pair in (sums[:2], sums[2:])
-    )
+        responses[:, group] = imaging.correlate(pixels, cut, tops[group], step) / height / kernel_width
+        covers[:, group] = imaging.correlate(mask, weights, tops[group], step) / weights.sum((1, 2), keepdims=True)
+    places = (centre_of_point.reshape(rows.shape) * sampled_columns + columns // step).ravel()
+    response = _at_points(responses, places)
+    cover = _at_points(covers, places)
     cover *= (response[:, :1] != 0) | (response[:, 1:] != 0)
     response /= np.sqrt((parts**2).sum((1, 2))).astype(np.float32)
     return response.view(np.complex64).reshape(rows.shape), cover.view(np.complex64).reshape(rows.shape)
@@ -64,14 +83,20 @@ def filter_responses(
 def without_fragile(response: Array, cover: Array, limits: tuple[float, ...], polar: bool, shared_mask: bool) -> Array:
     """The cover, set to 0 for responses that are too weak, too strong, or (if `polar`) too near an axis."""
     if polar:
-        size = np.abs(response)
-        real = imaginary = (size >= limits[0]) & (size <= limits[1])
+        least, most, least_angle = limits
+        magnitude = np.abs(response)
+        real = imaginary = (magnitude >= least) & (magnitude <= most)
         if not shared_mask:
-            phase, limit = np.angle(response), abs(np.cos(limits[2]))
-            real, imaginary = real & (np.abs(np.sin(phase)) <= limit), real & (np.abs(np.cos(phase)) <= limit)
+            phase = np.angle(response)
+            most_cosine = abs(np.cos(least_angle))
+            real = real & (np.abs(np.sin(phase)) <= most_cosine)
+            imaginary = imaginary & (np.abs(np.cos(phase)) <= most_cosine)
     else:
-        parts = (np.abs(response.real), limits[1]), (np.abs(response.imag), limits[2])
-        real, imaginary = ((size >= limits[0]) & (size <= most) for size, most in parts)
+        least, most_real, most_imaginary = limits
+        real_size = np.abs(response.real)
+        imaginary_size = np.abs(response.imag)
+        real = (real_size >= least) & (real_size <= most_real)
+        imaginary = (imaginary_size >= least) & (imaginary_size <= most_imaginary)
     kept = np.empty_like(cover)
     kept.imag = imaginary * cover.imag
     kept.real = kept.imag if shared_mask else real * cover.real
@@ -80,18 +105,18 @@ def without_fragile(response: Array, cover: Array, limits: tuple[float, ...], po
 
 def quantize(response: Array, cover: Array, threshold: float) -> tuple[Array, Array]:
     """The (rows, columns, 2) code and mask of one filter."""
-    signs, shares = (np.ascontiguousarray(a).view(a.real.dtype).reshape(*a.shape, 2) for a in (response, cover))
-    return signs > 0, shares >= threshold
+    return _parts(response) > 0, _parts(cover) >= threshold
 
 
 @cache
 def default_kernels() -> list[Array]:
     """Gabor kernels whose rows sum to 0 in the real part, with each part of norm 2¹⁵ and rounded."""
     kernels = []
-    for wide, sigma_phi, sigma_rho, wavelength in FILTERS:
-        rho, phi = np.ogrid[-(FILTER_ROWS // 2) : FILTER_ROWS // 2 + 1, -(wide // 2) : wide // 2 + 1]
+    for width, sigma_phi, sigma_rho, wavelength in FILTERS:
+        rho, phi = np.ogrid[-(FILTER_ROWS // 2) : FILTER_ROWS // 2 + 1, -(width // 2) : width // 2 + 1]
         exponent = -((phi / sigma_phi) ** 2 + (rho / sigma_rho) ** 2) / 2
-        even, odd = (np.exp(exponent) * wave(2 * np.pi * phi / wavelength) for wave in (np.cos, np.sin))
+        even = np.exp(exponent) * np.cos(2 * np.pi * phi / wavelength)
+        odd = np.exp(exponent) * np.sin(2 * np.pi * phi / wavelength)
         even -= exponent * (even.mean(1) / exponent.mean(1))[:, None]
         real, imaginary = (np.round(part / np.linalg.norm(part) * 2**15) for part in (even, odd))
         kernels.append(real + 1j * imaginary)
@@ -104,7 +129,8 @@ def encode(pixels: Array, mask: Array) -> tuple[Array, Array]:
     planes = []
     for kernel in default_kernels():
         response, cover = filter_responses(pixels, mask, kernel, rows, columns, shared_mask=False)
-        planes.append(quantize(response, without_fragile(response, cover, FRAGILE_LIMITS, True, False), MASK_THRESHOLD))
+        cover = without_fragile(response, cover, FRAGILE_LIMITS, polar=True, shared_mask=False)
+        planes.append(quantize(response, cover, MASK_THRESHOLD))
     code, valid = np.array(planes).swapaxes(0, 1)
     return code, valid
 
@@ -122,7 +148,8 @@ class OpenIrisScheme(BitScheme):
     def scoring(self) -> Scoring:
         valid = hamming.bit_counts(self.bits)
         gain = open_iris_gain(valid, NORM_GRADIENT, by_halves=True)
-        return scaled_scoring(gain, valid, NORM_MEAN, math.ceil(LEAST_SHARE * self.bits), halves=NORM_MEAN)
+        least_bits = math.ceil(LEAST_SHARE * self.bits)
+        return scaled_scoring(gain, valid, NORM_MEAN, least_bits, halves=NORM_MEAN)
 
     def checked(self, code: ArrayLike, mask: ArrayLike | None) -> tuple[Array, Array]:
         """Also take its older order of axes: (row, column, filter, part)."""
@@ -130,7 +157,9 @@ class OpenIrisScheme(BitScheme):
         def newer(bits: Array) -> Array:
             return bits.transpose(2, 0, 1, 3) if bits.shape == (16, 256, 2, 2) else bits
 
-        return super().checked(newer(as_bits(code, "code")), None if mask is None else newer(as_bits(mask, "mask")))
+        if mask is not None:
+            mask = newer(as_bits(mask, "mask"))
+        return super().checked(newer(as_bits(code, "code")), mask)
 
     @cached_property
     def short_bytes(self) -> Array:

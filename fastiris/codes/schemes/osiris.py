@@ -12,7 +12,8 @@ from fastiris.codes.bits import CUSTOMARY_THRESHOLD, LEAST_SHARE, BitScheme, spr
 from fastiris.kernels import hamming
 from fastiris.kernels.hamming import Probe, Scoring
 
-POINT_ROWS, POINT_COLUMNS = np.arange(6, 49, 6), np.arange(7, 512, 16)
+POINT_ROWS = np.arange(6, 49, 6)
+POINT_COLUMNS = np.arange(7, 512, 16)
 POINT_BITS = 6 * len(POINT_ROWS) * len(POINT_COLUMNS)
 POINT_SIZE = hamming.row_size(POINT_BITS)
 
@@ -41,7 +42,8 @@ class OsirisScheme(BitScheme):
         return super().checked(code, mask)
 
     def pack(self, code: Array, mask: Array) -> Array:
-        code, mask = (array[:, POINT_ROWS].transpose(2, 0, 1) for array in (code, mask))
+        code = code[:, POINT_ROWS].transpose(2, 0, 1)
+        mask = mask[:, POINT_ROWS].transpose(2, 0, 1)
         points = hamming.pack_rows(code[POINT_COLUMNS].ravel(), mask[POINT_COLUMNS].ravel())
         return np.concatenate([points, np.packbits(code, axis=None, bitorder="little")])
 
@@ -49,13 +51,14 @@ class OsirisScheme(BitScheme):
         """Only the points' rows of the code, and the points of the mask, are kept."""
         code, mask = np.zeros((2, 512, 6, 64), np.bool_)
         code[..., POINT_ROWS] = np.unpackbits(record[POINT_SIZE:], bitorder="little").reshape(512, 6, 8)
-        points = hamming.unpack_rows(record[:POINT_SIZE], POINT_BITS)[1]
-        mask[np.ix_(POINT_COLUMNS, np.arange(6), POINT_ROWS)] = points.reshape(-1, 6, 8)
+        _, valid_points = hamming.unpack_rows(record[:POINT_SIZE], POINT_BITS)
+        mask[np.ix_(POINT_COLUMNS, np.arange(6), POINT_ROWS)] = valid_points.reshape(-1, 6, 8)
         return code.transpose(1, 2, 0), mask.transpose(1, 2, 0)
 
     def prepare(self, record: Array) -> Probe:
         variants = np.tile(record[:POINT_SIZE], (len(self.shifts), 1))
-        columns = record[POINT_SIZE:].reshape(512, 6)[(POINT_COLUMNS - self.shifts[:, None]) % 512]
+        under_points = (POINT_COLUMNS - self.shifts[:, None]) % 512
+        columns = record[POINT_SIZE:].reshape(512, 6)[under_points]
         variants[:, : POINT_BITS // 8] = columns.reshape(len(self.shifts), -1)
         return Probe(variants)
 
