@@ -72,7 +72,8 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
     except IncompatibleError:
         raise
     except (OSError, ValueError) as error:
-        raise InputError(f"{os.fspath(path)}: {getattr(error, 'strerror', None) or error}") from error
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{os.fspath(path)}: {cause}") from error
 
 
 @contextmanager

@@ -17,7 +17,8 @@ LOG = np.log(np.arange(256, dtype=np.float32) + np.float32(BLACK_OFFSET))
 EDGE = 0.03  # a steeper slope counts for little more, so that faint stripes outweigh the eye's own edges
 LEAST_PEAK = 18.0  # times the power around it; real eyes without stripes seldom reach that
 LEAST_CYCLES = 3  # across the square; slower waves are lighting, which the strip's background takes out
-WIDE, NARROW = 4, 1  # "around" is between squares of these radii
+PEAK_RADIUS = 1  # "around" a peak is outside the square of this radius
+SURROUNDINGS_RADIUS = 4  # and inside the square of this one
 WIDEST_PX = 2000  # of the square that is mended where no iris is known yet
 MOST_WAVES = 4  # stripes with hard edges are several waves
 FITTING_ROUNDS = 4
@@ -26,7 +27,8 @@ FITTING_ROUNDS = 4
 def _slopes(values: Array) -> Array:
     """The step to the right, and the step down as its imaginary part."""
     slopes = np.empty((len(values) - 1, values.shape[1] - 1), np.complex64)
-    slopes.real, slopes.imag = values[:-1, 1:] - values[:-1, :-1], values[1:, :-1] - values[:-1, :-1]
+    slopes.real = values[:-1, 1:] - values[:-1, :-1]
+    slopes.imag = values[1:, :-1] - values[:-1, :-1]
     return slopes
 
 
@@ -36,16 +38,18 @@ def _saturated(slopes: Array) -> Array:
 
 def _peak(slopes: Array) -> Array | None:
     """The (y, x) frequency, in cycles a step, of the strongest wave, if it stands out."""
-    prominence = spectral_prominence(_saturated(slopes), NARROW, WIDE)
+    prominence = spectral_prominence(_saturated(slopes), PEAK_RADIUS, SURROUNDINGS_RADIUS)
     centre = np.array(slopes.shape) // 2
-    prominence[tuple(slice(at + 1 - LEAST_CYCLES, at + LEAST_CYCLES) for at in centre)] = 0
+    slow_waves = tuple(slice(at + 1 - LEAST_CYCLES, at + LEAST_CYCLES) for at in centre)
+    prominence[slow_waves] = 0
     at = divmod(int(prominence.argmax()), slopes.shape[1])
     return (at - centre) / slopes.shape if prominence[at] > LEAST_PEAK else None
 
 
 def _strongest(slopes: Array, choices: Array) -> Array:
     """The best pair of a y and an x frequency, from a row of choices for each."""
-    down, across = (np.exp(-2j * np.pi * np.outer(choices[axis], np.arange(slopes.shape[axis]))) for axis in (0, 1))
+    down = np.exp(-2j * np.pi * np.outer(choices[0], np.arange(slopes.shape[0])))
+    across = np.exp(-2j * np.pi * np.outer(choices[1], np.arange(slopes.shape[1])))
     saturated = _saturated(slopes)
     power = sum(np.abs(down @ part @ across.T) ** 2 for part in (saturated.real, saturated.imag))
     y, x = np.unravel_index(np.argmax(power), np.shape(power))
@@ -60,44 +64,59 @@ def _exact_frequency(log_pixels: Array, step: int, slopes: Array, peak: Array) -
 
 def _waves(frequency: Array, shape: tuple[int, ...]) -> Array:
     """A cosine and a sine."""
-    wave = np.outer(*(np.exp(2j * np.pi * frequency[axis] * np.arange(shape[axis])) for axis in (0, 1)))
+    down = np.exp(2j * np.pi * frequency[0] * np.arange(shape[0]))
+    across = np.exp(2j * np.pi * frequency[1] * np.arange(shape[1]))
+    wave = np.outer(down, across)
     return np.array([wave.real, wave.imag], np.float32)
 
 
 def _amplitudes(slopes: Array, waves: Array) -> Array:
     """Least squares, with less and less weight on what the waves do not explain."""
     basis = np.array([_slopes(wave).view(np.float32).ravel() for wave in waves])
-    values, amplitudes = slopes.view(np.float32).ravel(), np.zeros(2, np.float32)
+    values = slopes.view(np.float32).ravel()
+    amplitudes = np.zeros(2, np.float32)
     for _ in range(FITTING_ROUNDS):
         weighted = basis / (EDGE + np.abs(values - amplitudes @ basis))
         amplitudes = np.linalg.lstsq(weighted @ basis.T, weighted @ values, rcond=1e-4)[0]
     return amplitudes
 
 
+def _survey_points(side_px: int) -> slice:
+    """Evenly spaced pixels in the middle of a side, as many as suit the FFT."""
+    step = max((side_px - 1) // SURVEY_POINTS, 1)
+    first = max((side_px - 1 - step * SURVEY_POINTS) // 2, 0)
+    return slice(first, first + step * SURVEY_POINTS + 1, step)
+
+
 def _is_striped(square: Array) -> bool:
-    """A quick survey, on a grid whose size suits the FFT."""
-    steps = [max((side - 1) // SURVEY_POINTS, 1) for side in square.shape]
-    y, x = (max((side - 1 - step * SURVEY_POINTS) // 2, 0) for side, step in zip(square.shape, steps, strict=True))
-    grid = square[y :: steps[0], x :: steps[1]][: SURVEY_POINTS + 1, : SURVEY_POINTS + 1]
+    """A quick survey of a few of the pixels."""
+    grid = square[_survey_points(square.shape[0]), _survey_points(square.shape[1])]
     return min(grid.shape) > 4 * LEAST_CYCLES and _peak(_slopes(LOG.take(grid))) is not None
+
+
+def _span(middle: float, reach: float) -> slice:
+    return slice(max(int(middle - reach), 0), max(int(middle + reach), 0))
 
 
 def without_banding(image: Array, iris: Boundary | None = None) -> Array:
     """The image itself if it has no stripes around the iris, or its centre; or else a copy without them there."""
-    centre, reach = (
-        ((iris.y, iris.x), REACH_RADII * iris.radius) if iris else (np.divide(image.shape, 2), WIDEST_PX / 2)
-    )
-    square = tuple(slice(max(int(middle - reach), 0), max(int(middle + reach), 0)) for middle in centre)
+    if iris:
+        square = _span(iris.y, REACH_RADII * iris.radius), _span(iris.x, REACH_RADII * iris.radius)
+    else:
+        square = _span(image.shape[0] / 2, WIDEST_PX / 2), _span(image.shape[1] / 2, WIDEST_PX / 2)
     if not _is_striped(image[square]):
         return image
-    log_pixels, mended = LOG.take(image[square]), image
+    log_pixels = LOG.take(image[square])
+    mended = image
     step = 1 + max(log_pixels.shape) // MOST_POINTS
     for _ in range(MOST_WAVES):
         slopes = _slopes(log_pixels[::step, ::step])
-        if (peak := _peak(slopes)) is None:
+        peak = _peak(slopes)
+        if peak is None:
             break
         waves = _waves(_exact_frequency(log_pixels, step, slopes, peak), log_pixels.shape)
         log_pixels -= np.tensordot(_amplitudes(slopes, waves[:, ::step, ::step]), waves, 1)
-        mended = image.copy() if mended is image else mended
+        if mended is image:
+            mended = image.copy()
         mended[square] = np.clip(np.exp(log_pixels) - BLACK_OFFSET + 0.5, 0, 255)
     return mended

@@ -1,5 +1,6 @@
-"""The first look at a frame: where the finder network sees eyes, in thumbnails of growing detail."""
+"""Where in a frame the finder network sees eyes, in thumbnails of growing detail."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from fastiris.eye.pyramid import Pyramid
 from fastiris.kernels.imaging import Placement
 
 LONGEST_FIRST_SIDE = 320  # of the first thumbnail, however narrow the frame
-LARGEST_TILE, TILE_OVERLAP = 128, 32  # the overlap holds most of an iris that the thumbnail before was too coarse for
+LARGEST_TILE = 128
+TILE_OVERLAP = 32  # it holds most of an iris that the thumbnail before was too coarse for
 OVERHANG = 0.2  # of a block of the finder's cells: so little of the frame is not worth another
 ZOOM = 2.5  # from one thumbnail to the next
 SURE_RADIUS = 8  # in a thumbnail's pixels: the finder may overlook a smaller iris, or take the whole eye for it
@@ -46,25 +48,30 @@ def thumbnail_steps(shape: tuple[int, ...]) -> Iterator[float]:
 
 def sight(pyramid: Pyramid, step_px: float) -> list[Sighting]:
     """The eyes in a thumbnail of the whole frame: the open ones first, and of those the surest."""
-    (rows, ys), (columns, xs) = (_tiles(side, step_px) for side in pyramid.image.shape)
-    votes = [
-        vote for y in ys for x in xs for vote in _votes(pyramid, grid(x, y, step_px, (rows, columns)), (rows, columns))
-    ]
+    rows, ys = _tiles(pyramid.image.shape[0], step_px)
+    columns, xs = _tiles(pyramid.image.shape[1], step_px)
+    votes = []
+    for y, x in itertools.product(ys, xs):
+        votes += _votes(pyramid, grid(x, y, step_px, (rows, columns)), (rows, columns))
     sightings: list[Sighting] = []
     while votes and len(sightings) < MOST_SIGHTINGS:
         best = max(votes, key=lambda vote: (vote.is_open, vote.logit))
-        sightings.append(_mean(best, [vote for vote in votes if abs(vote.centre - best.centre) < best.radius / 2]))
+        agreeing = [vote for vote in votes if abs(vote.centre - best.centre) < best.radius / 2]
+        sightings.append(_mean(best, agreeing))
         votes = [vote for vote in votes if not vote.overlaps(best)]
     return sightings
 
 
 def _tiles(side_px: int, step_px: float) -> tuple[int, list[float]]:
     """The side of a thumbnail's tiles, and their centres in the image. Each tile's contrast is standardised apart."""
-    multiple, side = shipped("finder").side_multiple, side_px / step_px
+    side = side_px / step_px
     count = max(math.ceil((side - TILE_OVERLAP) / (LARGEST_TILE - TILE_OVERLAP)), 1)
     pitch = (side - TILE_OVERLAP) / count
-    centres = [(side_px - 1) / 2 + (i - (count - 1) / 2) * pitch * step_px for i in range(count)]
-    return multiple * max(math.ceil((pitch + TILE_OVERLAP) / multiple - OVERHANG), 1), centres
+    middle_px = (side_px - 1) / 2
+    centres = [middle_px + (tile - (count - 1) / 2) * pitch * step_px for tile in range(count)]
+    block = shipped("finder").side_multiple
+    blocks = max(math.ceil((pitch + TILE_OVERLAP) / block - OVERHANG), 1)
+    return block * blocks, centres
 
 
 def _votes(pyramid: Pyramid, to_image: Placement, shape: tuple[int, int]) -> list[Sighting]:
@@ -77,14 +84,18 @@ def _votes(pyramid: Pyramid, to_image: Placement, shape: tuple[int, int]) -> lis
         is_open, is_closed, right, down, log_radius, tilt = answers[row, column].tolist()
         centre = to_image(complex(column + 0.5 + right, row + 0.5 + down) * CELL_PX - (0.5 + 0.5j))
         radius = math.exp(log_radius) * CELL_PX * abs(to_image.axis)
-        votes.append(Sighting(centre, radius, tilt, is_open > is_closed, max(is_open, is_closed)))
+        votes.append(Sighting(centre, radius, tilt, is_open=is_open > is_closed, logit=max(is_open, is_closed)))
     return votes
 
 
 def _mean(best: Sighting, votes: list[Sighting]) -> Sighting:
-    total, centre, radius, tilt = 0.0, 0j, 0.0, 0.0
+    """The mean of the votes, each weighted by its chance of being an eye."""
+    total = radius = tilt = 0.0
+    centre = 0j
     for vote in votes:
         chance = 1 / (1 + math.exp(-vote.logit))
-        total, centre = total + chance, centre + chance * vote.centre
-        radius, tilt = radius + chance * vote.radius, tilt + chance * vote.tilt
+        total += chance
+        centre += chance * vote.centre
+        radius += chance * vote.radius
+        tilt += chance * vote.tilt
     return Sighting(centre / total, radius / total, tilt / total, best.is_open, best.logit)

@@ -9,8 +9,10 @@ from fastiris.checks import Array
 from fastiris.kernels import network
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
-THUMBNAIL_SHAPE, CELL_PX = (64, 80), 8  # the finder learns from pictures of this shape, and answers for each cell
-CLOSE_UP_SIDE, CLOSE_UP_RADIUS_PX = 80, 28  # the outliner sees a square with an iris of about this radius
+THUMBNAIL_SHAPE = (64, 80)  # the finder learns from pictures of this shape
+CELL_PX = 8  # and answers for each square of this side
+CLOSE_UP_SIDE = 80  # the outliner sees a square of this side
+CLOSE_UP_RADIUS_PX = 28  # with an iris of about this radius
 MAPS = ("pupil", "iris", "opening", "lashes", "glare")  # its answers, at half that resolution
 SHADOW_FLOOR = 0.15  # of the mean brightness; added before the logarithm, so that noise in the dark stays small
 LEAST_SPREAD = 0.05  # of log brightness, so that a blank view stays blank

@@ -1,4 +1,4 @@
-"""The second look at an eye: the outliner network's maps, and the ellipses of the pupil and the iris in them."""
+"""An eye in a close-up: the outliner network's maps, and the ellipses of the pupil and the iris in them."""
 
 import math
 from typing import NamedTuple
@@ -11,10 +11,13 @@ from fastiris.eye.pyramid import Pyramid
 from fastiris.kernels import network
 from fastiris.kernels.imaging import Placed, Placement
 
-CLOSE_UP_SHAPE, MAP_SHAPE = (CLOSE_UP_SIDE,) * 2, (CLOSE_UP_SIDE // 2,) * 2
+CLOSE_UP_SHAPE = (CLOSE_UP_SIDE, CLOSE_UP_SIDE)
+MAP_SHAPE = (CLOSE_UP_SIDE // 2, CLOSE_UP_SIDE // 2)
 STRAY = 25  # of 255: so faint a chance of lying in a disc, far from it, would still stretch its ellipse
-MOST_LOOKS = 4
-WELL_CENTRED, WELL_SIZED = 0.15, 0.11  # in iris radii; beyond these the outliner is less exact, and looks again
+MOST_CLOSE_UPS = 4
+# In iris radii. If the guess was further off, the outliner is less exact, and is given a better close-up.
+WELL_CENTRED = 0.15
+WELL_SIZED = 0.11
 LOST = 1 / 3  # an iris that shrinks to this share of the guess is none
 LEAST_TILT = math.radians(23)  # matching searches smaller turns, and lids slant by almost that on upright heads
 
@@ -35,7 +38,7 @@ class Outline(NamedTuple):
 
     @property
     def sighting(self) -> Sighting:
-        return Sighting(complex(self.iris.x, self.iris.y), self.iris.radius, self.tilt, True, self.logit)
+        return Sighting(complex(self.iris.x, self.iris.y), self.iris.radius, self.tilt, is_open=True, logit=self.logit)
 
 
 def undone(tilt: float) -> float:
@@ -45,8 +48,8 @@ def undone(tilt: float) -> float:
 
 def outline(pyramid: Pyramid, guess: Sighting) -> Outline:
     """Outline an eye, and again from the better guess that this gives while that is far from the last."""
-    for _ in range(MOST_LOOKS):
-        found = _look(pyramid, guess)
+    for _ in range(MOST_CLOSE_UPS):
+        found = _outline_once(pyramid, guess)
         better = found.sighting
         centred = abs(better.centre - guess.centre) < WELL_CENTRED * guess.radius
         sized = abs(better.radius / guess.radius - 1) < WELL_SIZED
@@ -57,14 +60,20 @@ def outline(pyramid: Pyramid, guess: Sighting) -> Outline:
     return found
 
 
-def _look(pyramid: Pyramid, guess: Sighting) -> Outline:
-    x, y, step, turn = guess.centre.real, guess.centre.imag, guess.radius / CLOSE_UP_RADIUS_PX, undone(guess.tilt)
-    answers = shipped("outliner")(standardise(pyramid.view(grid(x, y, step, CLOSE_UP_SHAPE, turn), CLOSE_UP_SHAPE)))
-    maps, to_image = network.unfold_chances(answers, len(MAPS)), grid(x, y, 2 * step, MAP_SHAPE, turn)
-    (pupil, pupil_certainty), (iris, iris_certainty) = _ellipse(maps[0], to_image), _ellipse(maps[1], to_image)
+def _outline_once(pyramid: Pyramid, guess: Sighting) -> Outline:
+    x, y = guess.centre.real, guess.centre.imag
+    step_px = guess.radius / CLOSE_UP_RADIUS_PX
+    turn = undone(guess.tilt)
+    close_up = pyramid.view(grid(x, y, step_px, CLOSE_UP_SHAPE, turn), CLOSE_UP_SHAPE)
+    answers = shipped("outliner")(standardise(close_up))
+
+    maps = network.unfold_chances(answers, len(MAPS))
+    to_image = grid(x, y, 2 * step_px, MAP_SHAPE, turn)
+    pupil, pupil_certainty = _ellipse(maps[0], to_image)
+    iris, iris_certainty = _ellipse(maps[1], to_image)
     logit, tilt = (float(answers[..., i].sum()) / answers[..., i].size for i in (-2, -1))
     cover = Placed(maps[2:], to_image.inverse())
-    return Outline(pupil, iris, cover, logit, turn + tilt, min(pupil_certainty, iris_certainty))
+    return Outline(pupil, iris, cover, logit, tilt=turn + tilt, certainty=min(pupil_certainty, iris_certainty))
 
 
 def _ellipse(chances: Array, to_image: Placement) -> tuple[Boundary, float]:
@@ -72,8 +81,12 @@ def _ellipse(chances: Array, to_image: Placement) -> tuple[Boundary, float]:
     area, *sums = network.disc_moments(chances, STRAY)
     area += 1e-3
     x, y, xx, yy, xy, crispness = (each / area for each in sums)
-    xx, yy, xy = xx - x * x, yy - y * y, xy - x * y
-    squeeze = complex(xx - yy, 2 * xy) / (2 * (xx + yy) + 1e-3) * to_image.axis / to_image.axis.conjugate()
-    radius = math.sqrt(area / math.pi * (1 + abs(squeeze)) / (1 - abs(squeeze))) * abs(to_image.axis)
+    xx -= x * x
+    yy -= y * y
+    xy -= x * y
+    squeeze_in_map = complex(xx - yy, 2 * xy) / (2 * (xx + yy) + 1e-3)
+    squeeze = squeeze_in_map * to_image.axis / to_image.axis.conjugate()
+    radius_in_map = math.sqrt(area / math.pi * (1 + abs(squeeze)) / (1 - abs(squeeze)))
+    radius = radius_in_map * abs(to_image.axis)
     centre = to_image(complex(x, y))
     return Boundary(centre.real, centre.imag, radius, squeeze=squeeze), crispness

@@ -13,8 +13,10 @@ from fastiris.eye.outline import Outline
 from fastiris.eye.strip import Strip
 from fastiris.eye.tracing import Edge
 
-LEAST_LOGIT, LEAST_JOINT_LOGIT = 2.5, 7.5  # of the outliner, and of both networks together
-LEAST_CERTAINTY, LEAST_UNTRACED_CERTAINTY = 0.5, 0.75  # the second where the pupil's edge could not be traced
+LEAST_LOGIT = 2.5  # of the outliner
+LEAST_JOINT_LOGIT = 7.5  # of both networks together
+LEAST_CERTAINTY = 0.5  # of the outliner's discs
+LEAST_UNTRACED_CERTAINTY = 0.75  # where the pupil's edge could not be traced
 MOST_OVAL_PUPIL = 0.12  # beyond the iris's own ovalness
 SURE_LOGIT = 7.0  # in an eye so plainly human, a pupil may be more oval, as after surgery
 LEAST_CLARITY = 0.14
@@ -48,7 +50,8 @@ def refusal(reason: str, finding: str) -> NoIrisError:
 
 def is_open_eye(sighting: Sighting, outline: Outline) -> bool:
     """Whether the two networks agree on an open human eye."""
-    return outline.logit > max(LEAST_LOGIT, LEAST_JOINT_LOGIT - (sighting.logit if sighting.is_open else 0))
+    finder_logit = sighting.logit if sighting.is_open else 0
+    return outline.logit > max(LEAST_LOGIT, LEAST_JOINT_LOGIT - finder_logit)
 
 
 def why_no_eye(image: Array, saw_closed_eye: bool) -> NoIrisError:
@@ -61,6 +64,7 @@ def why_no_eye(image: Array, saw_closed_eye: bool) -> NoIrisError:
 
 
 def check_size(outline: Outline) -> None:
+    """Refuse an iris of too few pixels."""
     if outline.iris.radius < LEAST_RADIUS_PX:
         across = f"{2 * outline.iris.radius:.0f} pixels across, and must be {2 * LEAST_RADIUS_PX}"
         raise refusal("too_small", f"the iris is {across}")
@@ -74,7 +78,8 @@ def check_edges(outline: Outline, pupil: Edge, limbus: Edge) -> None:
     too_wide = pupil.boundary.radius > WIDEST_PUPIL * limbus.boundary.radius
     if too_wide or limbus.clarity < LEAST_CLARITY or not is_ring(pupil.boundary, limbus.boundary):
         raise refusal("no_limbus", "there is a dark disc, but no edge of an iris around it")
-    if outline.certainty < (LEAST_CERTAINTY if pupil.clarity > LEAST_CLARITY else LEAST_UNTRACED_CERTAINTY):
+    least_certainty = LEAST_CERTAINTY if pupil.clarity > LEAST_CLARITY else LEAST_UNTRACED_CERTAINTY
+    if outline.certainty < least_certainty:
         raise refusal("no_pupil", "the pupil cannot be told from the iris")
 
 
@@ -82,25 +87,43 @@ def _out_of_frame(iris: Boundary, shape: tuple[int, ...]) -> float:
     """Roughly, the share of the iris that the frame cuts off."""
     kept = 1.0
     for centre, side in ((iris.x, shape[1]), (iris.y, shape[0])):
-        kept *= max(min(centre + iris.radius, side) - max(centre - iris.radius, 0), 0) / (2 * iris.radius)
+        inside_px = min(centre + iris.radius, side) - max(centre - iris.radius, 0)
+        kept *= max(inside_px, 0) / (2 * iris.radius)
     return 1 - kept
+
+
+class Condition(NamedTuple):
+    """What `Limits` limit, as measured on one eye."""
+
+    cut_off: float
+    visible: float
+    brightness: float
+    blur: float
+
+    @classmethod
+    def of(cls, found: Segmentation, strip: Strip) -> "Condition":
+        assert found.image is not None
+        cut_off = _out_of_frame(found.iris, found.image.shape)
+        return cls(cut_off, visible=strip.visible_share, brightness=_brightness(strip), blur=found.blur)
+
+    def shortcoming(self, limits: Limits) -> NoIrisError | None:
+        """The first of the limits that the eye breaks."""
+        hidden = self.visible < limits.least_visible
+        hidden_by_the_frame = hidden and self.cut_off > CONCLUSIVE.most_out_of_frame
+        if self.cut_off > limits.most_out_of_frame or hidden_by_the_frame:
+            return refusal("out_of_frame", f"{self.cut_off:.0%} of the iris is out of the frame")
+        if hidden:
+            return refusal("occluded", f"only {self.visible:.0%} of the iris shows")
+        if self.brightness < limits.least_brightness:
+            return refusal("too_dark", "the iris is almost black")
+        if self.blur > limits.most_blur:
+            return refusal("blurred", "the pupil has no sharp edge")
+        return None
 
 
 def shortcoming(found: Segmentation, strip: Strip, limits: Limits) -> NoIrisError | None:
     """The first of the limits that an eye breaks."""
-    assert found.image is not None
-    cut_off, visible = _out_of_frame(found.iris, found.image.shape), strip.visible_share
-    if cut_off > limits.most_out_of_frame or (
-        visible < limits.least_visible and cut_off > CONCLUSIVE.most_out_of_frame
-    ):
-        return refusal("out_of_frame", f"{cut_off:.0%} of the iris is out of the frame")
-    if visible < limits.least_visible:
-        return refusal("occluded", f"only {visible:.0%} of the iris shows")
-    if _brightness(strip) < limits.least_brightness:
-        return refusal("too_dark", "the iris is almost black")
-    if found.blur > limits.most_blur:
-        return refusal("blurred", "the pupil has no sharp edge")
-    return None
+    return Condition.of(found, strip).shortcoming(limits)
 
 
 def _brightness(strip: Strip) -> float:

@@ -15,16 +15,18 @@ SMALLEST_SIDE_PX = 2  # to interpolate between
 @lru_cache(maxsize=32)
 def _columns(shape: tuple[int, int]) -> tuple[Array, Array, Array]:
     """A picture's pixels, as rays down its columns."""
-    rays = np.zeros((2, 2, shape[1]), np.float32)
-    rays[0, 0], rays[1, 1] = np.arange(shape[1]), 1
-    return rays[0], rays[1], np.arange(shape[0], dtype=np.float32)
+    start, downwards = np.zeros((2, 2, shape[1]), np.float32)
+    start[0] = np.arange(shape[1])
+    downwards[1] = 1
+    return start, downwards, np.arange(shape[0], dtype=np.float32)
 
 
 class Pyramid:
     """Level k is the image at 1/2^k of its size, made when it is first needed."""
 
     def __init__(self, image: Array) -> None:
-        self.image, self._levels = image, [np.ascontiguousarray(image)]
+        self.image = image
+        self._levels = [np.ascontiguousarray(image)]
 
     def level(self, spacing_px: float) -> Placed:
         """The coarsest level whose pixels are no larger than `spacing_px`."""

@@ -16,7 +16,9 @@ from fastiris.kernels import imaging
 _QUARTER = [[0, 1, 1, 2, 2], [1, 2, 4, 5, 5], [1, 4, 5, 3, 0], [2, 5, 3, -12, -24], [2, 5, 0, -24, -40]]
 SHARPNESS_KERNEL = np.pad(_QUARTER, (0, 4), "reflect")[None]  # the standard's 9×9 Laplacian of Gaussian
 SHARPNESS_HALF_POWER = 1_800_000
-CLEAR_EDGE, FULL_SPREAD = 0.9, 0.04  # typical of good images; more does not improve matching
+# These two are typical of good images; more does not improve matching.
+CLEAR_EDGE = 0.9
+FULL_SPREAD = 0.04
 HALVING_BLUR = 0.035  # in iris radii
 
 
@@ -67,7 +69,8 @@ def circularity(pupil: Boundary) -> float:
 
 def sharpness(image: Array) -> float:
     """The power of the whole image in the band of the standard's kernel, taken at every fourth pixel."""
-    power = float(np.mean(imaging.correlate(image, SHARPNESS_KERNEL, np.arange(0, len(image) - 8, 4), 4) ** 2))
+    rows = np.arange(0, len(image) - 8, 4)
+    power = float(np.mean(imaging.correlate(image, SHARPNESS_KERNEL, rows, 4) ** 2))
     return 100 * power**2 / (power**2 + SHARPNESS_HALF_POWER**2)
 
 
@@ -85,32 +88,51 @@ def _contrasts(image: Array, found: Segmentation, strip: Strip) -> tuple[float, 
     """Between iris and sclera, and between iris and pupil, from the medians of the standard's regions."""
     pupil = float(np.median(_polar(image, found.pupil, 64, np.float32(0.8) * np.sqrt(ALONG[::4]))))
     radii = found.pupil.radius + ALONG * (found.iris.radius - found.pupil.radius)
-    inner = _median(strip.pixels, strip.mask & ((radii >= 1.1 * found.pupil.radius) & (ALONG <= 0.5))[:, None])
-    outer = _median(strip.pixels, strip.mask & ((ALONG >= 0.5) & (radii <= 0.9 * found.iris.radius))[:, None])
-    ring = np.roll(_polar(image, found.iris, 512, np.linspace(1.1, 1.2, 4, dtype=np.float32)), -found.turn_columns, 1)
+    inner_rows = (radii >= 1.1 * found.pupil.radius) & (ALONG <= 0.5)
+    outer_rows = (ALONG >= 0.5) & (radii <= 0.9 * found.iris.radius)
+    inner = _median(strip.pixels, strip.mask & inner_rows[:, None])
+    outer = _median(strip.pixels, strip.mask & outer_rows[:, None])
+    ring = _polar(image, found.iris, 512, np.linspace(1.1, 1.2, 4, dtype=np.float32))
+    ring = np.roll(ring, -found.turn_columns, 1)
     sclera = _median(ring, np.broadcast_to(strip.mask[-8:].any(0), ring.shape))
+
+    to_sclera = 0.0
+    if pupil < min(outer, sclera):
+        to_sclera = abs(sclera - outer) / (sclera + outer - 2 * pupil)
     weber = abs(inner - pupil) / (20 + pupil)
-    to_sclera = abs(sclera - outer) / (sclera + outer - 2 * pupil) if pupil < min(outer, sclera) else 0.0
     return 100 * to_sclera, 100 * weber / (0.75 + weber)
+
+
+def _entropy_bits(image: Array) -> float:
+    shares = np.bincount(image.ravel()) / image.size
+    return -sum(share * math.log2(share) for share in shares.tolist() if share)
+
+
+def _margin_adequacy(iris: Boundary, shape: tuple[int, ...]) -> float:
+    """The standard asks for 0.6 radii of the frame to either side of the iris, and 0.2 above and below."""
+    height, width = shape
+    sideways = min(iris.x, width - iris.x) / iris.radius - 1
+    upright = min(iris.y, height - iris.y) / iris.radius - 1
+    return 100 * max(min(sideways / 0.6, upright / 0.2, 1), 0)
 
 
 def measure(image: Array, found: Segmentation, strip: Strip) -> Quality:
     """`assess`, for an image that is segmented already."""
-    pupil, iris, (height, width) = found.pupil, found.iris, image.shape
+    pupil, iris = found.pupil, found.iris
     area = pupil.radius + ALONG * (iris.radius - pupil.radius)  # outer rows of the strip stand for more of the iris
-    shares = np.bincount(image.ravel()) / image.size
-    sideways, upright = min(iris.x, width - iris.x) / iris.radius - 1, min(iris.y, height - iris.y) / iris.radius - 1
+    to_sclera, to_pupil = _contrasts(image, found, strip)
     return Quality(
-        quality_score(strip, found),
-        100 * float(np.average(strip.mask.mean(1), weights=area)),
-        *_contrasts(image, found, strip),
-        -sum(share * math.log2(share) for share in shares.tolist() if share),
-        iris.radius,
-        100 * pupil.radius / iris.radius,
-        100 * max(1 - iris.offset(pupil) / iris.radius, 0),
-        100 * max(min(sideways / 0.6, upright / 0.2, 1), 0),
-        sharpness(image),
-        circularity(pupil),
+        score=quality_score(strip, found),
+        usable_iris_area=100 * float(np.average(strip.mask.mean(1), weights=area)),
+        iris_sclera_contrast=to_sclera,
+        iris_pupil_contrast=to_pupil,
+        grey_scale_utilisation=_entropy_bits(image),
+        iris_radius=iris.radius,
+        pupil_iris_ratio=100 * pupil.radius / iris.radius,
+        iris_pupil_concentricity=100 * max(1 - iris.offset(pupil) / iris.radius, 0),
+        margin_adequacy=_margin_adequacy(iris, image.shape),
+        sharpness=sharpness(image),
+        pupil_boundary_circularity=circularity(pupil),
     )
 
 

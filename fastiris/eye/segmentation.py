@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from fastiris.checks import Array
 from fastiris.errors import NoIrisError
@@ -11,15 +12,17 @@ from fastiris.eye.eyelids import fit_eyelids
 from fastiris.eye.finding import FINEST_STEP_PX, SURE_RADIUS, Sighting, sight, thumbnail_steps
 from fastiris.eye.normalization import Segmentation, unwrap
 from fastiris.eye.outline import Outline, outline, undone
-from fastiris.eye.plausibility import refusal
+from fastiris.eye.plausibility import Condition, refusal
 from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.strip import Strip
 from fastiris.eye.tracing import Edge, trace
 from fastiris.inputs.images import ImageLike, as_frame, as_image
 
 SMALLEST_SIDE_PX = 32
-DOUBTFUL_PUPIL, DOUBTFUL_LIMBUS = 0.3, 0.68  # clarities that most rightly found edges exceed
-OTHER_SIZES = 1.35, 0.75
+# Most rightly found edges are clearer than these.
+DOUBTFUL_PUPIL = 0.3
+DOUBTFUL_LIMBUS = 0.68
+OTHER_SIZES = (1.35, 0.75)  # of a doubtful outline
 SURELY_CLOSED = 1.0  # the finder's logit
 ALIKE = 1.6  # the most that one person's irises differ in size
 EYES_APART = 10  # iris radii: a narrower frame has no room for a face
@@ -36,6 +39,7 @@ class DetectedEye:
     place: Sighting
     found: Segmentation | None = None
     strip: Strip | None = None
+    condition: Condition | None = None
     refusal: NoIrisError | None = None
     side: str | None = None
 
@@ -47,14 +51,28 @@ class DetectedEye:
         return self.found, self.strip
 
 
-def _best_trace(pyramid: Pyramid, drawn: Outline) -> tuple[Outline, Edge, Edge]:
+class _Attempt(NamedTuple):
+    """An outline, and the edges that were traced from it."""
+
+    drawn: Outline
+    pupil: Edge
+    limbus: Edge
+
+    def merit(self) -> float:
+        return self.drawn.logit * (self.pupil.clarity + self.limbus.clarity)
+
+
+def _best_trace(pyramid: Pyramid, drawn: Outline) -> _Attempt:
     """Where the image does not bear an outline out, the guess was probably of the wrong size: try others too."""
-    pupil, limbus = trace(pyramid, drawn)
-    tries = [(drawn, pupil, limbus)]
-    if pupil.clarity < DOUBTFUL_PUPIL or limbus.clarity < DOUBTFUL_LIMBUS:
-        others = (outline(pyramid, drawn.sighting._replace(radius=size * drawn.iris.radius)) for size in OTHER_SIZES)
-        tries += [(other, *trace(pyramid, other)) for other in others if other.logit > plausibility.LEAST_LOGIT]
-    return max(tries, key=lambda each: each[0].logit * (each[1].clarity + each[2].clarity))
+    first = _Attempt(drawn, *trace(pyramid, drawn))
+    if first.pupil.clarity >= DOUBTFUL_PUPIL and first.limbus.clarity >= DOUBTFUL_LIMBUS:
+        return first
+    attempts = [first]
+    for size in OTHER_SIZES:
+        other = outline(pyramid, drawn.sighting._replace(radius=size * drawn.iris.radius))
+        if other.logit > plausibility.LEAST_LOGIT:
+            attempts.append(_Attempt(other, *trace(pyramid, other)))
+    return max(attempts, key=_Attempt.merit)
 
 
 def _examine(pyramid: Pyramid, drawn: Outline) -> DetectedEye:
@@ -75,7 +93,8 @@ def _examine(pyramid: Pyramid, drawn: Outline) -> DetectedEye:
             cover=drawn.cover,
         )
         eye.strip = unwrap(pyramid, eye.found)
-        eye.refusal = plausibility.shortcoming(eye.found, eye.strip, plausibility.USABLE)
+        eye.condition = Condition.of(eye.found, eye.strip)
+        eye.refusal = eye.condition.shortcoming(plausibility.USABLE)
         if not eye.refusal:
             plausibility.check_texture(eye.strip, math.pi * (pupil.boundary.radius + limbus.boundary.radius))
     except NoIrisError as error:
@@ -97,7 +116,8 @@ def _search(pyramid: Pyramid) -> tuple[list[DetectedEye], list[Sighting]]:
                 continue
             drawn = outline(pyramid, sighting)
             if not plausibility.is_open_eye(sighting, drawn):
-                closed += [sighting] * (not sighting.is_open and sighting.logit > SURELY_CLOSED)
+                if not sighting.is_open and sighting.logit > SURELY_CLOSED:
+                    closed.append(sighting)
             elif not any(drawn.sighting.overlaps(eye.place) for eye in eyes):
                 eyes.append(_examine(pyramid, drawn))
         room_for_more = len(eyes) == 1 and max(pyramid.image.shape) > EYES_APART * eyes[0].place.radius
@@ -122,25 +142,28 @@ def survey(image: Array) -> list[DetectedEye]:
     if min(image.shape) < SMALLEST_SIDE_PX:
         raise refusal("too_small", f"the image is only {image.shape[1]}×{image.shape[0]} pixels")
     eyes, closed = _search(Pyramid(image))
-    if not eyes and (mended := without_banding(image)) is not image:  # strong stripes hide an eye from the networks
-        eyes, closed = _search(Pyramid(mended))
+    if not eyes:
+        mended = without_banding(image)  # strong stripes hide an eye from the networks
+        if mended is not image:
+            eyes, closed = _search(Pyramid(mended))
     if not eyes:
         raise plausibility.why_no_eye(image, bool(closed))
     if len(eyes) == 1:
         fellows = [each for each in closed if _is_pair(eyes[0].place, each, NEAREST_CLOSED)]
-        eyes += [DetectedEye(each, refusal=refusal("occluded", "the eye is closed")) for each in fellows[:1]]
+        if fellows:
+            eyes.append(DetectedEye(fellows[0], refusal=refusal("occluded", "the eye is closed")))
     eyes.sort(key=lambda eye: eye.place.centre.real)
     pair = eyes if len(eyes) == 2 else [eye for eye in eyes if not eye.refusal]
     if len(pair) == 2 and _is_pair(pair[0].place, pair[1].place):
-        pair[0].side, pair[1].side = "right", "left"
+        pair[0].side = "right"
+        pair[1].side = "left"
     return eyes
 
 
 def usable_eyes(eyes: list[DetectedEye]) -> list[DetectedEye]:
     """Those that were not refused or, if all were, the likeliest alone, to give its reason."""
-    return [eye for eye in eyes if not eye.refusal] or [
-        max(eyes, key=lambda eye: (eye.place.is_open, eye.place.radius))
-    ]
+    usable = [eye for eye in eyes if not eye.refusal]
+    return usable or [max(eyes, key=lambda eye: (eye.place.is_open, eye.place.radius))]
 
 
 def choose(eyes: list[DetectedEye], side: str | None = None) -> DetectedEye:

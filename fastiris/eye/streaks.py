@@ -13,6 +13,7 @@ MOST_ROUNDS = 3  # a soft patch lifts its own background, and shows its rim only
 
 
 def without_streaks(strip: Strip) -> Strip:
+    """The strip with its streaks masked."""
     for _ in range(MOST_ROUNDS):
         narrowed = Strip(strip.pixels, mask_streaks(strip.texture, strip.mask, RULE))
         if strip.visible_share - narrowed.visible_share < LEAST_SHARE:

@@ -46,7 +46,8 @@ class Strip:
 
     def __post_init__(self) -> None:
         """Bring a strip of another size, such as 64×512, to the standard one."""
-        pixels, mask = grey_levels(self.pixels, "the strip", 2), real_array(self.mask, "the strip's mask", 2)
+        pixels = grey_levels(self.pixels, "the strip", 2)
+        mask = real_array(self.mask, "the strip's mask", 2)
         if not 2 <= pixels.shape[0] <= pixels.shape[1]:
             raise InputError(
                 f"strip has shape {pixels.shape}; expected rows along the radius and columns along the angle: "

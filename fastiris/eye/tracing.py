@@ -16,9 +16,10 @@ ANGLES = 128
 ROWS = np.arange(-16, 17, dtype=np.float32)  # of a polar view, from the guess
 ALONG_THE_EDGE = imaging.gaussian(0.9)
 WIDEST_FILTER = 5.0  # rows; in a small image the filter grows to span a pixel
-RIGID = 2e4
+RIGID = 2e4  # a penalty that no evidence outweighs
 # How far off the ovalness of each edge may be: the pupil's by its pixels, the limbus's because lids hide half of it.
-PUPIL_ERROR_PX, LIMBUS_ERROR = 0.8, 0.025
+PUPIL_ERROR_PX = 0.8
+LIMBUS_ERROR = 0.025
 
 
 def _fit(*rounds: tuple[float, list[float]]) -> Fit:
@@ -36,7 +37,8 @@ class Search(NamedTuple):
     fit: Fit
 
 
-OVAL, FREE = [0.2, 0.5, 8] + [RIGID] * 4, [0.2, 0.5, 3, 24, 40, 80, 120]
+OVAL = [0.2, 0.5, 8, RIGID, RIGID, RIGID, RIGID]
+FREE = [0.2, 0.5, 3, 24, 40, 80, 120]
 PUPIL = Search(
     reach=0.12,
     filter_rows=1.5,
@@ -63,15 +65,19 @@ def _trace(pyramid: Pyramid, guess: Boundary, found: Outline, search: Search) ->
     row_px = min(search.reach * found.iris.radius, guess.radius / 2) / float(ROWS[-1])
     rays: Array = contours([guess, Boundary(0, 0, row_px, squeeze=guess.squeeze)], ANGLES)
     filter_rows = max(search.filter_rows, min(round(1 / row_px, 1), WIDEST_FILTER))
-    image, taps = pyramid.level(row_px * search.filter_rows), (imaging.rise(filter_rows), ALONG_THE_EDGE)
-    terms, (clarity, slope) = curves.trace_edge(image, found.cover, rays, ROWS, taps, search.style, search.fit)
+    image = pyramid.level(row_px * search.filter_rows)
+    taps = (imaging.rise(filter_rows), ALONG_THE_EDGE)
+    terms, (clarity, slope) = curves.trace_edge(
+        image, found.cover, rays, along=ROWS, taps=taps, style=search.style, fit=search.fit
+    )
     blur = row_px / found.iris.radius / (math.sqrt(2 * math.pi) * max(slope, 1 / len(ROWS)))
     return Edge(guess.adjusted([term * row_px for term in terms.tolist()]), clarity, blur)
 
 
 def _shared_ovalness(pupil: Boundary, limbus: Boundary) -> complex:
     """A mean of the two, each weighted by how well it is measured, and shrunk to 0 where it could be mere error."""
-    pupil_weight, limbus_weight = (pupil.radius / PUPIL_ERROR_PX) ** 2, LIMBUS_ERROR**-2
+    pupil_weight = (pupil.radius / PUPIL_ERROR_PX) ** 2
+    limbus_weight = LIMBUS_ERROR**-2
     mean = (pupil_weight * pupil.elongation + limbus_weight * limbus.elongation) / (pupil_weight + limbus_weight)
     significance = abs(mean) ** 2 * (pupil_weight + limbus_weight)
     return mean * significance**2 / (1 + significance**2)
@@ -79,7 +85,8 @@ def _shared_ovalness(pupil: Boundary, limbus: Boundary) -> complex:
 
 def trace(pyramid: Pyramid, found: Outline) -> tuple[Edge, Edge]:
     """The pupil and the limbus. The ovalness that they share is put down to the gaze, or to the pixels' shape."""
-    pupil, limbus = _trace(pyramid, found.pupil, found, PUPIL), _trace(pyramid, found.iris, found, LIMBUS)
+    pupil = _trace(pyramid, found.pupil, found, PUPIL)
+    limbus = _trace(pyramid, found.iris, found, LIMBUS)
     squeeze = _shared_ovalness(pupil.boundary, limbus.boundary)
     return (
         pupil._replace(boundary=pupil.boundary.with_squeeze(squeeze)),
