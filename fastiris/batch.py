@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from copy import copy
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, TypeVar
 
 from fastiris.cluster import Cluster
-from fastiris.coarse.model import ModelLike, as_model, default_model
+from fastiris.coarse.model import ModelLike
 from fastiris.codes.registry import encoder_of
 from fastiris.codes.scheme import Scheme
 from fastiris.errors import FastIrisError
 from fastiris.inputs.images import ImageLike
 from fastiris.inputs.sending import for_another_host
-from fastiris.pipeline import extract, extract_eyes
+from fastiris.pipeline import ExtractionOptions, extract_all, extract_one
 from fastiris.threads import parallel_map
 
 T = TypeVar("T")
@@ -30,8 +31,7 @@ def _attempt(function: Callable[[T], R], item: T) -> R | FastIrisError:
     except MemoryError:
         return FastIrisError("there is not enough memory for this image")
     except FastIrisError as error:
-        error.__cause__ = error.__context__ = None  # their frames would keep the image alive
-        return error.with_traceback(None)
+        return copy(error)  # without its traceback and its causes, which would keep the image alive
 
 
 def _attempt_all(function: Callable[[T], R], items: Sequence[T]) -> list[R | FastIrisError]:
@@ -41,7 +41,8 @@ def _attempt_all(function: Callable[[T], R], items: Sequence[T]) -> list[R | Fas
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
     """Lists of `size` items, and what is left."""
     iterator = iter(items)
-    return iter(lambda: list(islice(iterator, size)), [])
+    while chunk := list(islice(iterator, size)):
+        yield chunk
 
 
 def map_images(function: Callable[[T], R], items: Iterable[T], scheduler: Any = None) -> Iterator[R | FastIrisError]:
@@ -49,9 +50,10 @@ def map_images(function: Callable[[T], R], items: Iterable[T], scheduler: Any = 
     if scheduler is None:
         yield from parallel_map(partial(_attempt, function), items)
         return
-    sendable = chunks((_attempt(for_another_host, item) for item in items), CLUSTER_CHUNK)
+    sendable = (_attempt(for_another_host, item) for item in items)
     with closing(Cluster(scheduler)) as cluster:
-        yield from chain.from_iterable(cluster.map(partial(_attempt_all, function), sendable))
+        for results in cluster.map(partial(_attempt_all, function), chunks(sendable, CLUSTER_CHUNK)):
+            yield from results
 
 
 def extract_many(
@@ -80,9 +82,6 @@ def extract_many(
     >>> [type(each).__name__ for each in extract_many([synthetic.eye(1).image, "absent.png"])]
     ['Template', 'InputError']
     """
-    encoder_of(scheme)
-    chosen = as_model(model)
-    function: Callable[..., Any] = extract_eyes if eyes else extract
-    return map_images(
-        partial(function, model=None if chosen is default_model() else chosen, scheme=scheme), images, scheduler
-    )
+    encoder_of(scheme)  # a wrong scheme is one error now, and not one for each image
+    function: Callable[..., Any] = extract_all if eyes else extract_one
+    return map_images(partial(function, options=ExtractionOptions(model, scheme)), images, scheduler)

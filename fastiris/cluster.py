@@ -11,7 +11,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 TASKS_AHEAD_PER_THREAD = 4
-WORKER_WAIT_S = 60
+WORKER_WAIT_S = 60  # for a first worker, or for another once all are lost
+WORKER_CHECK_S = 2  # while a task runs, how often to look whether any worker is left
 
 
 @contextmanager
@@ -28,7 +29,8 @@ class Cluster:
     """A scheduler, given by its address or as a ``distributed.Client``. TLS comes from Dask's own configuration."""
 
     def __init__(self, scheduler: Any) -> None:
-        self._scheduler, self._owned = scheduler, ExitStack()
+        self._scheduler = scheduler
+        self._owned = ExitStack()
         self._client = None if isinstance(scheduler, str) else scheduler
 
     @property
@@ -44,18 +46,21 @@ class Cluster:
     def threads(self) -> int:
         """How many tasks can run at once. Waits a while for a first worker."""
         with _as_our_error():
-            if not (threads := sum(self.client.nthreads().values())):
+            threads = sum(self.client.nthreads().values())
+            if not threads:
                 self.client.wait_for_workers(1, timeout=WORKER_WAIT_S)
         return max(threads, 1)
 
     def _result(self, future: Any) -> Any:
         """Dask reruns a lost task on another worker; with no worker left it would wait for ever."""
-        waiting = import_extra("distributed", "cluster").TimeoutError
+        distributed = import_extra("distributed", "cluster")
         while True:
             try:
-                return future.result(timeout=2)
-            except waiting:
-                self.threads()
+                return future.result(timeout=WORKER_CHECK_S)
+            except distributed.TimeoutError:
+                if future.status == "error":  # the task's own error, and not the end of this wait
+                    raise future.exception() from None
+                self.threads()  # it raises if no worker comes
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Every result, in order, or else an error."""

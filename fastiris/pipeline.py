@@ -1,4 +1,8 @@
-"""The whole way from an image to a template."""
+"""From a frame to `Extraction`s: the first half of the one road that every caller takes. decision.py is the second."""
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass
 
 from fastiris.checks import Array
 from fastiris.coarse import descriptor
@@ -8,33 +12,134 @@ from fastiris.codes.registry import encoder_of
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import SIDES, Template
 from fastiris.errors import IncompatibleError, InputError, NoIrisError
+from fastiris.eye.finding import Sighting
 from fastiris.eye.normalization import Segmentation
-from fastiris.eye.plausibility import check_texture
+from fastiris.eye.plausibility import CONCLUSIVE, check_texture, shortcoming
 from fastiris.eye.quality import quality_score
 from fastiris.eye.segmentation import DetectedEye, choose, survey, usable_eyes
 from fastiris.eye.strip import Strip, StripLike, as_strip
-from fastiris.inputs.images import ImageLike, as_frame, read_frames
+from fastiris.inputs.images import Frame, ImageLike, as_frame, read_frames
+
+
+@dataclass(frozen=True)
+class ExtractionOptions:
+    """All that a caller may choose about an extraction. It travels as one thing, to a cluster's workers too."""
+
+    model: ModelLike = None
+    scheme: str | Scheme = "fastiris"
+
+    def __post_init__(self) -> None:
+        """Read a model's file here and once. The shipped model is left as None, since every worker has it."""
+        model = as_model(self.model)
+        object.__setattr__(self, "model", None if model is default_model() else model)
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """What became of one eye, or of a frame that shows none. It holds no pixels.
+
+    A refusal is copied on its way in and out, since the traceback of an error that was raised keeps the image alive.
+
+    Attributes
+    ----------
+    template, refusal
+        One of the two is None.
+    place : Sighting or None
+        Where the eye is in its frame. None if no eye was seen, or if the template came ready-made.
+    is_in_crowd : bool
+        Whether its frame shows several usable eyes that are no pair.
+    """
+
+    template: Template | None = None
+    refusal: NoIrisError | None = None
+    place: Sighting | None = None
+    is_in_crowd: bool = False
+    doubt: NoIrisError | None = None
 
 
 def describe(strip: Strip, model: Model) -> tuple[Array, int]:
-    """T2: the texton histograms of a strip, and Qiu's category."""
+    """The texton histograms of a strip, and Qiu's category."""
     histograms = descriptor.histograms(strip, model.textons)
     return histograms, int(model.categories(histograms[None])[0])
 
 
-def build_template(strip: Strip, found: Segmentation | None, model: Model, scheme: str | Scheme) -> Template:
+def _descriptor(strip: Strip, model: Model, histograms: Array) -> Array:
+    """The descriptor is part of the distance, which no model may change, so it counts the shipped textons."""
+    shipped = default_model()
+    if model.textons_id != shipped.textons_id:
+        histograms = descriptor.histograms(strip, shipped.textons)
+    return descriptor.side_differences(histograms[None])[0]
+
+
+def build_template(
+    strip: Strip, found: Segmentation | None, model: Model, scheme: str | Scheme, side: str | None = None
+) -> Template:
     """Everything after segmentation."""
-    made, record = encoder_of(scheme)(strip, found, model)
-    if isinstance(scheme, Scheme):
-        if not scheme.is_comparable(made):
-            raise IncompatibleError(f"the scheme {scheme} was asked for, but this model and version make {made}")
-        made = scheme
+    made_scheme, record = encoder_of(scheme)(strip, found, model)
+    if isinstance(scheme, Scheme) and not scheme.is_comparable(made_scheme):
+        raise IncompatibleError(f"the scheme {scheme} was asked for, but this model and version make {made_scheme}")
     histograms, category = describe(strip, model)
-    quality, dimensions = quality_score(strip, found), group_dimensions(strip)
-    shipped = default_model()  # the descriptor is part of the distance, which no model may change
-    counted = histograms if model.textons_id == shipped.textons_id else descriptor.histograms(strip, shipped.textons)
-    differences = descriptor.side_differences(counted[None])[0]
-    return Template(made, record, category, quality, dimensions, histograms, model.textons_id, differences)
+    return Template(
+        scheme=scheme if isinstance(scheme, Scheme) else made_scheme,
+        record=record,
+        category=category,
+        quality=quality_score(strip, found),
+        dimensions=group_dimensions(strip),
+        histograms=histograms,
+        textons=model.textons_id,
+        descriptor=_descriptor(strip, model, histograms),
+        side=side,
+    )
+
+
+def _extraction_of(
+    eye: DetectedEye, options: ExtractionOptions, stated_side: str | None, is_in_crowd: bool = False
+) -> Extraction:
+    """An eye's side in a pair comes before the one that was stated."""
+    try:
+        found, strip = eye.usable()
+        template = build_template(strip, found, as_model(options.model), options.scheme, eye.side or stated_side)
+    except NoIrisError as refusal:
+        return Extraction(refusal=copy(refusal), place=eye.place)
+    return Extraction(template, place=eye.place, is_in_crowd=is_in_crowd, doubt=shortcoming(found, strip, CONCLUSIVE))
+
+
+def extractions_of_frame(frame: Frame, options: ExtractionOptions) -> list[Extraction]:
+    """An `Extraction` for each eye that is worth encoding, from left to right; or else one that says why none is."""
+    encoder_of(options.scheme)  # a scheme without an encoder is an error, whatever the frame shows
+    try:
+        eyes = usable_eyes(survey(frame.pixels))
+    except NoIrisError as refusal:
+        return [Extraction(refusal=copy(refusal))]
+    if len(eyes) == 1:
+        return [_extraction_of(eyes[0], options, frame.side)]
+    return [_extraction_of(eye, options, None, is_in_crowd=eye.side is None) for eye in eyes]
+
+
+def extractions_of(image: ImageLike, options: ExtractionOptions) -> list[Extraction]:
+    """The `Extraction`s of every frame of an image or a record. One that cannot be read raises `InputError`."""
+    return [extraction for frame in read_frames(image) for extraction in extractions_of_frame(frame, options)]
+
+
+def templates_of(extractions: Iterable[Extraction]) -> list[Template]:
+    """The templates of those that were not refused."""
+    return [extraction.template for extraction in extractions if extraction.template is not None]
+
+
+def chief_refusal(extractions: Sequence[Extraction]) -> NoIrisError:
+    """Of extractions that were all refused, the refusal to report. A seen eye says more than an empty frame."""
+    of_seen_eyes = [extraction for extraction in extractions if extraction.place is not None]
+    refusal = (of_seen_eyes or extractions)[0].refusal
+    assert refusal is not None
+    return refusal
+
+
+def require_templates(extractions: Sequence[Extraction]) -> list[Template]:
+    """`templates_of`; if there are none, it raises the reason."""
+    templates = templates_of(extractions)
+    if not templates:
+        raise copy(chief_refusal(extractions))
+    return templates
 
 
 def encode(strip: StripLike, *, model: ModelLike = None, scheme: str | Scheme = "fastiris") -> Template:
@@ -54,14 +159,22 @@ def encode(strip: StripLike, *, model: ModelLike = None, scheme: str | Scheme = 
     return build_template(whole, None, as_model(model), scheme)
 
 
-def _labelled(template: Template, side: str | None) -> Template:
-    return template.with_side(side) if side else template
+def extract_one(image: ImageLike | Strip, options: ExtractionOptions, side: str | None = None) -> Template:
+    """`extract`, with its options as one thing."""
+    if side not in (None, *SIDES):
+        raise InputError(f"side is {side!r}; expected 'left', 'right' or None")
+    if isinstance(image, Strip):
+        return encode(image, model=options.model, scheme=options.scheme).with_side(side)
+    encoder_of(options.scheme)
+    frame = as_frame(image)
+    side = side or frame.side
+    eye = choose(survey(frame.pixels), side)
+    return require_templates([_extraction_of(eye, options, side)])[0]
 
 
-def template_of(eye: DetectedEye, model: Model, scheme: str | Scheme, side: str | None = None) -> Template:
-    """The template of an eye from `survey`, with its side in the frame or else the given one."""
-    found, strip = eye.usable()
-    return _labelled(build_template(strip, found, model, scheme), eye.side or side)
+def extract_all(image: ImageLike, options: ExtractionOptions) -> list[Template]:
+    """`extract_eyes`, with its options as one thing."""
+    return require_templates(extractions_of(image, options))
 
 
 def extract(
@@ -92,14 +205,7 @@ def extract(
     >>> compare(extract(synthetic.eye(1, 0).image), extract(synthetic.eye(1, 1).image)).is_match
     True
     """
-    if side not in (None, *SIDES):
-        raise InputError(f"side is {side!r}; expected 'left', 'right' or None")
-    if isinstance(image, Strip):
-        return _labelled(encode(image, model=model, scheme=scheme), side)
-    encoder_of(scheme)
-    frame = as_frame(image)
-    side = side or frame.side
-    return template_of(choose(survey(frame.pixels), side), as_model(model), scheme, side)
+    return extract_one(image, ExtractionOptions(model, scheme), side)
 
 
 def extract_eyes(image: ImageLike, *, model: ModelLike = None, scheme: str | Scheme = "fastiris") -> list[Template]:
@@ -120,19 +226,4 @@ def extract_eyes(image: ImageLike, *, model: ModelLike = None, scheme: str | Sch
     >>> [each.side for each in extract_eyes(np.hstack([synthetic.eye(1).image, synthetic.eye(2).image]))]
     ['right', 'left']
     """
-    encoder_of(scheme)
-    chosen, templates, refusals = as_model(model), [], []
-    for frame in read_frames(image):
-        try:
-            eyes = usable_eyes(survey(frame.pixels))
-        except NoIrisError as error:
-            refusals.append(error)
-            continue
-        for eye in eyes:
-            try:
-                templates.append(template_of(eye, chosen, scheme, frame.side if len(eyes) == 1 else None))
-            except NoIrisError as error:
-                refusals.append(error)
-    if not templates:
-        raise refusals[0]
-    return templates
+    return extract_all(image, ExtractionOptions(model, scheme))

@@ -23,7 +23,7 @@ def cut_in_half(eye):
         (synthetic.eye(7, opening=0).image, "refused", "occluded", "Open"),
         (synthetic.eye(7, opening=0.25).image, "refused", "occluded", "Open"),
         (synthetic.eye(7).image // 16, "refused", "too_dark", "light"),
-        (np.zeros((480, 640), np.uint8), "refused", "too_dark", "light"),
+        (np.zeros((480, 640), np.uint8), "no_eye", "too_dark", "Look"),
         (synthetic.eye(7, blur_px=7).image, "blurred", "blurred", "still"),
         (cut_in_half(synthetic.eye(7)), "refused", "out_of_frame", "Centre"),
         (np.full((480, 640), 90), "no_eye", "not_an_eye", "Look"),

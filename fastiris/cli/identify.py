@@ -3,89 +3,137 @@
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import asdict
-from itertools import chain
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import click
 
 from fastiris.batch import chunks
 from fastiris.cli import options
 from fastiris.cli.output import Report
-from fastiris.cli.people import Visit, people_in, visits_of
-from fastiris.cli.sources import Reader, error_of, of_scheme, path_columns, row_of, templates_in
-from fastiris.codes.scheme import Scheme
-from fastiris.codes.template import Template
-from fastiris.decision import Decision, decide
-from fastiris.errors import ConflictError
+from fastiris.cli.people import people_in
+from fastiris.cli.sources import Reader, decision_columns, error_of, of_scheme, path_columns, result_of, row_of
+from fastiris.decision import Decision, decide, decide_who
+from fastiris.errors import IncompatibleError
 from fastiris.gallery import Gallery
 from fastiris.inputs.files import MAX_PATH_CHARACTERS
 from fastiris.inputs.listing import ListedImage, each_image
 from fastiris.inputs.manifest import read_ids
+from fastiris.pipeline import Extraction, templates_of
 from fastiris.search.identification import STRATEGIES
 
-PROBES_TOGETHER = 32
+PEOPLE_PER_SEARCH = 32  # they share each pass over the gallery
+STREAM_WIDTHS = {"outcome": 10, "id": 16, "distance": 8, "hint": 14, "path": 0}
 
 Row = dict[str, Any]
-Probe = list[Template]
 
 
-def _decisions(gallery: Gallery, line: bytes, settings: dict[str, Any]) -> Iterator[tuple[ListedImage, Decision]]:
+def _decide_line(gallery: Gallery, line: bytes, settings: dict[str, Any]) -> Iterator[tuple[ListedImage, Decision]]:
+    """A decision for each image of the file that a line names."""
     path = line.rstrip(b"\r\n").decode(sys.getfilesystemencoding(), "surrogateescape")
+    looks_like_a_path = path.isprintable() and len(path) <= MAX_PATH_CHARACTERS
     if not path.strip():
         yield ListedImage(path), Decision("unreadable", error="the line is blank; expected the path of a frame")
-    elif not os.path.exists(path) and not (path.isprintable() and len(path) <= MAX_PATH_CHARACTERS):
-        yield (
-            ListedImage(""),
-            Decision("unreadable", error="the line is no path; expected paths, not images"),
-        )  # so no echo
+    elif not looks_like_a_path and not os.path.exists(path):  # it may be an image, so it is not echoed
+        yield ListedImage(""), Decision("unreadable", error="the line is no path; expected paths, not images")
     else:
-        yield from ((entry, decide(gallery, entry, **settings)) for entry in each_image(ListedImage(path)))
+        for entry in each_image(ListedImage(path)):
+            yield entry, decide(gallery, entry, **settings)
 
 
-def _stream(gallery: Gallery, settings: dict[str, Any], as_json: bool) -> None:
+def _answer_stream(gallery: Gallery, settings: dict[str, Any], as_json: bool) -> None:
     """Answer each line as it comes. A dropped frame is ordinary in a stream; an unreadable one is a failure."""
-    with Report(as_json, {"outcome": 10, "id": 16, "distance": 8, "hint": 14, "path": 0}, None) as report:
+    with Report(as_json, STREAM_WIDTHS, None) as report:
         for line in sys.stdin.buffer:
-            for entry, decision in _decisions(gallery, line, settings):
+            for entry, decision in _decide_line(gallery, line, settings):
                 report.count(entry.path, decision.error if decision.outcome == "unreadable" else None)
-                values = {name: value for name, value in asdict(decision).items() if name != "error" or value}
-                report.show(row_of(entry, **values))
+                report.show(row_of(entry, **decision_columns(decision)))
 
 
-def _probe(visit: Visit, scheme: str | Scheme, grouped: bool, report: Report) -> tuple[Row, Probe]:
-    """A person's line of output without its answer, and the templates of their usable images."""
-    visit = [(entry, of_scheme(result, scheme)) for entry, result in visit]
-    for entry, result in visit:
-        if error := error_of(result):
-            report.fail(entry.path, error)
-    (first, result), probe = visit[0], templates_in(visit)
-    row = row_of(ListedImage(first.path) if grouped else first, None if probe else result, id=None, distance=None)
-    return row | ({"paths": [entry.path for entry, _ in visit]} if grouped else {}), probe
+class _Subject(NamedTuple):
+    """The images that get one answer: what became of those that could be read, and the errors that were reported."""
+
+    entries: list[ListedImage]
+    extractions: list[Extraction]
+    errors: list[str]
 
 
-def _answer(
-    gallery: Gallery, batch: list[tuple[Row, Probe]], top: int | None, settings: dict[str, Any], report: Report
-) -> None:
-    """Fill in the lines of those who have a probe."""
-    rows, probes = [row for row, probe in batch if probe], [probe for _, probe in batch if probe]
-    for row, found in zip(rows, gallery.identify_many(probes, **settings), strict=True):
-        if isinstance(found, ConflictError):
-            report.fail(row["path"], found)
-            row |= {"error": str(found), "conflict": list(found.ids)}
-        elif found:
-            row |= {"id": found.id, "distance": found.distance}
-    if top:
-        for row, closest in zip(rows, gallery.search_many(probes, top, ids=settings["ids"]), strict=True):
-            row["candidates"] = [{"id": each.id, "distance": each.distance} for each in closest]
+def _read_subjects(reader: Reader, people: list[list[ListedImage]], report: Report) -> Iterator[_Subject]:
+    """Read everyone's images as one batch. Each image that gives no template for this gallery is a failure."""
+    files = report.advancing(reader.extract(list(chain.from_iterable(people))))
+    for entries in people:
+        subject = _Subject(entries, extractions=[], errors=[])
+        for entry, extracted in islice(files, len(entries)):
+            error = error_of(of_scheme(result_of(extracted), reader.scheme))
+            if error is not None:
+                report.fail(entry.path, error)
+                subject.errors.append(str(error))
+            if isinstance(extracted, list) and not isinstance(error, IncompatibleError):
+                subject.extractions.extend(extracted)
+        yield subject
 
 
-def _ranked(row: Row) -> list[Row]:
+@dataclass(frozen=True)
+class _Answerer:
+    """Makes the lines of output. If images `are_grouped`, a line is a person's and lists all their paths."""
+
+    gallery: Gallery
+    settings: dict[str, Any]
+    top: int | None
+    are_grouped: bool
+    report: Report
+
+    def rows(self, subjects: list[_Subject]) -> list[Row]:
+        readable = [subject.extractions for subject in subjects if subject.extractions]
+        decisions = iter(decide_who(readable, partial(self.gallery.identify_many, **self.settings)))
+        rows = []
+        for subject in subjects:
+            decision = next(decisions) if subject.extractions else Decision("unreadable", error=subject.errors[0])
+            rows.append(self._row(subject, decision))
+        if self.top:
+            self._add_candidates(subjects, rows, self.top)
+        return rows
+
+    def _row(self, subject: _Subject, decision: Decision) -> Row:
+        first = subject.entries[0]
+        if decision.error and decision.error not in subject.errors:
+            self.report.fail(first.path, decision.error)
+        if not self.are_grouped:
+            return row_of(first, **decision_columns(decision))
+        paths = [entry.path for entry in subject.entries]
+        return row_of(ListedImage(first.path), **decision_columns(decision), paths=paths)
+
+    def _add_candidates(self, subjects: list[_Subject], rows: list[Row], top: int) -> None:
+        probes = [templates_of(subject.extractions) for subject in subjects]
+        rankings = iter(self.gallery.search_many(filter(None, probes), top, ids=self.settings["ids"]))
+        for row, probe in zip(rows, probes, strict=True):
+            if probe:
+                row["candidates"] = [{"id": each.id, "distance": each.distance} for each in next(rankings)]
+
+
+def _table_lines(row: Row) -> list[Row]:
     """A table has a line for each candidate."""
-    return [
-        row | each | {"rank": rank, "answer": "yes" if each["id"] == row["id"] else "no"}
-        for rank, each in enumerate(row.get("candidates", ()), 1)
-    ] or [row]
+    lines = []
+    for rank, candidate in enumerate(row.get("candidates", ()), 1):
+        answer = "yes" if candidate["id"] == row["id"] else "no"
+        lines.append({**row, **candidate, "rank": rank, "answer": answer})
+    return lines or [row]
+
+
+def _table_widths(entries: list[ListedImage], top: int | None) -> dict[str, int]:
+    widths = path_columns(entries)
+    if top:
+        widths |= {"rank": 0, "answer": 0}
+    return widths | {"distance": 8, "id": 0}
+
+
+def _ids_to_search(only: tuple[str, ...], only_from: str | None) -> list[str] | None:
+    """None stands for all."""
+    if only_from:
+        return [*only, *read_ids(only_from)]
+    return list(only) or None
 
 
 @click.command()
@@ -127,24 +175,25 @@ def identify(
     by_id = by_id or id_pattern is not None
     if one_person and by_id:
         raise click.UsageError("give --one-person or --by-id, not both")
-    settings["ids"] = [*only, *(read_ids(only_from) if only_from else ())] if only or only_from else None
+    settings["ids"] = _ids_to_search(only, only_from)
     with Gallery(gallery_path, scheduler=scheduler) as gallery:
         gallery.identify_many([], **settings)  # a missing gallery or a wrong option, before any work
         if "-" in inputs:
             if len(inputs) > 1 or file_format or one_person or by_id or top:
                 raise click.UsageError("- must be the only INPUT; it takes images, and answers each alone")
-            return _stream(gallery, settings, as_json)
+            _answer_stream(gallery, settings, as_json)
+            return
         reader = Reader(gallery.model, gallery.scheme, file_format, scheduler)
         if by_id:
             people = people_in(reader, inputs, id_pattern, need_ids=True, trust_ids=True)
+        elif one_person:
+            people = [reader.entries(inputs)]
         else:
-            people = [reader.entries(inputs)] if one_person else list(chunks(reader.entries(inputs), 1))
-        entries = list(chain(*people))
-        widths = {**path_columns(entries), **({"rank": 0, "answer": 0} if top else {}), "distance": 8, "id": 0}
-        with Report(as_json, widths, len(entries)) as report:
-            for visits in chunks(visits_of(reader, people, report), PROBES_TOGETHER):
-                batch = [_probe(visit, reader.scheme, one_person or by_id, report) for visit in visits]
-                _answer(gallery, batch, top, settings, report)
-                for row, _ in batch:
-                    for line in [row] if as_json else _ranked(row):
+            people = [[entry] for entry in reader.entries(inputs)]
+        entries = list(chain.from_iterable(people))
+        with Report(as_json, _table_widths(entries, top), len(entries)) as report:
+            answerer = _Answerer(gallery, settings, top, are_grouped=one_person or by_id, report=report)
+            for subjects in chunks(_read_subjects(reader, people, report), PEOPLE_PER_SEARCH):
+                for row in answerer.rows(subjects):
+                    for line in [row] if as_json else _table_lines(row):
                         report.show(line)

@@ -7,16 +7,18 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from fastiris.batch import map_images
-from fastiris.coarse.model import ModelLike, as_model, default_model
+from fastiris.coarse.model import ModelLike
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import MAGIC, Template
 from fastiris.compat.formats import FORMATS
+from fastiris.decision import Decision
 from fastiris.errors import FastIrisError
 from fastiris.inputs import template_files
 from fastiris.inputs.files import PathLike, opened, read_all
 from fastiris.inputs.listing import ListedImage, is_image, list_inputs
-from fastiris.pipeline import extract_eyes
+from fastiris.pipeline import Extraction, ExtractionOptions, chief_refusal, extractions_of, templates_of
 
+Extracted: TypeAlias = list[Extraction] | FastIrisError  # what became of a file's eyes, or why it cannot be read
 Result: TypeAlias = list[Template] | FastIrisError  # a template for each eye of a file, or why it has none
 
 
@@ -33,19 +35,25 @@ def _is_template_file(path: str) -> bool:
 
 
 def read_template(path: PathLike) -> Template:
+    """The template in a file that `fastiris extract` wrote."""
     with opened(path) as file:
         return Template.from_bytes(read_all(file, template_files.MAX_FILE_BYTES))
 
 
-def _templates_in(
-    entry: ListedImage, file_format: str | None, model: ModelLike, scheme: str | Scheme
-) -> list[Template]:
+def _extractions_in(entry: ListedImage, file_format: str | None, options: ExtractionOptions) -> list[Extraction]:
     if file_format is not None:
-        return [FORMATS[file_format].read(entry).with_side(entry.side)]
+        return [Extraction(FORMATS[file_format].read(entry).with_side(entry.side))]
     if _is_template_file(entry.path):
         template = read_template(entry)
-        return [template.with_side(template.side or entry.side)]
-    return extract_eyes(entry, model=model, scheme=scheme)
+        return [Extraction(template.with_side(template.side or entry.side))]
+    return extractions_of(entry, options)
+
+
+def result_of(extracted: Extracted) -> Result:
+    """A file's templates, or why it has none."""
+    if isinstance(extracted, FastIrisError):
+        return extracted
+    return templates_of(extracted) or chief_refusal(extracted)
 
 
 @dataclass(frozen=True)
@@ -61,18 +69,25 @@ class Reader:
     def entries(
         self, inputs: Sequence[str], id_pattern: str | None = None, need_ids: bool = False
     ) -> list[ListedImage]:
+        """The images and template files of the inputs."""
         if self.file_format is None:
             found = list_inputs(inputs, id_pattern, need_ids=need_ids, wanted=_is_wanted)
         else:
             kind = FORMATS[self.file_format]
             found = list_inputs(inputs, id_pattern, need_ids=need_ids, wanted=kind.wanted, stem=kind.stem)
-        return [replace(entry, side=entry.side or self.side) for entry in found] if self.side else found
+        if self.side is None:
+            return found
+        return [replace(entry, side=entry.side or self.side) for entry in found]
+
+    def extract(self, entries: Sequence[ListedImage]) -> Iterator[tuple[ListedImage, Extracted]]:
+        """Each entry with its `Extraction`s, in order, from every core or from the cluster."""
+        options = ExtractionOptions(self.model, self.scheme)
+        extract_file = partial(_extractions_in, file_format=self.file_format, options=options)
+        return zip(entries, map_images(extract_file, entries, self.scheduler), strict=True)
 
     def read(self, entries: Sequence[ListedImage]) -> Iterator[tuple[ListedImage, Result]]:
-        model = as_model(self.model)
-        sent = None if model is default_model() else model  # a cluster's workers have the shipped one
-        read = partial(_templates_in, file_format=self.file_format, model=sent, scheme=self.scheme)
-        return zip(entries, map_images(read, entries, self.scheduler), strict=True)
+        """`extract`, for a command that needs only the templates."""
+        return ((entry, result_of(extracted)) for entry, extracted in self.extract(entries))
 
 
 def of_scheme(result: Result, scheme: str | Scheme) -> Result:
@@ -88,7 +103,12 @@ def of_scheme(result: Result, scheme: str | Scheme) -> Result:
 
 
 def templates_in(results: Iterable[tuple[ListedImage, Result]]) -> list[Template]:
-    return [template for _, result in results if isinstance(result, list) for template in result]
+    """The templates of the files that have any."""
+    templates: list[Template] = []
+    for _, result in results:
+        if isinstance(result, list):
+            templates += result
+    return templates
 
 
 def error_of(result: object) -> FastIrisError | None:
@@ -97,17 +117,34 @@ def error_of(result: object) -> FastIrisError | None:
 
 def row_of(entry: ListedImage, result: object = None, **values: Any) -> dict[str, Any]:
     """A line of output. An image within a record also has its place there, and a failed one its error."""
-    place = {} if entry.image_index is None else {"index": entry.image_index, "eye": entry.eye or None}
-    return {"path": entry.path, **place, **values, **({"error": str(result)} if error_of(result) else {})}
+    row: dict[str, Any] = {"path": entry.path}
+    if entry.image_index is not None:
+        row["index"] = entry.image_index
+        row["eye"] = entry.eye or None
+    row.update(values)
+    if error_of(result):
+        row["error"] = str(result)
+    return row
 
 
 def eye_columns(template: Template) -> dict[str, Any]:
-    return {"side": template.side, "quality": template.quality and round(template.quality)}
+    """The columns that describe an eye."""
+    quality = None if template.quality is None else round(template.quality)
+    return {"side": template.side, "quality": quality}
+
+
+def decision_columns(decision: Decision) -> dict[str, Any]:
+    """The columns of a decision. `error` and `conflict` are there only when they say something."""
+    columns = dict(vars(decision))
+    for name in ("error", "conflict"):
+        if not columns[name]:
+            del columns[name]
+    return columns
 
 
 def path_columns(entries: Sequence[ListedImage]) -> dict[str, int]:
     """The first columns of a table, with their widths."""
-    return {
-        "path": max(len(entry.path) for entry in entries),
-        **({"eye": 7} if any(each.eye for each in entries) else {}),
-    }
+    widths = {"path": max(len(entry.path) for entry in entries)}
+    if any(entry.eye for entry in entries):
+        widths["eye"] = 7
+    return widths
