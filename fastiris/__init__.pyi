@@ -1,0 +1,54 @@
+# The public names. Type checkers read this file, and so does lazy_loader, which imports each name at its first use.
+
+from . import compat as compat
+from . import evaluation as evaluation
+from . import kernels as kernels
+from . import synthetic as synthetic
+from .batch import extract_many as extract_many
+from .coarse.fractal import FractalClassifier as FractalClassifier
+from .coarse.model import Model as Model
+from .coarse.network import FractalNetwork as FractalNetwork
+from .coarse.texton import TextonClassifier as TextonClassifier
+from .codes.bits import BitScheme as BitScheme
+from .codes.matching import Comparison as Comparison
+from .codes.matching import calibrate as calibrate
+from .codes.matching import compare as compare
+from .codes.matching import distances as distances
+from .codes.template import Template as Template
+from .decision import Decision as Decision
+from .decision import decide as decide
+from .decision import watch as watch
+from .enrolment.transfers import Transfer as Transfer
+from .errors import ConflictError as ConflictError
+from .errors import FastIrisError as FastIrisError
+from .errors import GalleryError as GalleryError
+from .errors import IncompatibleError as IncompatibleError
+from .errors import InputError as InputError
+from .errors import NoIrisError as NoIrisError
+from .eye.geometry import Boundary as Boundary
+from .eye.normalization import Segmentation as Segmentation
+from .eye.normalization import normalize as normalize
+from .eye.quality import Quality as Quality
+from .eye.quality import assess as assess
+from .eye.segmentation import find_eyes as find_eyes
+from .eye.segmentation import segment as segment
+from .eye.strip import Strip as Strip
+from .eye.strip import enhance as enhance
+from .fitting import fit as fit
+from .gallery import Gallery as Gallery
+from .inputs.images import read_image as read_image
+from .inputs.images import read_images as read_images
+from .inputs.listing import list_inputs as list_inputs
+from .inspection import inspect as inspect
+from .pipeline import encode as encode
+from .pipeline import extract as extract
+from .pipeline import extract_eyes as extract_eyes
+from .search.duplicates import Duplicate as Duplicate
+from .search.duplicates import EyeMatch as EyeMatch
+from .search.nearest import Candidate as Candidate
+from .store import Entry as Entry
+from .store import Repair as Repair
+from .threads import get_num_threads as get_num_threads
+from .threads import set_num_threads as set_num_threads
+
+__version__: str
