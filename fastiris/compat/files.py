@@ -6,12 +6,12 @@ from pathlib import Path
 from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.inputs.files import FileLike, PathLike, name_of
-from fastiris.inputs.images import read_image
+from fastiris.inputs.images import read_frame
 
 
 def read_plane(path: FileLike, shape: tuple[int, int], what: str) -> Array:
     """An image that must have this shape."""
-    pixels = read_image(path)
+    pixels = read_frame(path).pixels
     if pixels.shape != shape:
         raise InputError(
             f"{name_of(path)} has {pixels.shape[0]} rows and {pixels.shape[1]} columns; {what} has {shape}"

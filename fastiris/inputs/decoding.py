@@ -1,24 +1,40 @@
 """Image files, through Pillow."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from fastiris.checks import Array
 from fastiris.errors import InputError, damage_as
+from fastiris.inputs import netpbm, streams
+from fastiris.inputs.deep_colour import from_upper_bytes, is_deep_colour
+from fastiris.inputs.files import read_all
 from fastiris.inputs.iso import MAX_IMAGES
-from fastiris.inputs.pixels import MAX_PIXELS, check_size, lies_below, negative, to_grey
-from fastiris.inputs.quiet import without_warnings
+from fastiris.inputs.pixels import MAX_PIXELS, check_size, negative, to_grey
+from fastiris.inputs.quiet import silence_libtiff, without_warnings
 
 FORMATS = ("BMP", "JPEG", "PNG", "PPM", "GIF", "TIFF", "JPEG2000", "WEBP", "AVIF")  # not EPS, which would run a program
-SUBFILE_TAG, THUMBNAIL_OR_MASK = 254, 0b101
-BITS_TAG = 258
-PHOTOMETRIC_TAG, WHITE_IS_ZERO = 262, 0
-TWELVE_BITS_IN_SIXTEEN = 16  # what the upper byte of such values stays below
+HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
+
+# TIFF's tags, each with the value that matters here.
+SUBFILE_TAG = 254
+THUMBNAIL_OR_MASK = 0b101
+PHOTOMETRIC_TAG = 262
+WHITE_IS_ZERO = 0
+
+
+class Page(NamedTuple):
+    """One picture of an image file, with the size that its header gives. `decode` returns it as (H, W) uint8."""
+
+    decode: Callable[[], Array]
+    width: int
+    height: int
 
 
 @contextmanager
@@ -36,81 +52,108 @@ def _decoding() -> Iterator[None]:
             raise
 
 
+def _why_unknown(file: IO[bytes]) -> str:
+    file.seek(0)
+    head = file.read(12)
+    if head[4:8] == b"ftyp" and head[8:] in HEIC_BRANDS:
+        return "it is a HEIC image, which cannot be read; export it as JPEG or PNG"
+    return "not a PNG, JPEG, BMP, TIFF, PGM or JPEG 2000 image, nor an ISO/IEC 19794-6 record"
+
+
 def _open(file: IO[bytes]) -> Image.Image:
     try:
         return Image.open(file, formats=FORMATS)
     except (UnidentifiedImageError, KeyError):  # the latter from a Pillow that is older than AVIF
-        raise InputError("not a PNG, JPEG, BMP, TIFF, PGM or JPEG 2000 image, nor an ISO/IEC 19794-6 record") from None
-
-
-def _may_be_deep_colour(image: Image.Image) -> bool:
-    """Whether a file that is not yet decoded has 16-bit colour, of which Pillow keeps only the upper bytes."""
-    if image.mode not in ("RGB", "RGBA"):
-        return False
-    if image.format == "TIFF":
-        return 16 in image.tag_v2.get(BITS_TAG, ())  # type: ignore[attr-defined]
-    layouts = [arguments for *_, arguments in getattr(image, "tile", None) or ()]
-    return image.format == "JPEG2000" or any(str(each).endswith(";16B") or each == ("RGB", 65535) for each in layouts)
+        raise InputError(_why_unknown(file)) from None
 
 
 def from_pillow(image: Image.Image) -> Array:
     """The current page of a Pillow image as (H, W) uint8, upright by its EXIF tag."""
+    if image.format == "TIFF":
+        silence_libtiff()
+    is_deep_grey = image.mode.startswith(("I", "F"))
     with _decoding():
         check_size(image.height, image.width, "the image")
-        deep_colour, deep_grey = _may_be_deep_colour(image), image.mode.startswith(("I", "F"))
+        loses_bits = is_deep_colour(image)
         upright = ImageOps.exif_transpose(image)
-        values = np.array(upright if deep_grey or image.mode in ("L", "RGB") else upright.convert("RGBA"))
-    if deep_colour and lies_below(values[..., :3], TWELVE_BITS_IN_SIXTEEN):
-        raise InputError(
-            "it is a 16-bit colour image that uses 12 bits or fewer, and only its upper 8 bits can be read; "
-            "save it as 16-bit grey or 8-bit colour, or pass its pixels as an array"
-        )
-    if deep_grey and getattr(image, "tag_v2", {}).get(PHOTOMETRIC_TAG) == WHITE_IS_ZERO:  # Pillow turns only 8 bits
-        values = negative(values)
+        if not is_deep_grey and upright.mode not in ("L", "RGB", "RGBA"):
+            upright = upright.convert("RGBA")
+        values = np.array(upright)
+    if loses_bits:
+        values = from_upper_bytes(values[..., :3], image.format)
+    if is_deep_grey and getattr(image, "tag_v2", {}).get(PHOTOMETRIC_TAG) == WHITE_IS_ZERO:
+        values = negative(values)  # Pillow does this itself only for 8 bits
     return to_grey(values)
 
 
-class Pages:
-    """The pictures of an image file: the pages of a TIFF or the frames of an animation, but no thumbnails.
-
-    `sizes` has the width and the height of each, from the headers. Nothing is decoded until `pixels` is called.
-    """
-
-    def __init__(self, file: IO[bytes]) -> None:
-        with _decoding():
-            self._image = _open(file)
-            sizes = _page_sizes(self._image)
-        if len(sizes) > MAX_IMAGES:
-            raise InputError(f"it holds more than {MAX_IMAGES} images; split it")
-        self._numbers = list(sizes)
-        self.sizes = list(sizes.values())
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def pixels(self, index: int) -> Array:
-        with _decoding():
-            self._seek(self._numbers[index])
-        return from_pillow(self._image)
-
-    def _seek(self, number: int) -> None:
-        if self._image.format != "GIF":
-            return self._image.seek(number)
-        for step in range(min(self._image.tell(), number), number + 1):  # any frame on the way can enlarge the picture
-            self._image.seek(step)
-            if self._image.size != self.sizes[0]:
-                raise InputError("a frame is larger than its header says; save the frames as separate images")
+def _seek_in_gif(image: Image.Image, number: int) -> None:
+    """Any frame on the way can enlarge a GIF's picture, and is decoded by the step after it."""
+    size = image.size
+    for step in range(min(image.tell(), number), number + 1):
+        image.seek(step)
+        if image.size != size:
+            raise InputError("a frame is larger than its header says; save the frames as separate images")
 
 
-def _page_sizes(image: Image.Image) -> dict[int, tuple[int, int]]:
-    """By Pillow's number for the page. It stops soon after `MAX_IMAGES`."""
-    first = {0: image.size}
-    if image.format == "MPO":  # what follows the first picture of a camera's JPEG is a preview or a gain map
-        return first
-    if image.format != "TIFF":
-        return dict.fromkeys(range(min(getattr(image, "n_frames", 1), MAX_IMAGES + 1)), image.size)
-    sizes = {}
-    for number, page in enumerate(islice(ImageSequence.Iterator(image), 2 * MAX_IMAGES + 1)):
+def _decode_page(image: Image.Image, number: int) -> Array:
+    with _decoding():
+        if image.format == "GIF":
+            _seek_in_gif(image, number)
+        else:
+            image.seek(number)
+    return from_pillow(image)
+
+
+def _decode_deep_netpbm(content: bytes, raster: netpbm.Raster) -> Array:
+    return to_grey(netpbm.deep_values(content, raster))
+
+
+def _page(image: Image.Image, number: int) -> Page:
+    return Page(partial(_decode_page, image, number), image.width, image.height)
+
+
+def _tiff_pages(image: Image.Image) -> list[Page]:
+    first = _page(image, 0)
+    pages = []
+    for number, page in enumerate(ImageSequence.Iterator(image)):
+        if number > 2 * MAX_IMAGES:  # with a thumbnail for each page
+            raise _too_many_images()
         if not page.tag_v2.get(SUBFILE_TAG, 0) & THUMBNAIL_OR_MASK:  # type: ignore[attr-defined]
-            sizes[number] = page.size
-    return sizes or first
+            pages.append(_page(page, number))
+    return pages or [first]
+
+
+def _pages_within(image: Image.Image, content: bytes) -> list[Page]:
+    """The pictures of one file of a stream. Of an animation that is too long, it gives one too many."""
+    raster = netpbm.raster_after(content)
+    if raster and raster.is_deep:
+        return [Page(partial(_decode_deep_netpbm, content, raster), image.width, image.height)]
+    count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)  # an MPO file is split as a stream
+    return [_page(image, number) for number in range(min(count, MAX_IMAGES + 1))]
+
+
+def _all_pages(file: IO[bytes]) -> Iterator[Page]:
+    image = _open(file)
+    check_size(image.height, image.width, "the image")
+    if image.format == "TIFF":
+        yield from _tiff_pages(image)
+    elif image.format not in streams.LATER_STARTS:
+        yield from _pages_within(image, b"")
+    else:
+        first, *others = streams.split_stream(read_all(file), image.format, most=MAX_IMAGES + 1)
+        yield from _pages_within(image, first)
+        for content in others:
+            yield from _pages_within(_open(io.BytesIO(content)), content)
+
+
+def _too_many_images() -> InputError:
+    return InputError(f"it holds more than {MAX_IMAGES} images; split it")
+
+
+def pages_of(file: IO[bytes]) -> list[Page]:
+    """The pictures of an image file, from its headers: pages, or frames of an animation or a stream, but no preview."""
+    with _decoding():
+        pages = list(islice(_all_pages(file), MAX_IMAGES + 1))
+    if len(pages) > MAX_IMAGES:
+        raise _too_many_images()
+    return pages

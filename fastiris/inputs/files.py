@@ -79,9 +79,12 @@ def size_of(file: IO[bytes]) -> int:
 
 
 def read_all(file: IO[bytes], most_bytes: int = MAX_FILE_BYTES) -> bytes:
-    """The whole of a file from `opened`, unless it is too large."""
+    """The whole of a file from `opened`, unless it is too large. Its position stays as it is."""
     size = size_of(file)
     if size > most_bytes:
         raise InputError(f"it is larger than {most_bytes >> 20} MiB")
+    position = file.tell()
     file.seek(0)
-    return file.read(size)
+    content = file.read(size)
+    file.seek(position)
+    return content

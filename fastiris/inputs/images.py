@@ -1,9 +1,9 @@
 """Eye images, from files, records, Pillow or arrays."""
 
 import io
-import math
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import IO, NamedTuple, TypeAlias
 
@@ -13,13 +13,14 @@ from PIL import Image
 from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.inputs import iso
-from fastiris.inputs.decoding import Pages, from_pillow
+from fastiris.inputs.decoding import Page, from_pillow, pages_of
 from fastiris.inputs.files import FileLike, is_file, opened, read_all, size_of
 from fastiris.inputs.files import PathLike as PathLike
 from fastiris.inputs.pixels import MAX_PIXELS, check_size, to_grey
+from fastiris.inputs.turning import turned, turned_size
 
 JPEG_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".j2k", ".j2c", ".jpx", ".jpf"}
-SUFFIXES_OF_SEVERAL = iso.SUFFIXES | {".tif", ".tiff", ".webp", ".gif", ".avif"}
+SUFFIXES_OF_SEVERAL = iso.SUFFIXES | {".tif", ".tiff", ".webp", ".gif", ".avif", ".apng", ".mpo", ".mjpeg", ".mjpg"}
 SUFFIXES = SUFFIXES_OF_SEVERAL | JPEG_SUFFIXES | {".png", ".bmp", ".pgm", ".ppm", ".pnm"}
 
 # A blank picture of any size fits in a few dozen bytes, and takes seconds and gigabytes to decode. A photograph
@@ -37,61 +38,79 @@ class Frame(NamedTuple):
 
 ImageLike: TypeAlias = FileLike | Array | Image.Image | Frame
 
+# From a record's pixels and its roll angle in degrees, to level pixels. `turned` takes the angle as it is stated;
+# the readers in `fastiris.eye.upright` pass a function that looks at the eye.
+UndoRoll: TypeAlias = Callable[[Array, float], Array]
 
-class _Stored(NamedTuple):
-    """One image of an open file, with the size that its header gives. `eye` is a record's label for it, or empty."""
+
+@dataclass(frozen=True)
+class StoredImage:
+    """One image of a file, not yet decoded, with the size that it will have.
+
+    `eye` is a record's label for it, or else empty. `roll_deg` is a record's roll angle.
+    """
 
     decode: Callable[[], Array]
     width: int
     height: int
     eye: str = ""
+    roll_deg: float = 0.0
 
-    def frame(self, stated_side: str | None) -> Frame:
-        return Frame(self.decode(), self.eye if self.eye in ("left", "right") else stated_side)
-
-
-def _levelled(pixels: Array, roll_deg: float) -> Array:
-    """Turn an image clockwise, on a canvas that holds all of it."""
-    (height, width), cos, sin = pixels.shape, *(abs(f(math.radians(roll_deg))) for f in (math.cos, math.sin))
-    check_size(round(height * cos + width * sin), round(width * cos + height * sin), "the image, once it is level,")
-    fill = int(np.median(pixels))
-    return np.array(Image.fromarray(pixels).rotate(-roll_deg, Image.Resampling.BICUBIC, expand=True, fillcolor=fill))
+    def frame(self, stated_side: str | None, undo_roll: UndoRoll = turned) -> Frame:
+        pixels = self.decode()
+        if self.roll_deg:
+            pixels = undo_roll(pixels, self.roll_deg)
+        return Frame(pixels, self.eye if self.eye in ("left", "right") else stated_side)
 
 
-def _from_record(image: iso.RecordImage) -> Array:
+def _raw_pixels(image: iso.RecordImage) -> Array:
+    channels = iso.RAW_CHANNELS[image.image_format]
+    dtype = np.dtype(">u2" if 8 < image.depth <= 16 else "u1")
+    if len(image.data) != image.height * image.width * channels * dtype.itemsize:
+        raise InputError(
+            f"the image length is {len(image.data)}, which does not fit the image width {image.width}, "
+            f"image height {image.height} and bit depth {image.depth}"
+        )
+    return to_grey(np.frombuffer(image.data, dtype).reshape(image.height, image.width, channels))
+
+
+def _only_page(image: iso.RecordImage) -> Page:
+    pages = pages_of(io.BytesIO(image.data))
+    if len(pages) > 1:
+        raise InputError(f"it holds {len(pages)} pictures; expected one")
+    return pages[0]
+
+
+def _record_pixels(image: iso.RecordImage) -> Array:
     if image.image_format in iso.RAW_CHANNELS:
-        shape = (image.height, image.width, iso.RAW_CHANNELS[image.image_format])
-        dtype = np.dtype(">u2" if 8 < image.depth <= 16 else "u1")
-        if len(image.data) != shape[0] * shape[1] * shape[2] * dtype.itemsize:
-            raise InputError(
-                f"the image length is {len(image.data)}, which does not fit the image width {image.width}, "
-                f"image height {image.height} and bit depth {image.depth}"
-            )
-        pixels = to_grey(np.frombuffer(image.data, dtype).reshape(shape))
+        pixels = _raw_pixels(image)
     else:
         try:
-            pixels = Pages(io.BytesIO(image.data)).pixels(0)
+            pixels = _only_page(image).decode()
         except InputError as error:
             raise InputError(f"the image data, of image format {image.image_format}: {error}") from error
-    mirrored, upside_down = image.flips
-    pixels = pixels[:: -1 if upside_down else 1, :: -1 if mirrored else 1].copy()
-    return _levelled(pixels, image.roll_deg) if image.roll_deg else pixels
+    if image.is_mirrored:
+        pixels = np.fliplr(pixels)
+    if image.is_upside_down:
+        pixels = np.flipud(pixels)
+    return pixels.copy()
 
 
-def _stored_in_record(image: iso.RecordImage) -> _Stored:
+def _stored_in_record(image: iso.RecordImage) -> StoredImage:
     """A compressed image has its own header, which counts whatever size the record states."""
-    size = image.width, image.height
+    width, height = image.width, image.height
     if image.image_format not in iso.RAW_CHANNELS:
         with suppress(InputError):  # it is raised again when this image is decoded, and spares the others
-            size = Pages(io.BytesIO(image.data)).sizes[0]
-    return _Stored(partial(_from_record, image), *size, image.eye)
+            page = _only_page(image)
+            width, height = page.width, page.height
+    width, height = turned_size(width, height, image.roll_deg)
+    return StoredImage(partial(_record_pixels, image), width, height, eye=image.eye, roll_deg=image.roll_deg)
 
 
-def _contents(file: IO[bytes]) -> list[_Stored]:
+def _contents(file: IO[bytes]) -> list[StoredImage]:
     if file.read(len(iso.MAGIC)) == iso.MAGIC:
-        return [_stored_in_record(image) for image in iso.parse_record(read_all(file, iso.MAX_RECORD_BYTES))]
-    pages = Pages(file)
-    return [_Stored(partial(pages.pixels, index), *size) for index, size in enumerate(pages.sizes)]
+        return [_stored_in_record(image) for image in iso.parse_records(read_all(file, iso.MAX_RECORD_BYTES))]
+    return [StoredImage(page.decode, page.width, page.height) for page in pages_of(file)]
 
 
 def _check_budget(pixel_count: int, most_pixels: int) -> None:
@@ -102,7 +121,7 @@ def _check_budget(pixel_count: int, most_pixels: int) -> None:
         )
 
 
-def _check_cost(file: IO[bytes], images: list[_Stored], most_pixels: int) -> None:
+def _check_cost(file: IO[bytes], images: list[StoredImage], most_pixels: int) -> None:
     """Refuse, from their headers, images that are too large in themselves, together, or for the size of their file."""
     for image in images:
         check_size(image.height, image.width, "the image")
@@ -116,6 +135,14 @@ def _check_cost(file: IO[bytes], images: list[_Stored], most_pixels: int) -> Non
         )
 
 
+def stored_images(content: bytes) -> list[StoredImage]:
+    """The images in a file's bytes, for a caller that weighs them before it decodes any."""
+    file = io.BytesIO(content)
+    images = _contents(file)
+    _check_cost(file, images, MAX_PIXELS)
+    return images
+
+
 def eye_labels(path: PathLike) -> list[str]:
     """For each image in a file, the eye that a record says it shows, or "". An unsound file gives nothing."""
     try:
@@ -125,46 +152,51 @@ def eye_labels(path: PathLike) -> list[str]:
         return []
 
 
-def _read_one(source: FileLike, index: int | None, most_pixels: int = MAX_PIXELS) -> Frame:
+def read_frame(
+    source: FileLike, index: int | None = None, *, most_pixels: int = MAX_PIXELS, undo_roll: UndoRoll = turned
+) -> Frame:
+    """The image of a file that has this index; without an index, its only one."""
     with opened(source) as file:
         images = _contents(file)
-        if (index is None and len(images) > 1) or not 0 <= (index or 0) < len(images):
+        if index is None and len(images) == 1:
+            index = 0
+        if index is None or not 0 <= index < len(images):
             raise InputError(
                 f"it holds {len(images)} images: pick one with read_image(path, index), or use read_images"
             )
-        _check_cost(file, [images[index or 0]], most_pixels)
-        return images[index or 0].frame(getattr(source, "side", None))
+        _check_cost(file, [images[index]], most_pixels)
+        return images[index].frame(getattr(source, "side", None), undo_roll)
 
 
-def as_frame(source: ImageLike) -> Frame:
+def as_frame(source: ImageLike, undo_roll: UndoRoll = turned) -> Frame:
     """The one image of `source`, with its side. A `ListedImage` can name an image within a file, and state a side."""
     if isinstance(source, Frame):
         return source
     if isinstance(source, Image.Image):
         return Frame(from_pillow(source))
     if is_file(source):
-        return _read_one(source, getattr(source, "image_index", None))
+        return read_frame(source, getattr(source, "image_index", None), undo_roll=undo_roll)
     return Frame(to_grey(source))  # type: ignore[arg-type]
 
 
-def read_frames(source: ImageLike, most_pixels: int = MAX_PIXELS) -> list[Frame]:
+def read_frames(source: ImageLike, most_pixels: int = MAX_PIXELS, undo_roll: UndoRoll = turned) -> list[Frame]:
     """Every image of `source`, each with its side.
 
     If together they have more than `most_pixels`, the `InputError` comes before any of them is decoded.
     """
-    if isinstance(source, Image.Image):
-        _check_budget(source.width * source.height, most_pixels)
     if not is_file(source):
+        if isinstance(source, Image.Image):
+            _check_budget(source.width * source.height, most_pixels)
         frame = as_frame(source)
         _check_budget(frame.pixels.size, most_pixels)
         return [frame]
     index = getattr(source, "image_index", None)
     if index is not None:
-        return [_read_one(source, index, most_pixels)]
+        return [read_frame(source, index, most_pixels=most_pixels, undo_roll=undo_roll)]
     with opened(source) as file:
         images = _contents(file)
         _check_cost(file, images, most_pixels)
-        return [image.frame(getattr(source, "side", None)) for image in images]
+        return [image.frame(getattr(source, "side", None), undo_roll) for image in images]
 
 
 def as_image(source: ImageLike) -> Array:
@@ -192,7 +224,7 @@ def read_image(path: FileLike, index: int | None = None) -> Array:
     >>> read_image(b"P5 3 1 255 abc")
     array([[97, 98, 99]], dtype=uint8)
     """
-    return as_image(path) if index is None else _read_one(path, index).pixels
+    return as_image(path) if index is None else read_frame(path, index).pixels
 
 
 def read_images(path: FileLike) -> list[Array]:

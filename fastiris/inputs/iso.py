@@ -1,5 +1,6 @@
 """ISO/IEC 19794-6 iris image records: the 2005 and 2011 editions, and the drafts that NIST's samples use."""
 
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,12 +9,15 @@ from itertools import islice
 from fastiris.errors import InputError
 
 MAGIC = b"IIR\0"
+RECORD_START = re.compile(rb"IIR\x000\d\d\x00")  # with any version
 MAX_RECORD_BYTES = 256 * 2**20
 MAX_IMAGES = 256
 SUFFIXES = frozenset({".iso", ".iso2005", ".iso2011", ".iir", ".raw"})
 EYES = {0: "unknown", 1: "right", 2: "left"}
 FLIPPED = 2
-FULL_TURN, UNKNOWN_ROLL = 65536, 0xFFFF
+FULL_TURN = 65536
+UNKNOWN_ROLL = 0xFFFF
+POLAR_KINDS = (16, 48)  # of imagery, in the draft
 RAW_CHANNELS = {2: 1, 4: 3}  # by image format; every other format is a compressed file
 
 
@@ -22,7 +26,7 @@ class RecordImage:
     """One image of a record, still encoded.
 
     `properties` holds the orientation in its lowest four bits. `roll_deg` is how far the line between the eyes is
-    turned from the horizontal, anticlockwise as the camera sees it.
+    turned from the horizontal. Its direction cannot be relied on.
     """
 
     eye: str
@@ -35,16 +39,20 @@ class RecordImage:
     data: bytes
 
     @property
-    def flips(self) -> tuple[bool, bool]:
-        """Whether the image is stored mirrored, and upside down."""
-        return self.properties & 3 == FLIPPED, self.properties >> 2 & 3 == FLIPPED
+    def is_mirrored(self) -> bool:
+        return self.properties & 0b11 == FLIPPED
+
+    @property
+    def is_upside_down(self) -> bool:
+        return (self.properties >> 2) & 0b11 == FLIPPED
 
 
 class _Fields:
     """Reads big-endian fields in turn, and names the one that is cut."""
 
-    def __init__(self, record: bytes) -> None:
-        self.record, self.at = record, 0
+    def __init__(self, record: memoryview) -> None:
+        self.record = record
+        self.at = 0
 
     def take(self, size: int, field: str) -> bytes:
         if size > len(self.record) - self.at:
@@ -52,17 +60,16 @@ class _Fields:
                 f"the record is cut in its {field}: {size} bytes needed, {len(self.record) - self.at} left"
             )
         self.at += size
-        return self.record[self.at - size : self.at]
+        return bytes(self.record[self.at - size : self.at])
 
     def number(self, code: str, field: str) -> int:
         return struct.unpack(">" + code, self.take(struct.calcsize(">" + code), field))[0]
 
     def record_length(self) -> None:
+        """Read it, and leave out whatever follows the record."""
         length = self.number("I", "record length")
         if length > len(self.record):
             raise InputError(f"the record length is {length}, but there are only {len(self.record)} bytes: it is cut")
-        if self.record[length:].strip(b"\0\r\n"):
-            raise InputError(f"the record length is {length}, but there are {len(self.record)} bytes")
         self.record = self.record[:length]
 
     def eye(self) -> str:
@@ -82,8 +89,10 @@ class _Fields:
 
 def _edition_2005(fields: _Fields, *, draft: bool) -> Iterator[RecordImage]:
     """The draft of the IREX evaluation adds a kind of imagery, and has another image header."""
-    if draft and (kind := fields.number("B", "kind of imagery")) in (16, 48):
-        raise InputError(f"the kind of imagery is {kind}, a polar image; only upright images are read")
+    if draft:
+        kind = fields.number("B", "kind of imagery")
+        if kind in POLAR_KINDS:
+            raise InputError(f"the kind of imagery is {kind}, a polar image; only upright images are read")
     fields.record_length()
     fields.take(2, "capture device")
     eyes = fields.number("B", "number of eyes")
@@ -91,7 +100,9 @@ def _edition_2005(fields: _Fields, *, draft: bool) -> Iterator[RecordImage]:
     properties = fields.number("H", "image properties")
     fields.take(2, "iris diameter")
     image_format = fields.number("H", "image format")
-    size = fields.number("H", "image width"), fields.number("H", "image height"), fields.number("B", "intensity depth")
+    width = fields.number("H", "image width")
+    height = fields.number("H", "image height")
+    depth = fields.number("B", "intensity depth")
     if fields.number("B", "image transformation"):
         raise InputError("the image transformation says that the image is polar; only upright images are read")
     fields.take(16, "device identifier")
@@ -107,8 +118,18 @@ def _edition_2005(fields: _Fields, *, draft: bool) -> Iterator[RecordImage]:
                 data = fields.take(length, "image data, as the image length gives it")
             else:
                 fields.take(3, "image header")
-                roll_deg, data = fields.roll_deg(), fields.image_data()
-            yield RecordImage(eye, image_format, properties, *size, roll_deg, data)
+                roll_deg = fields.roll_deg()
+                data = fields.image_data()
+            yield RecordImage(
+                eye=eye,
+                image_format=image_format,
+                properties=properties,
+                width=width,
+                height=height,
+                depth=depth,
+                roll_deg=roll_deg,
+                data=data,
+            )
 
 
 def _edition_2011(fields: _Fields) -> Iterator[RecordImage]:
@@ -122,30 +143,61 @@ def _edition_2011(fields: _Fields) -> Iterator[RecordImage]:
         fields.take(2, "representation number")
         eye = fields.eye()
         fields.take(1, "image type")
-        image_format, properties = fields.number("B", "image format"), fields.number("B", "image properties")
-        size = fields.number("H", "image width"), fields.number("H", "image height"), fields.number("B", "bit depth")
+        image_format = fields.number("B", "image format")
+        properties = fields.number("B", "image properties")
+        width = fields.number("H", "image width")
+        height = fields.number("H", "image height")
+        depth = fields.number("B", "bit depth")
         fields.take(2, "range")
         roll_deg = fields.roll_deg()
         fields.take(12, "iris position")
-        yield RecordImage(eye, image_format, properties, *size, roll_deg, fields.image_data())
+        yield RecordImage(
+            eye=eye,
+            image_format=image_format,
+            properties=properties,
+            width=width,
+            height=height,
+            depth=depth,
+            roll_deg=roll_deg,
+            data=fields.image_data(),
+        )
 
 
-def parse_record(record: bytes) -> list[RecordImage]:
-    """The images of a record, in their order."""
-    fields = _Fields(record)
+def _parse_record(content: memoryview) -> tuple[list[RecordImage], int]:
+    """The images of the record that `content` starts with, and its length."""
+    fields = _Fields(content)
     if fields.take(4, "format identifier") != MAGIC:
         raise InputError("the format identifier is not 'IIR': this is not an iris image record")
     version = fields.take(4, "version")
+    is_draft = version == b"015\0"
     if version == b"020\0":
         found = _edition_2011(fields)
-    elif version in (b"010\0", b"013\0", b"015\0"):
-        found = _edition_2005(fields, draft=version == b"015\0")
+    elif is_draft or version in (b"010\0", b"013\0"):
+        found = _edition_2005(fields, draft=is_draft)
     else:
         raise InputError(f"the version is {version!r}; expected '010' (2005) or '020' (2011)")
     images = list(islice(found, MAX_IMAGES + 1))
     if not 1 <= len(images) <= MAX_IMAGES:
         raise InputError(f"the number of eyes, images or representations is out of range; expected 1 to {MAX_IMAGES}")
-    if version != b"015\0" and fields.at < len(fields.record):  # the draft may end with contours
-        left = len(fields.record) - fields.at
-        raise InputError(f"{left} bytes follow the last image: the number of images or an image length is too small")
+    unread = len(fields.record) - fields.at
+    if unread and not is_draft:  # the draft may end with contours
+        raise InputError(f"{unread} bytes follow the last image: the number of images or an image length is too small")
+    return images, len(fields.record)
+
+
+def parse_records(content: bytes) -> list[RecordImage]:
+    """The images of a record, and of any further records after it, in their order.
+
+    Other bytes after a record are passed over: writers pad their buffers, and overwrite longer files.
+    """
+    images, end = _parse_record(memoryview(content))
+    while following := RECORD_START.search(content, end):
+        try:
+            more, length = _parse_record(memoryview(content)[following.start() :])
+        except InputError as error:
+            raise InputError(f"in a further record, at byte {following.start():,}: {error}") from None
+        images += more
+        end = following.start() + length
+        if len(images) > MAX_IMAGES:
+            raise InputError(f"it holds more than {MAX_IMAGES} images; split it")
     return images

@@ -1,10 +1,14 @@
 """Keeps what Pillow says about a file off standard error. A file is either read, or refused with an `InputError`."""
 
+import ctypes
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
+
+from PIL import Image
 
 _is_quiet = ContextVar("is_quiet", default=False)
 
@@ -30,3 +34,10 @@ def without_warnings() -> Iterator[None]:
         yield
     finally:
         _is_quiet.reset(token)
+
+
+@cache
+def silence_libtiff() -> None:
+    """Pillow stops libtiff from printing its warnings, but not its errors, which Pillow raises as well."""
+    with suppress(AttributeError, OSError):  # on Windows, libtiff is linked in and its functions are hidden
+        ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)

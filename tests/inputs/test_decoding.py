@@ -89,9 +89,13 @@ def test_deep_colour_is_read_or_refused_by_cause(kind):
         return file
 
     assert np.array_equal(read_image(written(WIDE * 257)), GREY[100:160, 140:220])
-    for spare_bits in (2, 4):
-        with pytest.raises(InputError, match="16-bit colour"):
-            read_image(written(WIDE << spare_bits))
+    for shift in (2, 4):
+        if kind == "ppm":
+            assert np.array_equal(read_image(written(WIDE << shift)), GREY[100:160, 140:220])
+        else:
+            with pytest.raises(InputError, match="16-bit colour"):
+                read_image(written(WIDE << shift))
+    assert np.abs(read_image(written(WIDE << 6)) - GREY[100:160, 140:220].astype(int)).max() < 4
     assert not read_image(encoded(np.zeros((9, 9, 3), np.uint8), "PNG")).any()
 
 

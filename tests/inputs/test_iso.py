@@ -42,7 +42,7 @@ def test_a_cut_or_inconsistent_record_names_the_field(tmp_path, edition):
         mended = whole[:8] + struct.pack(">I", length) + whole[12:]
         for cut in (whole[:length], mended[:length]):
             with pytest.raises(InputError, match=r"cut in its |record length"):
-                iso.parse_record(cut)
+                iso.parse_records(cut)
     (tmp_path / "a.iso").write_bytes(record(edition, [GREY[:4, :4], GREY[:4, :5]]))
     with pytest.raises(InputError, match="image width"):
         read_image(tmp_path / "a.iso", 1)

@@ -1,0 +1,60 @@
+"""Undo the roll angle that an ISO/IEC 19794-6 record states. Writers disagree on its sign, so the eye decides."""
+
+import math
+
+from PIL import Image
+
+from fastiris.checks import Array
+from fastiris.eye.finding import FINEST_STEP_PX, SURE_RADIUS, Sighting, sight, thumbnail_steps
+from fastiris.eye.networks import MAPS
+from fastiris.eye.outline import Outline, outline
+from fastiris.eye.pyramid import Pyramid
+from fastiris.inputs.turning import turned
+
+LEAST_ROLL_DEG = 5  # lids slant by as much on upright heads, and matching searches far larger turns
+
+# The weights of the evidence for an upright eye, in the networks' logits.
+PER_DEGREE_OF_TILT = 0.3
+PER_SHARE_OF_LASHES = 100
+
+
+def levelled(pixels: Array, roll_deg: float) -> Array:
+    """The image turned by the roll angle, one way or the other: whichever leaves the eye upright."""
+    roll_deg = math.remainder(roll_deg, 360)
+    if abs(roll_deg) < LEAST_ROLL_DEG:
+        return pixels
+    one_way = _uprightness(turned(pixels, roll_deg, Image.Resampling.NEAREST))
+    other_way = _uprightness(turned(pixels, -roll_deg, Image.Resampling.NEAREST))
+    return turned(pixels, -roll_deg if other_way > one_way else roll_deg)
+
+
+def _uprightness(pixels: Array) -> float:
+    """How plainly an image shows an upright eye.
+
+    Level lids are not enough, since the wrong quarter turn leaves them level too. But the networks are less sure of
+    an eye that is upside down, and its lashes are below it.
+    """
+    pyramid = Pyramid(pixels)
+    sighting = _surest_eye(pyramid)
+    if sighting is None:
+        return -math.inf
+    drawn = outline(pyramid, sighting)
+    tilt_deg = abs(math.degrees(drawn.tilt))
+    return sighting.logit + drawn.logit + PER_SHARE_OF_LASHES * _lashes_above(drawn) - PER_DEGREE_OF_TILT * tilt_deg
+
+
+def _surest_eye(pyramid: Pyramid) -> Sighting | None:
+    for step_px in thumbnail_steps(pyramid.image.shape):
+        for sighting in sight(pyramid, step_px):
+            is_large_enough = step_px <= FINEST_STEP_PX or sighting.radius >= SURE_RADIUS * step_px
+            if sighting.is_open and is_large_enough:
+                return sighting
+    return None
+
+
+def _lashes_above(drawn: Outline) -> float:
+    """The share of the close-up's upper half that lashes cover, less that of its lower half."""
+    maps, _ = drawn.cover
+    lashes = maps[MAPS.index("lashes") - MAPS.index("opening")] / 255
+    middle = len(lashes) // 2
+    return float(lashes[:middle].mean() - lashes[middle:].mean())
