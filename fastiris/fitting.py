@@ -48,32 +48,36 @@ def strip_of(source: ImageLike | Strip) -> Strip:
 def sample_of(model: Model, source: ImageLike | Strip) -> Sample:
     """Extract a template, and Ma's features from the same strip."""
     strip = strip_of(source)
-    return Sample(build_template(strip, None, model, "fastiris"), ma.features(strip).astype(np.float16))
+    template = build_template(strip, None, model, "fastiris")
+    return Sample(template, ma.features(strip).astype(np.float16))
 
 
-def repeats(eyes: Array) -> int:
+def count_repeats(eyes: Array) -> int:
     """How many images show an eye that an earlier one showed."""
     return len(eyes) - len(np.unique(eyes))
 
 
 def is_enough_for_ma(eyes: Array) -> bool:
-    return len(np.unique(eyes)) >= LEAST_MA_EYES and repeats(eyes) >= LEAST_MA_REPEATS
+    """Whether images of these eyes are enough to fit Ma's projection and its threshold."""
+    return len(np.unique(eyes)) >= LEAST_MA_EYES and count_repeats(eyes) >= LEAST_MA_REPEATS
 
 
 def unit_peak(matrix: Array) -> Array:
+    """The matrix, scaled to a greatest element of 1, which suits half precision."""
     return matrix / np.abs(matrix).max()
 
 
 def with_ma_projection(model: Model, features: Sequence[Array], eyes: Array) -> Model:
     """Fit Fisher's projection to the features of each image, at the rotation nearest to its eye's first image."""
-    mean = np.array([each[ma.UPRIGHT] for each in features], np.float32).mean(0)
-    _, first, eyes = np.unique(eyes, return_index=True, return_inverse=True)
-    aligned = [
-        each[np.argmax((each - mean) @ (features[first[eye]][ma.UPRIGHT] - mean))]
-        for each, eye in zip(features, eyes, strict=True)
-    ]
-    local = ma.local_basis()
-    projection = local @ descriptor.discriminants(np.array(aligned) @ local, eyes, ma.N_PROJECTED)
+    upright = [rotations[ma.UPRIGHT] for rotations in features]
+    mean = np.array(upright, np.float32).mean(axis=0)
+    _, first_image, eyes = np.unique(eyes, return_index=True, return_inverse=True)
+    aligned = []
+    for rotations, eye in zip(features, eyes, strict=True):
+        likeness = (rotations - mean) @ (upright[first_image[eye]] - mean)
+        aligned.append(rotations[np.argmax(likeness)])
+    basis = ma.local_basis()
+    projection = basis @ descriptor.discriminants(np.array(aligned) @ basis, eyes, ma.N_PROJECTED)
     return replace(model, ma_mean=mean, ma_projection=unit_peak(projection))
 
 
@@ -83,22 +87,26 @@ def ma_templates(model: Model, features: Iterable[Array]) -> list[Template]:
     return [Template(scheme, ma.encode(each, model.ma_mean, model.ma_matrix)) for each in features]
 
 
-def _with_ma(model: Model, features: list[Array], eyes: Array) -> Model:
+def _with_ma_projection_and_threshold(model: Model, features: list[Array], eyes: Array) -> Model:
     """The threshold comes from eyes that a trial projection has not seen, since seen ones lie further apart."""
-    half = eyes < np.median(eyes)
-    trial = with_ma_projection(model, [features[i] for i in np.flatnonzero(half)], eyes[half])
-    unseen = calibrate(ma_templates(trial, (features[i] for i in np.flatnonzero(~half))), eyes[~half].tolist())
-    return replace(with_ma_projection(model, features, eyes), ma_threshold=np.array(unseen.threshold))
+    is_seen = eyes < np.median(eyes)
+    seen_features = [features[i] for i in np.flatnonzero(is_seen)]
+    unseen_features = [features[i] for i in np.flatnonzero(~is_seen)]
+    trial = with_ma_projection(model, seen_features, eyes[is_seen])
+    calibrated = calibrate(ma_templates(trial, unseen_features), eyes[~is_seen].tolist())
+    model = with_ma_projection(model, features, eyes)
+    return replace(model, ma_threshold=np.array(calibrated.threshold))
 
 
 def fit_coarse(base: Model, templates: Sequence[Template], eyes: Array, n_categories: int, seed: int) -> Model:
     """The categories, Yu's thresholds and the descriptor, from templates made with the textons of `base`."""
     stored = np.array([template.histograms for template in templates])
     centres = learn_categories(descriptor.whole_histograms(stored), n_categories, np.random.default_rng(seed))
-    thresholds = np.array(fit_thresholds(np.array([template.dimensions for template in templates])))
+    dimensions = np.array([template.dimensions for template in templates])
+    thresholds = np.array(fit_thresholds(dimensions))
     shares = descriptor.root_shares(stored)
     model = replace(base, centres=centres, thresholds=thresholds, mean=shares.mean(0))
-    if repeats(eyes) < LEAST_REPEATS:
+    if count_repeats(eyes) < LEAST_REPEATS:
         return model
     whitening = descriptor.discriminants(shares, eyes, descriptor.HISTOGRAM_SIZE)  # fewer directions lose mates
     return replace(model, whitening=unit_peak(whitening))
@@ -108,6 +116,13 @@ def with_new_textons(base: Model, strips: Sequence[Strip], seed: int) -> Model:
     """Learn the dictionary anew. The old whitening means nothing for it, so the descriptor starts unwhitened."""
     textons = fit_dictionary(strips, descriptor.N_TEXTONS, "contrast", np.random.default_rng(seed))
     return replace(base, textons=textons, whitening=np.eye(descriptor.HISTOGRAM_SIZE))
+
+
+def _random_strips(images: Sequence[ImageLike | Strip], seed: int) -> list[Strip]:
+    """The strips of the usable ones among as many random images as a dictionary is learned from."""
+    chosen = np.random.default_rng(seed).permutation(len(images))[:DICTIONARY_IMAGES]
+    results = map_images(strip_of, (images[i] for i in chosen))
+    return [result for result in results if isinstance(result, Strip)]
 
 
 def fit(
@@ -132,13 +147,13 @@ def fit(
     ids : sequence of str, optional
         The eye that each image shows.
     n_categories : int
-        Of Qiu's classification.
+        The number of Qiu's categories.
     learn_textons : bool
         Also learn the dictionary, as Qiu does. An existing gallery cannot move to such a model without its images.
     base : Model or path, optional
         The model to start from; by default, the shipped one.
     seed : int
-        For everything random.
+        The seed of everything that is random.
     on_result : callable, optional
         Called with each image, and its error or None. Unusable images are left out.
 
@@ -151,25 +166,30 @@ def fit(
     labels = np.arange(len(images)) if ids is None else np.asarray(ids)
     if labels.shape != (len(images),) or not 0 < len(images) <= MOST_IMAGES:
         raise InputError(f"there are {len(images)} images and {labels.size} ids; expected 1 to {MOST_IMAGES:,} of each")
-    model, n_categories = as_model(base), whole_number(n_categories, "n_categories", most=255)
+    model = as_model(base)
+    n_categories = whole_number(n_categories, "n_categories", most=255)
     if learn_textons:
-        chosen = (images[i] for i in np.random.default_rng(seed).permutation(len(images))[:DICTIONARY_IMAGES])
-        model = with_new_textons(
-            model, [each for each in map_images(strip_of, chosen) if isinstance(each, Strip)], seed
-        )
-    samples, usable = [], []
-    for image, result in zip(images, map_images(partial(sample_of, model), images), strict=True):
-        usable.append(isinstance(result, Sample))
+        model = with_new_textons(model, _random_strips(images, seed), seed)
+
+    samples = []
+    is_usable = []
+    results = map_images(partial(sample_of, model), images)
+    for image, result in zip(images, results, strict=True):
+        error = None
         if isinstance(result, Sample):
             samples.append(result)
+        else:
+            error = result
+        is_usable.append(error is None)
         if on_result:
-            on_result(image, None if isinstance(result, Sample) else result)
+            on_result(image, error)
     if len(samples) < n_categories:
         raise InputError(f"{n_categories} categories need at least as many usable images; there are {len(samples)}")
+
     templates = [sample.template for sample in samples]
-    check_one_eye_each(templates, labels[usable].tolist())
-    eyes = np.unique(labels[usable], return_inverse=True)[1]
+    check_one_eye_each(templates, labels[is_usable].tolist())
+    _, eyes = np.unique(labels[is_usable], return_inverse=True)
     model = fit_coarse(model, templates, eyes, n_categories, seed)
     if is_enough_for_ma(eyes):
-        model = _with_ma(model, [sample.ma_features for sample in samples], eyes)
+        model = _with_ma_projection_and_threshold(model, [sample.ma_features for sample in samples], eyes)
     return model

@@ -10,7 +10,7 @@ from fastiris.codes.matching import distances
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
 
-LOOSE_FMR = 1e-3
+LOOSE_FMR = 1e-3  # so that poor images of one eye still join up
 MOST_IMAGES_PER_ID = 40
 MIXED_SHARE = 0.25  # a few wrong labels are usual; this many ids in doubt mean that the ids name something else
 
@@ -19,9 +19,13 @@ def _is_mixed(alike: Array) -> bool:
     """Whether the images fall into groups that match within and not between, with no group clearly the whole."""
     joined = alike | alike.T | np.eye(len(alike), dtype=np.bool_)
     for _ in range(len(alike).bit_length()):
-        joined = joined @ joined
-    sizes = np.sort(np.bincount(joined.argmax(1)))[::-1]
-    return bool(len(sizes) > 1 and (sizes[1] >= 2 or 2 * sizes[0] <= len(alike)))
+        joined = joined @ joined  # each round doubles the length of the chains of matches that it follows
+    group_of_image = joined.argmax(axis=1)
+    sizes = sorted(np.bincount(group_of_image).tolist(), reverse=True)
+    if len(sizes) == 1:
+        return False
+    largest, second_largest = sizes[:2]
+    return second_largest >= 2 or 2 * largest <= len(alike)
 
 
 def check_one_eye_each(templates: Sequence[Template], ids: Sequence[str]) -> None:
@@ -29,7 +33,11 @@ def check_one_eye_each(templates: Sequence[Template], ids: Sequence[str]) -> Non
     groups: dict[str, list[Template]] = defaultdict(list)
     for template, name in zip(templates, ids, strict=True):
         groups[name].append(template)
-    samples = {name: group[:: 1 + len(group) // MOST_IMAGES_PER_ID] for name, group in groups.items() if len(group) > 1}
+    samples = {}
+    for name, group in groups.items():
+        if len(group) > 1:
+            step = 1 + len(group) // MOST_IMAGES_PER_ID
+            samples[name] = group[::step]
     limit = templates[0].scheme.threshold_at(LOOSE_FMR)
     mixed = [name for name, group in samples.items() if _is_mixed(distances(group, group) <= limit)]
     if len(mixed) > MIXED_SHARE * len(samples):

@@ -24,7 +24,7 @@ from fastiris.inputs.template_files import SUFFIX
 TERMINAL_PAIRS = 3  # of each list of the worst; the report and --json have more
 
 
-class Recorded(click.Command):
+class RecordedCommand(click.Command):
     """A command that keeps its own line, for the report."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -33,13 +33,17 @@ class Recorded(click.Command):
 
 
 def _one_eye(result: Result) -> Outcome:
-    if isinstance(result, list) and len(result) > 1:
+    if not isinstance(result, list):
+        return result
+    if len(result) > 1:
         return InputError("it holds several eyes, and here a file must be one")
-    return result[0] if isinstance(result, list) else result
+    return result[0]
 
 
 def _read(reader: Reader, entries: Sequence[ListedImage]) -> dict[str, Outcome]:
-    return dict(zip(names_of(entries), (_one_eye(result) for _, result in reader.read(entries)), strict=True))
+    """The template or the error of each entry, by the entry's name."""
+    outcomes = [_one_eye(result) for _, result in reader.read(entries)]
+    return dict(zip(names_of(entries), outcomes, strict=True))
 
 
 def _require_outputs(files: Sequence[str | None], folder: str | None, inputs: Sequence[str]) -> None:
@@ -59,7 +63,7 @@ def _show(figures: dict[str, Any]) -> None:
         say_table(table.header, table.rows[:TERMINAL_PAIRS] if table.section == "worst" else table.rows)
 
 
-@click.command(cls=Recorded)
+@click.command(cls=RecordedCommand)
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1)
 @click.option("--probes", metavar="INPUT", multiple=True, help="Compare these with the other inputs as a gallery.")
 @click.option("--pairs", metavar="FILE.csv", help="Compare only these pairs: the columns probe and reference.")
@@ -105,24 +109,40 @@ def evaluate(
     """
     if pictures and not report_path:
         raise click.UsageError("--pictures needs --report")
-    tables_read = [*settings["scores"], *filter(None, [settings["pairs"]])]
+    tables_read = list(settings["scores"])
+    if settings["pairs"]:
+        tables_read.append(settings["pairs"])
     _require_outputs([report_path, settings["save_scores"]], plots, [*inputs, *probes, *tables_read])
     if report_path or plots:
-        import_extra("matplotlib", "report"), import_extra("jinja2", "report")
+        import_extra("matplotlib", "report")
+        import_extra("jinja2", "report")
+
     reader = Reader(settings["model"], file_format=file_format)
-    gallery, searched = (reader.entries(each, id_pattern, need_ids=True) if each else [] for each in (inputs, probes))
+    gallery = reader.entries(inputs, id_pattern, need_ids=True) if inputs else []
+    searched = reader.entries(probes, id_pattern, need_ids=True) if probes else []
     entries = gallery + searched
     are_templates = file_format or any(entry.path.lower().endswith(SUFFIX) for entry in entries)
     if papers is None:
         papers = pictures or not (are_templates or schemes or others or probes or tables_read)
     if are_templates and (schemes or papers or not inputs):
         raise click.UsageError("templates as inputs have no images for --scheme or the papers; see --templates")
-    templates = {file_format or "templates": _read(reader, entries)} if are_templates else {}
-    for kind, folder in others:
-        other, label = Reader(file_format=kind), f"{kind} ({folder})" if kind in (*templates, *schemes) else kind
-        templates[label] = _read(other, other.entries([folder]))
-    extracted = [] if are_templates else {*(schemes or ["fastiris"]), *(["fastiris"] if papers else ())}
-    with Report(as_json, {}, len(entries) * (len(extracted) + len(templates))) as report:
+
+    templates = {}
+    extracted = set()
+    if are_templates:
+        templates[file_format or "templates"] = _read(reader, entries)
+    else:
+        extracted = set(schemes or ["fastiris"])
+        if papers:
+            extracted.add("fastiris")
+    for other_format, folder in others:
+        is_name_taken = other_format in templates or other_format in schemes
+        label = f"{other_format} ({folder})" if is_name_taken else other_format
+        other_reader = Reader(file_format=other_format)
+        templates[label] = _read(other_reader, other_reader.entries([folder]))
+    n_systems = len(extracted) + len(templates)
+
+    with Report(as_json, {}, len(entries) * n_systems) as report:
         result = evaluation.evaluate(
             gallery,
             probes=searched,
@@ -139,4 +159,7 @@ def evaluate(
             evaluation.write_report(result, report_path, pictures=pictures)
         if plots:
             evaluation.write_plots(result, plots)
-        (say_json if as_json else _show)(result.figures)
+        if as_json:
+            say_json(result.figures)
+        else:
+            _show(result.figures)

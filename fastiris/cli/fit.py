@@ -35,11 +35,14 @@ def fit(
 ) -> None:
     """Fit the coarse model to your camera. An id is one eye; images without one are taken for different eyes."""
     require_folder(output)
-    entries, gallery = list_inputs(inputs, id_pattern, need_ids=False), Gallery(gallery_path) if gallery_path else None
-    ids = [
-        f"{entry.id}/{entry.eye or entry.side}" if entry.id and not no_labels else f"/{i}"
-        for i, entry in enumerate(entries)
-    ]
+    entries = list_inputs(inputs, id_pattern, need_ids=False)
+    gallery = Gallery(gallery_path) if gallery_path else None
+    ids = []
+    for number, entry in enumerate(entries):
+        if entry.id and not no_labels:
+            ids.append(f"{entry.id}/{entry.eye or entry.side}")
+        else:
+            ids.append(f"/{number}")  # an eye of its own
     base = as_model(None if gallery is None else gallery.model)
     with Report(as_json, {}, len(entries)) as report:
         model = fitting.fit(
@@ -59,5 +62,6 @@ def fit(
             "images": len(entries) - report.failures,
             "eyes": len(set(ids)),
             "categories": categories,
+            "ma_projection_fitted": model.ma_version != base.ma_version,
         }
-        say_facts(facts | {"ma_projection_fitted": model.ma_version != base.ma_version}, as_json)
+        say_facts(facts, as_json)

@@ -5,27 +5,43 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.eye.strip import TEXTURE_LIMIT, Strip
 from fastiris.kernels.texton import count_labels, label_pixels
+from fastiris.threads import call_lapack
 
 N_TEXTONS = 64
-BANDS, SIDES = 4, 2
+BANDS = 4  # along the radius
+SIDES = 2  # the right and the left half
 HISTOGRAM_SIZE = BANDS * SIDES * N_TEXTONS
 DESCRIPTOR_SIZE = BANDS * N_TEXTONS
 DESCRIPTOR_SCALE = 400  # a difference of root shares beyond 0.3 is all but unknown, and is cut to fit an int8
 STEP = 2  # every fourth pixel loses a tenth of the mates on a difficult camera; every pixel gains nothing
-_BINS = (np.arange(40, dtype=np.int64)[:, None] // 10 * SIDES + (np.arange(256) + 64) // 128 % 2) * N_TEXTONS
 COUNT_SCALE = 6  # a count is stored as 6·√count: its noise is then the same at every size, and 1,280 fits a byte
 PRIOR_COUNT = 1.0  # in each bin, so that a hidden part looks ordinary rather than empty
+
+
+def _first_bins() -> Array:
+    """For each counted pixel of a strip, the first bin of the part that it lies in."""
+    rows = 80 // STEP
+    columns = 512 // STEP
+    band = np.arange(rows, dtype=np.int64) // (rows // BANDS)
+    # Columns start at 3 o'clock, in the middle of the right half.
+    side = (np.arange(columns) + columns // 4) // (columns // SIDES) % SIDES
+    return (band[:, None] * SIDES + side) * N_TEXTONS
+
+
+_FIRST_BINS = _first_bins()
 
 
 def histograms(strip: Strip, textons: Array) -> Array:
     """The counts of each texton in four bands of the left and the right half, as 512 bytes."""
     labels = label_pixels(strip.texture, -TEXTURE_LIMIT, TEXTURE_LIMIT, textons, STEP)
-    counts = count_labels(labels, strip.mask[::STEP, ::STEP], _BINS, HISTOGRAM_SIZE)
+    counts = count_labels(labels, strip.mask[::STEP, ::STEP], _FIRST_BINS, HISTOGRAM_SIZE)
     return (COUNT_SCALE * np.sqrt(counts) + 0.5).astype(np.uint8)
 
 
 def _counts(stored: Array) -> Array:
-    return np.square(stored * np.float32(1 / COUNT_SCALE)).reshape(len(stored), BANDS * SIDES, N_TEXTONS)
+    """Stored histograms as counts again, indexed by [template, part, texton]."""
+    counts = np.square(stored * np.float32(1 / COUNT_SCALE))
+    return counts.reshape(len(stored), BANDS * SIDES, N_TEXTONS)
 
 
 def whole_histograms(stored: Array) -> Array:
@@ -57,10 +73,14 @@ def discriminants(features: Array, eyes: Array, size: int) -> Array:
     The mean within-eye variance is added to every direction, since few eyes estimate it poorly.
     """
     centred = features.astype(np.float64) - features.mean(0)
-    centres = np.zeros((eyes.max() + 1, features.shape[1]))
-    np.add.at(centres, eyes, centred)
-    within = centred - (centres / np.maximum(np.bincount(eyes), 1)[:, None])[eyes]
-    spread, axes = np.linalg.eigh(within.T @ within / len(within))
-    whitening = axes / np.sqrt(spread + spread.mean() + 1e-12)
+    sums = np.zeros((eyes.max() + 1, features.shape[1]))
+    np.add.at(sums, eyes, centred)
+    eye_means = sums / np.maximum(np.bincount(eyes), 1)[:, None]
+    within_eye = centred - eye_means[eyes]
+    variances, axes = call_lapack(np.linalg.eigh, within_eye.T @ within_eye / len(within_eye))
+    whitening = axes / np.sqrt(variances + variances.mean() + 1e-12)
+
     whitened = centred @ whitening
-    return whitening @ np.linalg.eigh(whitened.T @ whitened)[1][:, ::-1][:, :size]
+    _, directions = call_lapack(np.linalg.eigh, whitened.T @ whitened)
+    widest_first = directions[:, ::-1]
+    return whitening @ widest_first[:, :size]

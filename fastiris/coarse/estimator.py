@@ -26,16 +26,16 @@ class Estimator(ABC):
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self: Self, **params: Any) -> Self:
+        known = self.get_params()
         for name, value in params.items():
-            if name not in self.get_params():
-                raise InputError(
-                    f"{type(self).__name__} has no parameter {name}; it has {', '.join(self.get_params())}"
-                )
+            if name not in known:
+                raise InputError(f"{type(self).__name__} has no parameter {name}; it has {', '.join(known)}")
             setattr(self, name, value)
         return self
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.get_params().items())})"
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self.get_params().items())
+        return f"{type(self).__name__}({arguments})"
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags, TransformerTags  # only scikit-learn calls this
@@ -60,7 +60,9 @@ class Estimator(ABC):
 
     def transform(self, X: Any) -> Any:
         """A row of features for each strip of `X`, in the container that `set_output` chose."""
-        features, names, output = self._features(X), self._feature_names(), self._output()
+        features = self._features(X)
+        names = self._feature_names()
+        output = self._output()
         if output == "default":
             return features
         library = importlib.import_module(output)
@@ -100,5 +102,6 @@ class Estimator(ABC):
 
 def strip_list(strips: Iterable[StripLike] | Strip) -> list[StripLike]:
     """Several strips as a list; a single one as a list of one."""
-    single = isinstance(strips, Strip) or (isinstance(strips, np.ndarray) and strips.ndim == 2)
-    return [strips] if single else list(strips)  # type: ignore[list-item, arg-type]
+    if isinstance(strips, Strip) or (isinstance(strips, np.ndarray) and strips.ndim == 2):
+        return [strips]
+    return list(strips)

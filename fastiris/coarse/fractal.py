@@ -14,27 +14,32 @@ from fastiris.kernels import box_dimension
 from fastiris.kernels.imaging import sample_rays
 
 YU_SHAPE = (64, 256)
-LOWER_HALF = np.array([np.arange(256, 512), np.zeros(256)], np.float32)
-OUTWARDS = np.array([np.zeros(256), np.ones(256)], np.float32)
-INNER_ROWS = (np.arange(64, dtype=np.float32) + 0.5) * 60 / 64 - 0.5
+# Yu's strip is sampled along rays in ours: one from the top of each column of the lower half, straight down.
+RAY_STARTS = np.array([np.arange(256, 512), np.zeros(256)], np.float32)
+RAY_DIRECTIONS = np.array([np.zeros(256), np.ones(256)], np.float32)
+INNER_ROWS = (np.arange(64, dtype=np.float32) + 0.5) * 60 / 64 - 0.5  # 64 samples of the first 60 rows
 CATEGORY_NAMES = ("net", "silky", "linen", "hessian")
 PAPER_THRESHOLDS = (2.21, 2.25)
 PAPER_BORDER = 0.005
-THRESHOLD_CANDIDATES = 64
+THRESHOLD_CANDIDATES = 64  # of each threshold, in the coarse pass of a fit
 
 
 def yu_strip(strip: StripLike) -> Array:
     """The inner three quarters of the lower half of the iris, as 64×256. An array of that shape is taken as it is."""
     if not isinstance(strip, Strip) and np.shape(strip) == YU_SHAPE:
         return strip
-    return (sample_rays(as_strip(strip).pixels, LOWER_HALF, OUTWARDS, INNER_ROWS) + 0.5).astype(np.uint8)
+    samples = sample_rays(as_strip(strip).pixels, RAY_STARTS, RAY_DIRECTIONS, INNER_ROWS)
+    return (samples + 0.5).astype(np.uint8)
 
 
 def group_dimensions(strip: StripLike) -> tuple[float, float]:
     """Equation 6: the mean dimensions of the eight inner (upper) and eight outer (lower) blocks, after enhancement."""
-    blocks = enhance(yu_strip(strip)).reshape(2, 32, 8, 32).transpose(0, 2, 1, 3).reshape(16, 32, 32)
+    enhanced = enhance(yu_strip(strip))
+    blocks = enhanced.reshape(2, 32, 8, 32).transpose(0, 2, 1, 3).reshape(16, 32, 32)  # two rows of eight squares
     dimensions = box_dimension(blocks).tolist()
-    return sum(dimensions[:8]) / 8, sum(dimensions[8:]) / 8
+    upper = sum(dimensions[:8]) / 8
+    lower = sum(dimensions[8:]) / 8
+    return upper, lower
 
 
 def as_pairs(pairs: ArrayLike) -> Array:
@@ -86,28 +91,40 @@ def border_rules(pairs: Array, first: float, second: float, border: float) -> Ar
     def near(value: Array, threshold: float) -> Array:
         return (threshold - border <= value) & (value <= threshold + border)
 
-    one = ((upper <= first) & near(lower, first)) | (near(upper, first) & (lower <= first))
-    two = (near(upper, second) & (second <= lower)) | ((second <= upper) & near(lower, second))
-    three = (upper < second - border) & (second - border < lower) & (lower < second + border)
-    own = double_threshold(pairs, first, second)[:, None] == np.arange(1, 5)
-    return own | np.stack([one, two, two | three, one | three], axis=1)
+    rule_1 = ((upper <= first) & near(lower, first)) | (near(upper, first) & (lower <= first))
+    rule_2 = (near(upper, second) & (second <= lower)) | ((second <= upper) & near(lower, second))
+    rule_3 = (upper < second - border) & (second - border < lower) & (lower < second + border)
+    own_category = double_threshold(pairs, first, second)[:, None] == np.arange(1, 5)
+    # Rule 1 names the categories 1 and 4, rule 2 names 2 and 3, and rule 3 names 3 and 4.
+    named_by_a_rule = np.stack([rule_1, rule_2, rule_2 | rule_3, rule_1 | rule_3], axis=1)
+    return own_category | named_by_a_rule
 
 
 def fit_thresholds(pairs: Array, labels: Array | None = None) -> tuple[float, float]:
     """The thresholds that agree best with the labels, or without labels make the categories most equal in size."""
     values = np.unique(pairs)
-    cuts = np.concatenate([[values[0] - 1e-3], (values[1:] + values[:-1]) / 2, [values[-1] + 1e-3]])
+    midpoints = (values[1:] + values[:-1]) / 2
+    cuts = np.concatenate([[values[0] - 1e-3], midpoints, [values[-1] + 1e-3]])
 
     def loss(indices: tuple[int, int]) -> float:
-        categories = double_threshold(pairs, *cuts[list(indices)])
-        return float((np.bincount(categories) ** 2).sum() if labels is None else (categories != labels).sum())
+        first, second = indices
+        categories = double_threshold(pairs, cuts[first], cuts[second])
+        if labels is None:
+            return float((np.bincount(categories) ** 2).sum())
+        return float((categories != labels).sum())
 
-    step = 1 + len(cuts) // THRESHOLD_CANDIDATES
-    grid = range(0, len(cuts), step)
-    best = min(((i, j) for i in grid for j in grid if i <= j), key=loss)
-    near = [range(max(i - step, 0), min(i + step + 1, len(cuts)), 1 + step // 16) for i in best]
-    best = min([best, *((i, j) for i in near[0] for j in near[1] if i <= j)], key=loss)
-    return float(cuts[best[0]]), float(cuts[best[1]])
+    def rising_pairs(firsts: range, seconds: range) -> list[tuple[int, int]]:
+        return [(first, second) for first in firsts for second in seconds if first <= second]
+
+    def around(index: int) -> range:
+        fine_step = 1 + coarse_step // 16
+        return range(max(index - coarse_step, 0), min(index + coarse_step + 1, len(cuts)), fine_step)
+
+    coarse_step = 1 + len(cuts) // THRESHOLD_CANDIDATES
+    grid = range(0, len(cuts), coarse_step)
+    first, second = min(rising_pairs(grid, grid), key=loss)
+    first, second = min([(first, second), *rising_pairs(around(first), around(second))], key=loss)
+    return float(cuts[first]), float(cuts[second])
 
 
 class FractalClassifier(Estimator):
@@ -119,9 +136,9 @@ class FractalClassifier(Estimator):
     Parameters
     ----------
     thresholds : (float, float)
-        E_I and E_II.
+        The paper's two thresholds, E_I and E_II.
     border : float
-        ΔE of the three border rules.
+        The paper's ΔE: how near to a threshold the three border rules apply.
 
     References
     ----------
@@ -141,7 +158,8 @@ class FractalClassifier(Estimator):
     """
 
     def __init__(self, thresholds: tuple[float, float] = PAPER_THRESHOLDS, border: float = PAPER_BORDER) -> None:
-        self.thresholds, self.border = thresholds, border
+        self.thresholds = thresholds
+        self.border = border
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -159,7 +177,8 @@ class FractalClassifier(Estimator):
         pairs = dimensions_of(X)
         if not len(pairs):
             raise InputError("there are no strips to fit the thresholds to")
-        self.thresholds_ = fit_thresholds(pairs, None if y is None else checked_labels(y, len(pairs)))
+        labels = None if y is None else checked_labels(y, len(pairs))
+        self.thresholds_ = fit_thresholds(pairs, labels)
         return self
 
     def _features(self, X: Iterable[StripLike]) -> Array:

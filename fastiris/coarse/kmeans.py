@@ -15,27 +15,31 @@ SETTLED_SHARE = 0.002  # stop when fewer points than this change their centre
 CATEGORY_RESTARTS = 8
 
 
-def _kmeans(
-    points: Array,
-    k: int,
-    distance: Callable[[Array], Array],
-    nearest: Callable[[Array], Array],
-    rng: np.random.Generator,
-) -> Array:
-    """Lloyd's algorithm from a k-means++ start. `distance` is from all points to one centre."""
-    centres, closest = np.empty((k, points.shape[1]), np.float32), np.ones(len(points))
+def _first_centres(points: Array, k: int, distances_to: Callable[[Array], Array], rng: np.random.Generator) -> Array:
+    """K-means++: each centre is a point, drawn with odds in proportion to its distance from the centres before it."""
+    centres = np.empty((k, points.shape[1]), np.float32)
+    odds = np.ones(len(points))
     for i in range(k):
-        if not closest.any():
+        if not odds.any():
             raise InputError(f"the strips give only {i} different points for {k} clusters; give more varied strips")
-        centres[i] = points[rng.choice(len(points), p=closest / closest.sum())]
-        closest = np.minimum(closest if i else np.inf, distance(centres[i]).astype(np.float64))
-    labels, columns = np.full(len(points), -1), np.ascontiguousarray(points.T, np.float64)
+        centres[i] = points[rng.choice(len(points), p=odds / odds.sum())]
+        distances = distances_to(centres[i]).astype(np.float64)
+        odds = distances if i == 0 else np.minimum(odds, distances)
+    return centres
+
+
+def _settled_centres(points: Array, centres: Array, nearest_centres: Callable[[Array], Array]) -> Array:
+    """Lloyd's algorithm: move each centre to the mean of its points, until few points change their centre."""
+    labels = np.full(len(points), -1)
+    columns = np.ascontiguousarray(points.T, np.float64)
     for _ in range(MOST_ROUNDS):
-        before, labels = labels, nearest(centres)
-        sizes = np.bincount(labels, minlength=k)
-        sums = np.array([np.bincount(labels, column, k) for column in columns]).T
-        centres[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
-        if np.mean(labels != before) < SETTLED_SHARE:
+        previous_labels = labels
+        labels = nearest_centres(centres)
+        sizes = np.bincount(labels, minlength=len(centres))
+        sums = np.array([np.bincount(labels, weights=column, minlength=len(centres)) for column in columns]).T
+        has_points = sizes > 0
+        centres[has_points] = sums[has_points] / sizes[has_points, None]
+        if np.mean(labels != previous_labels) < SETTLED_SHARE:
             break
     return centres
 
@@ -44,7 +48,15 @@ def learn_textons(vectors: Array, k: int, rng: np.random.Generator) -> Array:
     """The centres of the Gabor response vectors (Qiu's figure 3)."""
     if len(vectors) < k:
         raise InputError(f"{k} textons need at least as many valid pixels; the strips have {len(vectors)}")
-    return _kmeans(vectors, k, lambda c: ((vectors - c) ** 2).sum(1), lambda cs: nearest_texton(vectors, cs), rng)
+
+    def distances_to(centre: Array) -> Array:
+        return ((vectors - centre) ** 2).sum(axis=1)
+
+    def nearest_centres(centres: Array) -> Array:
+        return nearest_texton(vectors, centres)
+
+    start = _first_centres(vectors, k, distances_to, rng)
+    return _settled_centres(vectors, start, nearest_centres)
 
 
 def nearest_category(histograms: Array, centres: Array) -> Array:
@@ -56,14 +68,18 @@ def learn_categories(histograms: Array, k: int, rng: np.random.Generator) -> Arr
     """The centres of `k` categories of histograms (Qiu's section 3.3): the tightest of several starts."""
     if len(histograms) < k:
         raise InputError(f"{k} categories need at least {k} images; there are {len(histograms)}")
-    tries = [
-        _kmeans(
-            histograms,
-            k,
-            lambda c: chi_square([c], histograms)[0],
-            lambda cs: nearest_category(histograms, cs) - 1,
-            rng,
-        )
-        for _ in range(CATEGORY_RESTARTS)
-    ]
-    return min(tries, key=lambda centres: float(chi_square(centres, histograms).min(0).sum()))
+
+    def distances_to(centre: Array) -> Array:
+        return chi_square([centre], histograms)[0]
+
+    def nearest_centres(centres: Array) -> Array:
+        return nearest_category(histograms, centres) - 1
+
+    def total_distance(centres: Array) -> float:
+        return float(chi_square(centres, histograms).min(axis=0).sum())
+
+    tries = []
+    for _ in range(CATEGORY_RESTARTS):
+        start = _first_centres(histograms, k, distances_to, rng)
+        tries.append(_settled_centres(histograms, start, nearest_centres))
+    return min(tries, key=total_distance)

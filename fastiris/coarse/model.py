@@ -4,7 +4,7 @@ import io
 import os
 import zlib
 from dataclasses import dataclass, fields
-from functools import cache, cached_property, lru_cache
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ from fastiris.coarse import descriptor
 from fastiris.coarse.kmeans import nearest_category
 from fastiris.errors import IncompatibleError, InputError, damage_as
 from fastiris.inputs.files import FileLike, PathLike, opened, read_all
+from fastiris.threads import prepared_once
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 64 * 2**20
@@ -30,7 +31,14 @@ SHAPES: dict[str, tuple[int | None, ...]] = {
 HALF_PRECISION = ("whitening", "ma_projection")  # the large arrays; they are scaled to a greatest element of 1
 
 
-def _array_in(npy: bytes) -> Array:
+def _has_shape(array: Array, shape: tuple[int | None, ...]) -> bool:
+    """None in `shape` stands for any length."""
+    if array.ndim != len(shape):
+        return False
+    return all(wanted in (None, length) for length, wanted in zip(array.shape, shape, strict=True))
+
+
+def _parse_npy(npy: bytes) -> Array:
     """Unlike ``np.load``, this allocates nothing on the word of a header, which may be damaged."""
     file = io.BytesIO(npy)
     np.lib.format.read_magic(file)
@@ -64,9 +72,9 @@ class Model:
     def __post_init__(self) -> None:
         """Round to the stored precision, so that a model acts the same before and after saving."""
         for name, shape in SHAPES.items():
-            array = np.asarray(getattr(self, name), np.float16 if name in HALF_PRECISION else np.float32)
-            fits = array.ndim == len(shape) and all(b in (a, None) for a, b in zip(array.shape, shape, strict=True))
-            if not (fits and array.size and np.isfinite(array).all()):
+            dtype = np.float16 if name in HALF_PRECISION else np.float32
+            array = np.asarray(getattr(self, name), dtype)
+            if not (_has_shape(array, shape) and array.size and np.isfinite(array).all()):
                 raise InputError(f"the model's {name} has shape {array.shape}; expected finite values of shape {shape}")
             object.__setattr__(self, name, array)
 
@@ -84,10 +92,13 @@ class Model:
     @cached_property
     def ma_version(self) -> str:
         """Names Ma's projection."""
-        return f"1-{zlib.crc32(self.ma_projection.tobytes(), zlib.crc32(self.ma_mean.tobytes())):08x}"
+        checksum = zlib.crc32(self.ma_mean.tobytes())
+        checksum = zlib.crc32(self.ma_projection.tobytes(), checksum)
+        return f"1-{checksum:08x}"
 
     @cached_property
     def ma_matrix(self) -> Array:
+        """Ma's projection in single precision, in which it is applied."""
         return self.ma_projection.astype(np.float32)
 
     @cached_property
@@ -115,9 +126,9 @@ class Model:
         with damage_as("not a fastiris model, or a damaged one"), np.load(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_MODEL_BYTES:
                 raise ValueError(f"it is larger than {MAX_MODEL_BYTES >> 20} MiB")
-            version = int(_array_in(archive.zip.read("format.npy")))
+            version = int(_parse_npy(archive.zip.read("format.npy")))
             if version <= FORMAT_VERSION:
-                return cls(**{name: _array_in(archive.zip.read(f"{name}.npy")) for name in SHAPES})
+                return cls(**{name: _parse_npy(archive.zip.read(f"{name}.npy")) for name in SHAPES})
         raise IncompatibleError(f"the model has format {version}; this fastiris reads {FORMAT_VERSION}, so upgrade it")
 
     def save(self, path: PathLike) -> None:
@@ -141,21 +152,24 @@ class Model:
 ModelLike: TypeAlias = Model | FileLike | None
 
 
-@cache
+@prepared_once()
 def default_model() -> Model:
     """The shipped model, learned from generated eyes. Stored templates depend on it, so it never changes."""
     return Model.load(os.path.join(os.path.dirname(__file__), "default_model.npz"))
 
 
-@lru_cache(maxsize=4)
-def _cached(path: str, modified_ns: int) -> Model:
+@prepared_once(maxsize=4)
+def _load_once(path: str, modified_ns: int) -> Model:
+    """The file's time is part of the cache's key, so that a file which has changed is read again."""
     return Model.load(path)
 
 
 def as_model(model: ModelLike) -> Model:
     """A model, given as itself, as a file, or as None for the shipped one."""
-    if model is None or isinstance(model, Model):
-        return model or default_model()
+    if model is None:
+        return default_model()
+    if isinstance(model, Model):
+        return model
     if isinstance(model, str | os.PathLike) and os.path.exists(model):
-        return _cached(os.path.abspath(model), os.stat(model).st_mtime_ns)
+        return _load_once(os.path.abspath(model), os.stat(model).st_mtime_ns)
     return Model.load(model)

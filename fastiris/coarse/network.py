@@ -32,7 +32,7 @@ class FractalNetwork(Estimator):
     rate : float
         The size of a step.
     random_state : int or None
-        For the first weights.
+        The seed of the first weights.
 
     Examples
     --------
@@ -45,9 +45,13 @@ class FractalNetwork(Estimator):
     """
 
     def __init__(self, n_hidden: int = 8, epochs: int = 2000, rate: float = 0.3, random_state: int | None = 0) -> None:
-        self.n_hidden, self.epochs, self.rate, self.random_state = n_hidden, epochs, rate, random_state
+        self.n_hidden = n_hidden
+        self.epochs = epochs
+        self.rate = rate
+        self.random_state = random_state
 
     def _forward(self, pairs: Array) -> tuple[Array, Array, Array]:
+        """The values of the input, the hidden and the output layer."""
         inputs = _with_bias((pairs - self.mean_) / self.scale_)
         hidden = _with_bias(np.tanh(inputs @ self.weights_[0]))
         logits = hidden @ self.weights_[1]
@@ -58,16 +62,25 @@ class FractalNetwork(Estimator):
         """Minimise the cross-entropy of `X` against its categories `y`, 1 to 4, by gradient descent with momentum."""
         if y is None:
             raise InputError("the network needs a category for each strip; without labels, use FractalClassifier")
-        pairs, rng = dimensions_of(X), np.random.default_rng(self.random_state)
-        targets, size = np.eye(4)[checked_labels(y, len(pairs)) - 1], whole_number(self.n_hidden, "n_hidden")
-        self.mean_, self.scale_ = pairs.mean(0), pairs.std(0) + 1e-9
-        self.weights_ = [rng.normal(0, 0.7, (3, size)), rng.normal(0, 0.3, (size + 1, 4))]
+        pairs = dimensions_of(X)
+        targets = np.eye(4)[checked_labels(y, len(pairs)) - 1]
+        n_hidden = whole_number(self.n_hidden, "n_hidden")
+        self.mean_ = pairs.mean(axis=0)
+        self.scale_ = pairs.std(axis=0) + 1e-9
+
+        rng = np.random.default_rng(self.random_state)
+        hidden_weights = rng.normal(0, 0.7, (3, n_hidden))
+        output_weights = rng.normal(0, 0.3, (n_hidden + 1, 4))
+        self.weights_ = [hidden_weights, output_weights]
         velocities = [np.zeros_like(weights) for weights in self.weights_]
         for _ in range(self.epochs):
             inputs, hidden, outputs = self._forward(pairs)
             error = (outputs - targets) / len(pairs)
-            hidden_error = (error @ self.weights_[1].T * (1 - hidden**2))[:, :-1]
-            gradients = inputs.T @ hidden_error, hidden.T @ error
+            tanh_slope = 1 - hidden**2
+            hidden_error = (error @ output_weights.T * tanh_slope)[
+                :, :-1
+            ]  # the last column is the bias, which has no inputs
+            gradients = [inputs.T @ hidden_error, hidden.T @ error]
             for weights, velocity, gradient in zip(self.weights_, velocities, gradients, strict=True):
                 velocity[:] = MOMENTUM * velocity - self.rate * gradient
                 weights += velocity
@@ -75,7 +88,8 @@ class FractalNetwork(Estimator):
 
     def _features(self, X: Iterable[StripLike]) -> Array:
         self._require_fit("weights_")
-        return self._forward(dimensions_of(X))[2]
+        _, _, probabilities = self._forward(dimensions_of(X))
+        return probabilities
 
     def _feature_names(self) -> list[str]:
         return list(CATEGORY_NAMES)

@@ -17,6 +17,7 @@ from fastiris.threads import parallel_map
 
 DICTIONARY_IMAGES = 400  # as in the paper
 DICTIONARY_VECTORS = 60_000  # about a thousand for each texton; more change nothing
+DICTIONARY_STEP = 3  # the vectors are drawn from every third row and column
 
 
 def filter_input(strip: StripLike, enhancement: str | None) -> tuple[Array, Array]:
@@ -38,21 +39,27 @@ def fit_dictionary(
     if not len(strips):
         raise InputError("there are no strips to learn textons from")
     chosen = rng.permutation(len(strips))[:DICTIONARY_IMAGES]
+    vectors_per_strip = DICTIONARY_VECTORS // len(chosen)
     samples = []
     for i in chosen:
         pixels, mask = filter_input(strips[i], enhancement)
-        vectors = gabor_responses(pixels, step=3)[mask[::3, ::3]]
-        samples.append(vectors[rng.permutation(len(vectors))[: DICTIONARY_VECTORS // len(chosen)]])
-    return learn_textons(np.concatenate(samples), whole_number(n_textons, "n_textons", most=4096), rng)
+        responses = gabor_responses(pixels, step=DICTIONARY_STEP)
+        vectors = responses[mask[::DICTIONARY_STEP, ::DICTIONARY_STEP]]
+        samples.append(vectors[rng.permutation(len(vectors))[:vectors_per_strip]])
+    n_textons = whole_number(n_textons, "n_textons", most=4096)
+    return learn_textons(np.concatenate(samples), n_textons, rng)
 
 
 def same_eye_agreement(categories: ArrayLike, ids: ArrayLike) -> float:
     """Qiu's correct classification rate: how often a later image of an eye gets the category of its first."""
-    _, first, eye = np.unique(ids, return_index=True, return_inverse=True)
-    later = np.arange(len(eye)) != first[eye]
-    if not later.any():
+    _, first_of_eye, eyes = np.unique(ids, return_index=True, return_inverse=True)
+    firsts = first_of_eye[eyes]
+    is_later = np.arange(len(eyes)) != firsts
+    if not is_later.any():
         raise InputError("no id occurs twice, so there is no agreement to measure")
-    return float(np.mean((np.asarray(categories) == np.asarray(categories)[first[eye]])[later]))
+    categories = np.asarray(categories)
+    agrees = categories == categories[firsts]
+    return float(agrees[is_later].mean())
 
 
 class TextonClassifier(Estimator):
@@ -68,7 +75,7 @@ class TextonClassifier(Estimator):
     step : int
         Count every `step`-th row and column.
     random_state : int or None
-        For the samples and the starts of k-means.
+        The seed of the samples and of the starts of k-means.
 
     Attributes
     ----------
@@ -98,14 +105,19 @@ class TextonClassifier(Estimator):
         step: int = 1,
         random_state: int | None = 0,
     ) -> None:
-        self.n_textons, self.n_categories = n_textons, n_categories
-        self.enhancement, self.step, self.random_state = enhancement, step, random_state
+        self.n_textons = n_textons
+        self.n_categories = n_categories
+        self.enhancement = enhancement
+        self.step = step
+        self.random_state = random_state
 
     def fit(self, X: Iterable[StripLike], y: ArrayLike | None = None) -> TextonClassifier:
         """Learn the textons and the categories from `X`, strips or uint8 arrays; `y` is not used."""
-        strips, rng = strip_list(X), np.random.default_rng(self.random_state)
+        strips = strip_list(X)
+        rng = np.random.default_rng(self.random_state)
         self.textons_ = fit_dictionary(strips, self.n_textons, self.enhancement, rng)
-        self.centres_ = learn_categories(self._features(strips), whole_number(self.n_categories, "n_categories"), rng)
+        n_categories = whole_number(self.n_categories, "n_categories")
+        self.centres_ = learn_categories(self._features(strips), n_categories, rng)
         return self
 
     def _feature_names(self) -> list[str]:
@@ -122,7 +134,8 @@ class TextonClassifier(Estimator):
                 raise InputError("a strip's mask hides all of it; True marks the iris")
             return counts / counts.sum()
 
-        return np.array(list(parallel_map(histogram, strip_list(X)))).reshape(-1, len(self.textons_))
+        histograms = list(parallel_map(histogram, strip_list(X)))
+        return np.array(histograms).reshape(-1, len(self.textons_))
 
     def predict(self, X: Iterable[StripLike]) -> Array:
         """The category of each strip of `X`, from 1 to `n_categories`."""

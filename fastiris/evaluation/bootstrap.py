@@ -19,14 +19,17 @@ LEAST_ERRORS = 3
 # `weight` is how many pairs a row stands for.
 PAIR = np.dtype([("probe", "i4"), ("reference", "i4"), ("distance", "f8"), ("mated", "?"), ("weight", "f8")])
 
-Figure = dict[str, Any]
+Figure = dict[str, Any]  # a result as nested data, in the form that --json prints
 
 
 def as_pairs(probes: Array, references: Array, distances: Array, mated: Array | bool) -> Array:
     """Rows of `PAIR`, each standing for itself."""
     pairs = np.empty(len(probes), PAIR)
-    pairs["probe"], pairs["reference"], pairs["distance"] = probes, references, distances
-    pairs["mated"], pairs["weight"] = mated, 1
+    pairs["probe"] = probes
+    pairs["reference"] = references
+    pairs["distance"] = distances
+    pairs["mated"] = mated
+    pairs["weight"] = 1
     return pairs
 
 
@@ -37,18 +40,19 @@ class Estimate:
     value: float
     resamples: Array
     trials: int
-    least: float = 0.0
+    least_possible: float = 0.0
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.resamples - other.resamples, self.trials, least=-1.0)
+        return Estimate(self.value - other.value, self.resamples - other.resamples, self.trials, least_possible=-1.0)
 
     def figure(self) -> Figure:
         """The value and its 95% interval. Resamples hold no error that was not seen: the rule of three adds those."""
         known = np.append(self.resamples[~np.isnan(self.resamples)], self.value)
         low, high = np.quantile(known, [0.025, 0.975]).tolist()
         margin = LEAST_ERRORS / self.trials
-        low, high = min(low, self.value - margin), max(high, self.value + margin)
-        return {"value": self.value, "low": max(low, self.least), "high": min(high, 1.0)}
+        low = min(low, self.value - margin)
+        high = max(high, self.value + margin)
+        return {"value": self.value, "low": max(low, self.least_possible), "high": min(high, 1.0)}
 
 
 def plain(figures: Any) -> Any:
@@ -67,29 +71,41 @@ def differences(figures: Figure, baseline: Figure) -> Figure:
         other = baseline.get(name)
         if isinstance(each, Estimate) and isinstance(other, Estimate):
             found[name] = each - other
-        elif isinstance(each, dict) and isinstance(other, dict) and (below := differences(each, other)):
-            found[name] = below
+        elif isinstance(each, dict) and isinstance(other, dict):
+            nested = differences(each, other)
+            if nested:
+                found[name] = nested
     return found
 
 
 class Bootstrap:
-    """`groups[i]` is the group of image i; `draws[r, g]` is how often resample r takes group g."""
+    """Resamples of the subjects, drawn once.
+
+    `groups[i]` is the group of image i, and `draws[r, g]` is how often resample r takes group g.
+    """
 
     def __init__(self, subjects: Array, seed: int) -> None:
         self.groups = subjects % MOST_GROUPS
-        self.size = int(self.groups.max()) + 1
-        self.draws = np.random.default_rng(seed).multinomial(self.size, [1 / self.size] * self.size, RESAMPLES) * 1.0
+        self.n_groups = int(self.groups.max()) + 1
+        equal_odds = [1 / self.n_groups] * self.n_groups
+        draws = np.random.default_rng(seed).multinomial(self.n_groups, equal_odds, size=RESAMPLES)
+        self.draws = draws.astype(np.float64)
 
     def rate(self, images: Array, hits: Array) -> Estimate:
         """The mean of one value for each of these images."""
-        good, total = (np.bincount(self.groups[images], weights, self.size) for weights in (hits, None))
-        with np.errstate(invalid="ignore"):
-            return Estimate(float(good.sum() / total.sum()), (self.draws @ good) / (self.draws @ total), len(images))
+        groups = self.groups[images]
+        group_hits = np.bincount(groups, weights=hits, minlength=self.n_groups)
+        group_sizes = np.bincount(groups, minlength=self.n_groups)
+        with np.errstate(invalid="ignore"):  # a resample may hold none of these images
+            value = float(group_hits.sum() / group_sizes.sum())
+            resamples = (self.draws @ group_hits) / (self.draws @ group_sizes)
+        return Estimate(value, resamples, trials=len(images))
 
     def pair_weights(self, pairs: Array) -> Iterator[Array]:
         """How often each resample holds each pair: as often as its subject, or as the product of its two."""
-        first, second = self.groups[pairs["probe"]], self.groups[pairs["reference"]]
-        second[first == second] = self.size
+        first = self.groups[pairs["probe"]]
+        second = self.groups[pairs["reference"]]
+        second[first == second] = self.n_groups  # an extra group, which every resample takes once
         weights = pairs["weight"].copy()
         for draw in self.draws:
             yield weights * draw.take(first) * np.append(draw, 1).take(second)
@@ -98,8 +114,8 @@ class Bootstrap:
 def curve_of(pairs: Array) -> ErrorCurve:
     """The error curve of weighted pairs."""
     scores, steps = np.unique(np.append(pairs["distance"], np.inf), return_inverse=True)
-    counts = np.bincount(2 * steps[:-1] + pairs["mated"], pairs["weight"], 2 * len(scores))
-    return ErrorCurve.of_counts(scores[:-1], counts[1::2], counts[::2])
+    counts = np.bincount(2 * steps[:-1] + pairs["mated"], weights=pairs["weight"], minlength=2 * len(scores))
+    return ErrorCurve.of_counts(scores[:-1], mated=counts[1::2], non_mated=counts[::2])
 
 
 class Errors:
@@ -107,7 +123,8 @@ class Errors:
 
     def __init__(self, pairs: Array, bootstrap: Bootstrap) -> None:
         self.curve = curve_of(pairs)
-        self.mated, self.non_mated = (round(pairs["weight"][pairs["mated"] == kind].sum()) for kind in (True, False))
+        self.mated = round(pairs["weight"][pairs["mated"]].sum())
+        self.non_mated = round(pairs["weight"][~pairs["mated"]].sum())
         compared = self.non_mated * self.curve.fmr[-1]  # a pair that failed could not have matched falsely
         self.least_fmr = LEAST_ERRORS / max(compared, LEAST_ERRORS)
         self._resampled = list(self._resample(pairs, bootstrap))
@@ -115,29 +132,39 @@ class Errors:
     @staticmethod
     def _resample(pairs: Array, bootstrap: Bootstrap) -> Iterator[ErrorCurve | None]:
         """The curve bends only at mated scores, so the strangers between two of those share a step."""
-        distances, mated = pairs["distance"], pairs["mated"]
-        bends = np.unique(distances[mated & np.isfinite(distances)])
-        never = 2 * len(bends) + 1
+        distances = pairs["distance"]
+        is_scored = np.isfinite(distances)
+        bends = np.unique(distances[pairs["mated"] & is_scored])
+        # Odd steps lie on a bend, and even ones between two. The last step holds the pairs that never match.
         steps = np.searchsorted(bends, distances, "left") + np.searchsorted(bends, distances, "right")
-        used, steps = np.unique(np.append(np.where(np.isfinite(distances), steps, never), never), return_inverse=True)
-        cells = 2 * steps[:-1] + mated
+        last_step = 2 * len(bends) + 1
+        steps[~is_scored] = last_step
+        used_steps, steps = np.unique(np.append(steps, last_step), return_inverse=True)
+        cells = 2 * steps[:-1] + pairs["mated"]  # two counts for each step: its strangers, and then its mates
         for weights in bootstrap.pair_weights(pairs):
-            counts = np.bincount(cells, weights, 2 * len(used))
-            mates, strangers = counts[1::2], counts[::2]
-            yield ErrorCurve.of_counts(used[:-1], mates, strangers) if mates.any() and strangers.any() else None
+            counts = np.bincount(cells, weights=weights, minlength=2 * len(used_steps))
+            strangers = counts[::2]
+            mates = counts[1::2]
+            if mates.any() and strangers.any():
+                yield ErrorCurve.of_counts(used_steps[:-1], mates, strangers)
+            else:
+                yield None
 
     def _estimate(self, rate: Callable[[ErrorCurve], float]) -> Estimate:
         resamples = np.array([rate(curve) if curve else np.nan for curve in self._resampled])
         return Estimate(rate(self.curve), resamples, self.mated)
 
     def eer(self) -> Estimate:
+        """The equal error rate."""
         return self._estimate(ErrorCurve.eer)
 
     def misses_at(self, false_rates: tuple[float, ...]) -> dict[str, Estimate | None]:
-        """The share of mates missed at each rate of false matches."""
-        return {f"{rate:g}": self._misses_at(rate) if rate >= self.least_fmr else None for rate in false_rates}
+        """The share of mates missed at each rate of false matches, or None where the pairs are too few."""
+        return {f"{rate:g}": self._misses_at(rate) for rate in false_rates}
 
-    def _misses_at(self, false_rate: float) -> Estimate:
+    def _misses_at(self, false_rate: float) -> Estimate | None:
+        if false_rate < self.least_fmr:
+            return None
         return self._estimate(lambda curve: curve.fnmr_at(false_rate))
 
     def trade_off(self) -> tuple[list[float], list[float]]:

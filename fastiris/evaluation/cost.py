@@ -18,7 +18,7 @@ class CostModel:
     ccr : float
         The correct classification rate, from 0 to 1.
     n_categories : int
-        Of the classification.
+        The number of categories.
     shares : sequence of float, optional
         The measured sizes of the categories, as counts or shares, if they are not equal.
 
@@ -39,18 +39,22 @@ class CostModel:
     shares: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
-        if not (self.t1 >= 0 and self.t2 >= 0 and self.t3 > 0 and 0 <= self.ccr <= 1 and self.n_categories >= 1):
+        has_times = self.t1 >= 0 and self.t2 >= 0 and self.t3 > 0
+        has_categories = 0 <= self.ccr <= 1 and self.n_categories >= 1
+        if not (has_times and has_categories):
             raise InputError(f"{self}: expected times of at least 0, t3 above 0, a ccr from 0 to 1, and a category")
-        if self.shares is not None and not (
-            len(self.shares) == self.n_categories and min(self.shares) >= 0 and sum(self.shares) > 0
-        ):
+        if self.shares is None:
+            return
+        if not (len(self.shares) == self.n_categories and min(self.shares) >= 0 and sum(self.shares) > 0):
             raise InputError(f"shares is {self.shares}; expected {self.n_categories} sizes, one for each category")
 
     @property
     def penetration(self) -> float:
         """The share of the gallery that a search has to go through. A probe falls in a large category more often."""
         sizes = [1.0] * self.n_categories if self.shares is None else self.shares
-        return float(self.ccr * sum(size**2 for size in sizes) / sum(sizes) ** 2 + 1 - self.ccr)
+        squared_sizes = sum(size**2 for size in sizes)
+        when_classified_right = self.ccr * squared_sizes / sum(sizes) ** 2
+        return float(when_classified_right + 1 - self.ccr)  # a probe in the wrong category goes through everything
 
     def time_without(self, n: float) -> float:
         """Equation 5: the time among `n` templates, without categories."""

@@ -11,7 +11,7 @@ from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError, InputError, naming
 from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.dataset import Dataset
-from fastiris.evaluation.samples import Finder
+from fastiris.evaluation.samples import SampleFinder
 from fastiris.evaluation.systems import System, Templates
 from fastiris.inputs.listing import ListedImage
 from fastiris.labels import check_one_eye_each
@@ -21,14 +21,16 @@ OnResult: TypeAlias = Callable[[ListedImage, FastIrisError | None], None]
 
 
 class Lineup:
-    """`systems` holds them by name, the baseline first. A failure that several share is noted once."""
+    """The `systems` that are set side by side, by name, the baseline first. A failure that they share counts once."""
 
     def __init__(self, data: Dataset, on_result: OnResult | None) -> None:
         self.systems: dict[str, System] = {}
-        self._data, self._on_result = data, on_result
+        self._data = data
+        self._on_result = on_result
         self._failures: dict[tuple[int, str], FastIrisError] = {}
 
     def add(self, name: str, system: System) -> None:
+        """Add a system under a name that no other has."""
         if name in self.systems:
             raise InputError(f"two systems are named {name!r}; rename a file of scores, or its column 'system'")
         self.systems[name] = system
@@ -38,15 +40,18 @@ class Lineup:
         entries = (self._data.entries[sample] for sample in self._data.protocol.samples)
         system = self._add_templates(scheme, extract_many(entries, model=model, scheme=scheme))
         if scheme == "fastiris":
-            check_one_eye_each(list(system.templates.values()), [self._data.labels.names[i] for i in system.templates])
+            ids = [self._data.labels.names[sample] for sample in system.templates]
+            check_one_eye_each(list(system.templates.values()), ids)
         return system
 
     def take(self, name: str, by_path: Mapping[str, Outcome]) -> None:
         """Add another system's templates."""
         with naming(name):
-            samples = Finder(self._data.names).samples(map(os.fspath, by_path))
-        given, missing = dict(zip(samples, by_path.values(), strict=True)), InputError(f"{name} has no template of it")
-        self._add_templates(name, (given.get(sample, missing) for sample in self._data.protocol.samples))
+            samples = SampleFinder(self._data.names).samples(map(os.fspath, by_path))
+        given = dict(zip(samples, by_path.values(), strict=True))
+        missing = InputError(f"{name} has no template of it")
+        outcomes = (given.get(sample, missing) for sample in self._data.protocol.samples)
+        self._add_templates(name, outcomes)
 
     def _add_templates(self, name: str, outcomes: Iterable[Outcome]) -> Templates:
         """`outcomes` has one for each of the protocol's samples."""
@@ -58,18 +63,23 @@ class Lineup:
             elif not isinstance(outcome, FastIrisError):
                 raise InputError(f"{name}: expected a Template, not {type(outcome).__name__}; see Template.from_bits")
             elif (sample, str(outcome)) not in self._failures:
-                self._failures[sample, str(outcome)] = new_error = outcome
+                self._failures[sample, str(outcome)] = outcome
+                new_error = outcome
             if self._on_result:
                 self._on_result(self._data.entries[sample], new_error)
         if not templates:
             raise InputError(f"no sample gave {name} a template; the last one says: {outcome}")
-        self.add(name, system := Templates(len(self._data.entries), templates))
+        system = Templates(len(self._data.entries), templates)
+        self.add(name, system)
         return system
 
     def failures(self) -> Figure:
+        """How many samples failed, for which reasons, and each one's error."""
         files = []
         for (sample, message), error in self._failures.items():
-            entry, reason = self._data.entries[sample], getattr(error, "reason", "unreadable")
+            entry = self._data.entries[sample]
+            reason = getattr(error, "reason", "unreadable")
             files.append({"path": entry.path, "id": entry.id, "reason": reason, "error": message})
         by_reason = dict(Counter(each["reason"] for each in files))
-        return {"count": len({sample for sample, _ in self._failures}), "by_reason": by_reason, "files": files}
+        failed_samples = {sample for sample, _ in self._failures}
+        return {"count": len(failed_samples), "by_reason": by_reason, "files": files}

@@ -9,6 +9,11 @@ from fastiris.checks import Array
 from fastiris.errors import InputError
 
 
+def _accepted_shares(counts: Array) -> Array:
+    """The share of the pairs that match below the first score and at each one. The last count never matches."""
+    return np.append(0, np.cumsum(counts[:-1])) / counts.sum()
+
+
 @dataclass(frozen=True, eq=False)
 class ErrorCurve:
     """The false match and false non-match rates at rising thresholds; the first accepts nothing.
@@ -33,20 +38,23 @@ class ErrorCurve:
     @classmethod
     def of(cls, mated: ArrayLike, non_mated: ArrayLike) -> "ErrorCurve":
         """From the distances of the `mated` and of the `non_mated` pairs."""
-        mates, strangers = np.ravel(mated), np.ravel(non_mated)
-        scores, index = np.unique(np.concatenate([mates, strangers, [np.inf]]), return_inverse=True)
+        mates = np.ravel(mated)
+        strangers = np.ravel(non_mated)
+        scores, steps = np.unique(np.concatenate([mates, strangers, [np.inf]]), return_inverse=True)
         if np.isnan(scores[-1]):
             raise InputError("a distance is NaN; give a failed comparison the distance inf")
-        counts = (np.bincount(part, minlength=len(scores)) for part in np.split(index[:-1], [len(mates)]))
-        return cls.of_counts(scores[:-1], *counts)
+        mate_counts = np.bincount(steps[: len(mates)], minlength=len(scores))
+        stranger_counts = np.bincount(steps[len(mates) : -1], minlength=len(scores))
+        return cls.of_counts(scores[:-1], mate_counts, stranger_counts)
 
     @classmethod
     def of_counts(cls, scores: Array, mated: Array, non_mated: Array) -> "ErrorCurve":
         """From how many `mated` and `non_mated` pairs have each of the rising `scores`, and how many never match."""
         if not mated.sum() or not non_mated.sum():
             raise InputError("error rates need both mated and non-mated pairs")
-        accepted, false = (np.append(0, np.cumsum(counts[:-1])) / counts.sum() for counts in (mated, non_mated))
-        return cls(np.append(-np.inf, scores), false, 1 - accepted)
+        return cls(
+            thresholds=np.append(-np.inf, scores), fmr=_accepted_shares(non_mated), fnmr=1 - _accepted_shares(mated)
+        )
 
     def eer(self) -> float:
         """Where the two rates are equal, on the straight line between the thresholds on either side."""
@@ -54,7 +62,8 @@ class ErrorCurve:
         if gap[-1] < 0:
             return float(self.fnmr[-1])
         after = int(np.argmax(gap >= 0))
-        return float(np.interp(0, gap[after - 1 : after + 1], self.fnmr[after - 1 : after + 1]))
+        either_side = slice(after - 1, after + 1)
+        return float(np.interp(0, gap[either_side], self.fnmr[either_side]))
 
     def fnmr_at(self, fmr: float) -> float:
         """The least false non-match rate at a threshold whose false match rate is at most `fmr`."""
@@ -68,7 +77,8 @@ class ErrorCurve:
 
 def mate_ranks(mate: Array, others: Array) -> Array:
     """Each mate's place, from 1, among the distances in its row of `others`. A tie counts against the mate."""
-    return np.where(np.isfinite(mate), 1 + (others <= mate[:, None]).sum(1), np.inf)
+    ahead = (others <= mate[:, None]).sum(axis=1)
+    return np.where(np.isfinite(mate), 1 + ahead, np.inf)
 
 
 def share_within(values: ArrayLike, limits: ArrayLike) -> Array:

@@ -15,7 +15,11 @@ BLOCK_PAIRS = 2**18
 
 @dataclass(frozen=True, eq=False)
 class Protocol:
-    """`blocks` yields the `count` pairs, as probes and references. With no `probes`, there is no identification."""
+    """What an evaluation compares. Samples are given by their numbers.
+
+    `blocks` yields the `count` pairs, as probes and references. Identification enrols the samples of `gallery` and
+    searches for those of `probes`; with no `probes`, it is not tested.
+    """
 
     description: str
     samples: Array
@@ -25,15 +29,16 @@ class Protocol:
     probes: Array
 
 
+def _pair_keys(probes: Array, references: Array) -> Array:
+    """One number for each pair: the probe in the upper 32 bits, and the reference in the lower."""
+    return probes.astype(np.int64) << 32 | references
+
+
 class PairIndex:
     """Finds pairs in a list of them. A pair that is listed only the other way round counts as listed."""
 
     def __init__(self, probes: Array, references: Array) -> None:
-        self._keys, self._rows = np.unique(self._key(probes, references), return_index=True)
-
-    @staticmethod
-    def _key(probes: Array, references: Array) -> Array:
-        return probes.astype(np.int64) << 32 | references
+        self._keys, self._rows = np.unique(_pair_keys(probes, references), return_index=True)
 
     def _rows_of(self, keys: Array) -> Array:
         at = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
@@ -41,8 +46,9 @@ class PairIndex:
 
     def rows(self, probes: Array, references: Array) -> Array:
         """The first row of each pair in the list, or −1."""
-        rows = self._rows_of(self._key(probes, references))
-        rows[rows < 0] = self._rows_of(self._key(references[rows < 0], probes[rows < 0]))
+        rows = self._rows_of(_pair_keys(probes, references))
+        missing = rows < 0
+        rows[missing] = self._rows_of(_pair_keys(references[missing], probes[missing]))
         return rows
 
 
@@ -58,10 +64,18 @@ def all_pairs(labels: Labels) -> Protocol:
     def blocks() -> Iterator[tuple[Array, Array]]:
         for span in spans(len(samples) - 1, BLOCK_PROBES):
             probes, references = each_with_each(samples[span], samples[span.start :])
-            yield probes[probes < references], references[probes < references]
+            is_wanted = probes < references
+            yield probes[is_wanted], references[is_wanted]
 
     count = len(samples) * (len(samples) - 1) // 2
-    return Protocol("all pairs", samples, count, blocks, samples[~labels.later], samples[labels.later])
+    return Protocol(
+        description="all pairs",
+        samples=samples,
+        count=count,
+        blocks=blocks,
+        gallery=samples[~labels.later],
+        probes=samples[labels.later],
+    )
 
 
 def gallery_and_probes(gallery: Array, probes: Array) -> Protocol:
@@ -70,21 +84,41 @@ def gallery_and_probes(gallery: Array, probes: Array) -> Protocol:
     def blocks() -> Iterator[tuple[Array, Array]]:
         return (each_with_each(probes[span], gallery) for span in spans(len(probes), BLOCK_PROBES))
 
-    description = f"{len(probes):,} probes against {len(gallery):,} enrolled samples"
-    return Protocol(description, np.union1d(gallery, probes), len(probes) * len(gallery), blocks, gallery, probes)
+    return Protocol(
+        description=f"{len(probes):,} probes against {len(gallery):,} enrolled samples",
+        samples=np.union1d(gallery, probes),
+        count=len(probes) * len(gallery),
+        blocks=blocks,
+        gallery=gallery,
+        probes=probes,
+    )
+
+
+def _lists_each_with_each(first: Array, second: Array, probes: Array, gallery: Array) -> bool:
+    """Whether the pairs of `first` and `second` set every probe against every sample of the gallery."""
+    if len(probes) * len(gallery) > len(first):
+        return False
+    rows = PairIndex(first, second).rows(*each_with_each(probes, gallery))
+    return bool((rows >= 0).all())
 
 
 def listed_pairs(description: str, first: Array, second: Array, labels: Labels) -> Protocol:
     """The pairs of a list. It tests identification too, if it sets every probe against a whole gallery."""
-    first, second = np.divmod(np.unique(first.astype(np.int64) << 32 | second), 2**32)
-    samples, probes, gallery = np.union1d(first, second), np.unique(first), np.unique(second)
-    if len(probes) + len(gallery) > len(samples):
+    distinct_pairs = np.unique(_pair_keys(first, second))
+    first, second = np.divmod(distinct_pairs, 2**32)
+    samples = np.union1d(first, second)
+    probes = np.unique(first)
+    gallery = np.unique(second)
+    if len(probes) + len(gallery) > len(samples):  # some are in both columns, so each eye's first sample is enrolled
         is_first = labels.places(samples) == 0
-        gallery, probes = samples[is_first], samples[~is_first]
-    is_whole = len(probes) * len(gallery) <= len(first)
-    is_whole = is_whole and bool((PairIndex(first, second).rows(*each_with_each(probes, gallery)) >= 0).all())
+        gallery = samples[is_first]
+        probes = samples[~is_first]
+    if not _lists_each_with_each(first, second, probes, gallery):
+        probes = probes[:0]
 
     def blocks() -> Iterator[tuple[Array, Array]]:
         return ((first[span], second[span]) for span in spans(len(first), BLOCK_PAIRS))
 
-    return Protocol(description, samples, len(first), blocks, gallery, probes if is_whole else probes[:0])
+    return Protocol(
+        description=description, samples=samples, count=len(first), blocks=blocks, gallery=gallery, probes=probes
+    )

@@ -49,7 +49,8 @@ def _recognition(
     name: str, system: System, data: Dataset, bootstrap: Bootstrap, seed: int, writer: ScoreWriter | None
 ) -> Figure:
     """Each of `PARTS` for one system."""
-    pairs = score_pairs(system, data, seed, partial(writer.write, name, system.sign) if writer else None)
+    on_block = partial(writer.write, name, system.sign) if writer else None
+    pairs = score_pairs(system, data, seed, on_block)
     errors = Errors(pairs, bootstrap)
     return {
         "verification": verification(system, data, pairs, errors),
@@ -60,16 +61,21 @@ def _recognition(
 
 
 def _side_by_side(
-    systems: Mapping[str, System], data: Dataset, bootstrap: Bootstrap, seed: int, path: PathLike | None
+    systems: Mapping[str, System], data: Dataset, bootstrap: Bootstrap, seed: int, scores_path: PathLike | None
 ) -> Figure:
-    with score_writer(path, data.names, data.labels.names) if path else nullcontext() as writer:
-        found = {name: _recognition(name, each, data, bootstrap, seed, writer) for name, each in systems.items()}
-    baseline, *others = found
-    return {
-        "systems": {name: system.note for name, system in systems.items()},
-        **{part: {name: each[part] for name, each in found.items() if each[part]} for part in PARTS},
-        "differences": {name: differences(found[name], found[baseline]) for name in others},
-    }
+    """Each of `PARTS` for every system that has it, and each later system's differences from the first."""
+    writing = score_writer(scores_path, data.names, data.labels.names) if scores_path else nullcontext()
+    results = {}
+    with writing as writer:
+        for name, system in systems.items():
+            results[name] = _recognition(name, system, data, bootstrap, seed, writer)
+
+    figures: Figure = {"systems": {name: system.note for name, system in systems.items()}}
+    for part in PARTS:
+        figures[part] = {name: result[part] for name, result in results.items() if result[part]}
+    baseline, *others = results
+    figures["differences"] = {name: differences(results[name], results[baseline]) for name in others}
+    return figures
 
 
 def _papers(study: Study, ma: System) -> Figure:
@@ -95,8 +101,18 @@ def name_of_data(sources: Sequence[PathLike]) -> str:
     """The names of files and folders; of entries, that of the folder which they share."""
     paths = [os.path.abspath(each) for each in sources]
     if any(isinstance(each, ListedImage) for each in sources):
-        paths = [os.path.commonpath([path for path in paths if path[:2] == paths[0][:2]])]  # on one drive
-    return ", ".join(map(os.path.basename, paths[:3])) + (" and more" if len(paths) > 3 else "")
+        on_first_drive = [path for path in paths if path[:2] == paths[0][:2]]
+        paths = [os.path.commonpath(on_first_drive)]
+    names = ", ".join(map(os.path.basename, paths[:3]))
+    return f"{names} and more" if len(paths) > 3 else names
+
+
+def _schemes_to_extract(schemes: Sequence[str], papers: bool) -> list[str]:
+    """Each scheme once. The papers' experiments need the default one."""
+    wanted = [schemes] if isinstance(schemes, str) else list(schemes)
+    if papers:
+        wanted.append("fastiris")
+    return list(dict.fromkeys(wanted))
 
 
 def evaluate(
@@ -134,7 +150,7 @@ def evaluate(
     scores : paths, optional
         CSV files from any matcher, with the columns probe, reference, and distance, similarity or score.
     model : Model or path, optional
-        For extraction.
+        The model with which the images are extracted.
     id_pattern : str, optional
         As for `list_inputs`.
     papers : bool, optional
@@ -142,7 +158,7 @@ def evaluate(
     save_scores : path, optional
         Write every pair's score to this CSV file.
     seed : int
-        For everything random.
+        The seed of everything that is random.
     on_result : callable, optional
         Called with each entry for each system, and with its error or None.
 
@@ -154,7 +170,9 @@ def evaluate(
     >>> result.figures["verification"]["mine"]["eer"]["value"]
     0.0
     """
-    inputs, probes, scores = as_list(inputs), as_list(probes), as_list(scores)
+    inputs = as_list(inputs)
+    probes = as_list(probes)
+    scores = as_list(scores)
     if papers is None:
         papers = schemes is None and not (probes or pairs or scores or templates)
     if papers and (probes or pairs or scores):
@@ -163,27 +181,39 @@ def evaluate(
         )
     if schemes is None:
         schemes = ["fastiris"] if inputs or not scores else []
-    wanted = [*([schemes] if isinstance(schemes, str) else schemes), *(["fastiris"] if papers else ())]
+
+    # Whatever is wrong with the files shows before any image is read.
     score_files = [PairFile(path, with_scores=True) for path in scores]
     pair_file = PairFile(pairs, with_scores=False) if pairs else None
-    data = Dataset(entries_of(inputs, id_pattern), entries_of(probes, id_pattern), pair_file, score_files, id_pattern)
+    data = Dataset(
+        inputs=entries_of(inputs, id_pattern),
+        probes=entries_of(probes, id_pattern),
+        pairs=pair_file,
+        scores=score_files,
+        id_pattern=id_pattern,
+    )
     if papers:
         classification.given_categories([entry.category for entry in data.entries])
-    from_files = [each for file in score_files for each in data.systems_in(file).items()]
+    scored_systems = [data.systems_in(file) for file in score_files]
 
-    lineup, chosen, bootstrap = Lineup(data, on_result), as_model(model), Bootstrap(data.labels.subjects, seed)
-    extracted = {scheme: lineup.extract(scheme, chosen) for scheme in dict.fromkeys(wanted)}
+    model = as_model(model)
+    lineup = Lineup(data, on_result)
+    extracted = {scheme: lineup.extract(scheme, model) for scheme in _schemes_to_extract(schemes, papers)}
     for name, by_path in (templates or {}).items():
         lineup.take(name, by_path)
-    taken, systems = set(lineup.systems), lineup.systems
-    for name, system in from_files:
-        lineup.add(f"{name} (scores)" if name in taken else name, system)
-    if not systems:
+    with_templates = set(lineup.systems)
+    for systems in scored_systems:
+        for name, system in systems.items():
+            lineup.add(f"{name} (scores)" if name in with_templates else name, system)
+    if not lineup.systems:
         raise InputError("there is no system to evaluate: give a scheme, templates or scores")
 
-    study = Study(data, extracted["fastiris"], chosen, bootstrap, seed) if papers else None
-    if study:
-        lineup.add("ma (the paper's)" if "ma" in systems else "ma", ma := best_ma(study, data))
+    bootstrap = Bootstrap(data.labels.subjects, seed)
+    study = None
+    if papers:
+        study = Study(data, extracted["fastiris"], model, bootstrap, seed)
+        ma = best_ma(study, data)
+        lineup.add("ma (the paper's)" if "ma" in lineup.systems else "ma", ma)
     figures = {
         "data": name_of_data([*inputs, *probes] or as_list(pairs) or scores),
         "version": fastiris.__version__,
@@ -191,7 +221,8 @@ def evaluate(
         "seed": seed,
         **_counts(data),
         "failures": lineup.failures(),
-        **_side_by_side(systems, data, bootstrap, seed, save_scores),
-        **(_papers(study, ma) if study else {}),
+        **_side_by_side(lineup.systems, data, bootstrap, seed, save_scores),
     }
+    if study:
+        figures |= _papers(study, ma)
     return Evaluation(plain(figures), study)

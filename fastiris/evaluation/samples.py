@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -20,35 +20,65 @@ ENDING = re.compile(r"(_code)?(\.template|\.[a-z][a-z0-9]{1,3}){1,2}$", re.IGNOR
 
 def names_of(entries: Sequence[ListedImage]) -> list[str]:
     """What stands for each sample in a table: its path, and if that is not enough, its place in the file or side."""
-    names = [each.path if each.image_index is None else f"{each.path}#{each.image_index}" for each in entries]
+    names = [entry.path if entry.image_index is None else f"{entry.path}#{entry.image_index}" for entry in entries]
     uses = Counter(names)
-    return [
-        f"{name}#{each.side}" if uses[name] > 1 and each.side else name
-        for name, each in zip(names, entries, strict=True)
-    ]
+    for sample, entry in enumerate(entries):
+        if uses[names[sample]] > 1 and entry.side:
+            names[sample] += f"#{entry.side}"
+    return names
+
+
+def _eye_names(entries: Sequence[ListedImage], sides: Sequence[str | None]) -> list[str]:
+    """Each sample's id, and its side too where that id has several."""
+    sides_of_id = defaultdict(set)
+    for entry, side in zip(entries, sides, strict=True):
+        sides_of_id[entry.id].add(side)
+    names = []
+    for entry, side in zip(entries, sides, strict=True):
+        needs_side = side and len(sides_of_id[entry.id]) > 1
+        names.append(f"{entry.id}/{side}" if needs_side else entry.id)
+    return names
+
+
+def _subject_names(entries: Sequence[ListedImage], eye_names: list[str], has_sides: bool) -> list[str]:
+    """Each sample's subject: the one that is stated, or else what comes before the last slash in its eye's name."""
+    subjects = []
+    for entry, eye_name in zip(entries, eye_names, strict=True):
+        subjects.append(entry.subject or eye_name.rpartition("/")[0] or eye_name)
+    are_stated = has_sides or any(entry.subject for entry in entries)
+    if len(set(subjects)) < LEAST_SUBJECTS and not are_stated:
+        return eye_names  # what the ids share is a folder, not a person
+    return subjects
 
 
 class Labels:
-    """`eyes` and `subjects` number each sample's; `firsts` is the first sample of its eye, and `later` the others."""
+    """Which eye and which person each sample shows.
+
+    Attributes
+    ----------
+    names : list of str
+        The name of each sample's eye.
+    eye_names : array
+        The different names, sorted.
+    eyes, subjects : int arrays
+        The number of each sample's eye, which is its place in `eye_names`, and that of its subject.
+    firsts : int array
+        For each sample, the first sample of its eye.
+    later : bool array
+        Which samples are not the first of their eye.
+    """
 
     def __init__(self, entries: Sequence[ListedImage]) -> None:
         sides = [entry.eye or entry.side for entry in entries]
-        sides_of = Counter(id for id, _ in set(zip((entry.id for entry in entries), sides, strict=True)))
-        self.names = [
-            f"{entry.id}/{side}" if side and sides_of[entry.id] > 1 else entry.id
-            for entry, side in zip(entries, sides, strict=True)
-        ]
-        self.eye_names, first, self.eyes = np.unique(self.names, return_index=True, return_inverse=True)
-        self.firsts = first[self.eyes]
+        self.names = _eye_names(entries, sides)
+        self.eye_names, first_of_eye, self.eyes = np.unique(self.names, return_index=True, return_inverse=True)
+        self.firsts = first_of_eye[self.eyes]
         self.later = self.firsts != np.arange(len(entries))
-        people = [
-            entry.subject or name.rpartition("/")[0] or name for entry, name in zip(entries, self.names, strict=True)
-        ]
-        if len(set(people)) < LEAST_SUBJECTS and not any(entry.subject for entry in entries) and not any(sides):
-            people = self.names  # what the ids share is a folder, not a person
-        self.subjects = np.unique([normalized_id(name) for name in people], return_inverse=True)[1]
-        if (torn := np.flatnonzero(self.subjects != self.subjects[self.firsts])).size:
-            raise InputError(f"the id {self.names[torn[0]]!r} is listed under two subjects; an id must be one eye")
+        subject_names = _subject_names(entries, self.names, has_sides=any(sides))
+        _, self.subjects = np.unique([normalized_id(name) for name in subject_names], return_inverse=True)
+        conflicts = np.flatnonzero(self.subjects != self.subjects[self.firsts])
+        if conflicts.size:
+            raise InputError(f"the id {self.names[conflicts[0]]!r} is listed under two subjects; an id must be one eye")
 
     def places(self, samples: Array) -> Array:
         """For each of these samples, how many before it show the same eye."""
@@ -63,8 +93,9 @@ def groups_joined_by(count: int, first: Array, second: Array) -> Array:
     """For each of `count` samples, the lowest one to which a chain of these pairs leads."""
     groups = np.arange(count)
     while (groups[first] != groups[second]).any():
-        ends = groups[first], groups[second]
-        np.minimum.at(groups, np.maximum(*ends), np.minimum(*ends))
+        higher = np.maximum(groups[first], groups[second])
+        lower = np.minimum(groups[first], groups[second])
+        np.minimum.at(groups, higher, lower)
         while (groups != groups[groups]).any():
             groups = groups[groups]
     return groups
@@ -76,12 +107,13 @@ def _tails(name: str) -> list[str]:
     return ["/".join(parts[i:]) for i in range(len(parts))]
 
 
-class Finder:
+class SampleFinder:
     """Finds a sample by the end of its path, with or without its extension: the other system ran in another folder."""
 
     def __init__(self, names: Sequence[str]) -> None:
         names = [os.path.abspath(name) for name in names]
-        self._whole, self._bare = self._index(names), self._index(ENDING.sub("", name) for name in names)
+        self._with_ending = self._index(names)
+        self._without_ending = self._index(ENDING.sub("", name) for name in names)
 
     @staticmethod
     def _index(names: Iterable[str]) -> dict[str, int]:
@@ -93,7 +125,7 @@ class Finder:
 
     def _find(self, name: str) -> int:
         for whole, bare in zip(_tails(name), _tails(ENDING.sub("", name)), strict=True):
-            found = self._whole.get(whole, self._bare.get(bare))
+            found = self._with_ending.get(whole, self._without_ending.get(bare))
             if found == AMBIGUOUS:
                 raise InputError(f"{name!r} fits none of the inputs wholly, and several in part; give its folder too")
             if found is not None:
@@ -104,6 +136,8 @@ class Finder:
         """The sample that each of some different names means."""
         named: dict[int, str] = {}
         for name in names:
-            if (other := named.setdefault(self._find(name), name)) != name:
-                raise InputError(f"{other!r} and {name!r} fit the same input; name each sample in one way")
+            sample = self._find(name)
+            earlier_name = named.setdefault(sample, name)
+            if earlier_name != name:
+                raise InputError(f"{earlier_name!r} and {name!r} fit the same input; name each sample in one way")
         return np.fromiter(named, np.int64)

@@ -48,6 +48,7 @@ def as_text(cell: str) -> str:
 
 
 def _from_text(cell: str) -> str:
+    """The cell that `as_text` was given."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 
@@ -57,7 +58,7 @@ class PairFile:
     Attributes
     ----------
     names, ids : list of str
-        Of its samples; an id is empty if the file gives none.
+        The name and the id of each sample. An id is empty if the file gives none.
     probes, references, mated, scores, lines : arrays
         For each row: two indices into `names`; 1, 0 or `UNKNOWN`; its score, or NaN; and its line.
     systems : dict
@@ -67,61 +68,74 @@ class PairFile:
     """
 
     def __init__(self, path: PathLike, *, with_scores: bool) -> None:
-        self.path, self.sign = Path(path), 0
+        self.path = Path(path)
+        self.sign = 0
         self.names: list[str] = []
         self.ids: list[str] = []
         self._numbers: dict[str, int] = {}
-        self._doubtful_comma, self._decimal_comma = "", False
-        systems: dict[str, int] = {}
-        columns, scores, rows_of = array("i"), array("d"), Counter[int]()
-        required, one_of = ((), tuple(SIGNS)) if with_scores else (("probe", "reference"), ())
+        self._doubtful_comma = ""  # a score such as 1,234, whose comma may mark decimals or thousands
+        self._has_decimal_comma = False
+
+        system_numbers: dict[str, int] = {}
+        rows_of_system: Counter[int] = Counter()
+        rows = array("i")  # unlike a list, this takes only a few bytes for each of millions of rows
+        scores = array("d")
+        required = () if with_scores else ("probe", "reference")
+        one_of = tuple(SIGNS) if with_scores else ()
         for line, cells in read_rows(path, COLUMNS, required, one_of=one_of):
+            system = system_numbers.setdefault(cells.get("system", ""), len(system_numbers))
+            rows_of_system[system] += 1
             try:
-                system = systems.setdefault(cells.get("system", ""), len(systems))
-                rows_of[system] += 1
-                columns.extend((*self._samples(cells, rows_of[system]), _mated(cells), line, system))
+                probe = self._sample(cells, "probe", rows_of_system[system])
+                reference = self._sample(cells, "reference", rows_of_system[system])
+                rows.extend((probe, reference, _mated(cells), line, system))
                 scores.append(self._score(cells) if with_scores else math.nan)
             except InputError as error:
                 raise InputError(f"{path}: line {line}: {error}") from None
+
         with naming(path):
-            self._keep(np.reshape(columns, (-1, 5)), np.array(scores), list(systems))
+            if self._doubtful_comma and not self._has_decimal_comma:
+                raise InputError(
+                    f"the comma in {self._doubtful_comma} may mark decimals or thousands; save with points"
+                )
+            self._keep(np.reshape(rows, (-1, 5)), np.array(scores), list(system_numbers))
             if with_scores and not np.isfinite(self.scores).any():
                 raise InputError("its column of scores is empty")
 
-    def _keep(self, columns: Array, scores: Array, systems: list[str]) -> None:
-        """A sample against itself, as on the diagonal of a table, says nothing."""
-        if self._doubtful_comma and not self._decimal_comma:
-            raise InputError(f"the comma in {self._doubtful_comma} may mark decimals or thousands; save with points")
-        kept = columns[:, 0] != columns[:, 1]
+    def _keep(self, rows: Array, scores: Array, system_names: list[str]) -> None:
+        """Keep the rows of two different samples. One against itself, as on the diagonal of a table, says nothing."""
+        kept = rows[:, 0] != rows[:, 1]
         if not kept.any():
             raise InputError("it lists no pair of two different samples")
-        self.probes, self.references, self.mated, self.lines, system = columns[kept].T
+        self.probes, self.references, self.mated, self.lines, system_of_row = rows[kept].T
         self.scores = scores[kept]
-        self.systems = {
-            _from_text(name) or self.path.stem: np.flatnonzero(system == i)
-            for i, name in enumerate(systems)
-            if i in system
-        }
+        self.systems: dict[str, Array] = {}
+        for system, name in enumerate(system_names):
+            own_rows = np.flatnonzero(system_of_row == system)
+            if own_rows.size:
+                self.systems[_from_text(name) or self.path.stem] = own_rows
 
-    def _samples(self, cells: dict[str, str], row: int) -> Iterator[int]:
+    def _sample(self, cells: dict[str, str], role: str, row: int) -> int:
+        """The number of a row's probe or reference. A sample that has not occurred before is added."""
         is_named = "probe" in cells or "reference" in cells
-        for role in ("probe", "reference"):
-            name, id = cells.get(role) if is_named else f"{role} {row}", cells.get(f"{role}_id", "")
-            if not name:
-                raise InputError(f"there is no {role}; expected the columns probe and reference")
-            sample = self._numbers.setdefault(name, len(self.names))
-            if sample == len(self.names):
-                self.names.append(_from_text(name))
-                self.ids.append("")
-            if id := normalized_id(_from_text(id)):
-                if self.ids[sample] not in ("", id):
-                    raise InputError(f"{name!r} has the id {id!r}, but above it has {self.ids[sample]!r}")
-                self.ids[sample] = id
-            yield sample
+        name = cells.get(role) if is_named else f"{role} {row}"
+        if not name:
+            raise InputError(f"there is no {role}; expected the columns probe and reference")
+        sample = self._numbers.setdefault(name, len(self.names))
+        if sample == len(self.names):
+            self.names.append(_from_text(name))
+            self.ids.append("")
+        id = normalized_id(_from_text(cells.get(f"{role}_id", "")))
+        if id:
+            if self.ids[sample] not in ("", id):
+                raise InputError(f"{name!r} has the id {id!r}, but above it has {self.ids[sample]!r}")
+            self.ids[sample] = id
+        return sample
 
     def _score(self, cells: dict[str, str]) -> float:
         column = next(name for name in SIGNS if name in cells)
-        self.sign, text = SIGNS[column], cells[column]
+        self.sign = SIGNS[column]
+        text = cells[column]
         try:
             return float(text)
         except ValueError:
@@ -135,13 +149,14 @@ class PairFile:
         if MAYBE_THOUSANDS.fullmatch(number):
             self._doubtful_comma = text
         elif "," in number:
-            self._decimal_comma = True
+            self._has_decimal_comma = True
         try:
-            return float(number.replace(",", ".")) / (100 if text.endswith("%") else 1)
+            value = float(number.replace(",", "."))
         except ValueError:
             raise InputError(
                 f"the score {text[:40]!r} is not a number; leave it empty if the comparison failed"
             ) from None
+        return value / 100 if text.endswith("%") else value
 
 
 def _mated(cells: dict[str, str]) -> int:
@@ -155,15 +170,24 @@ class ScoreWriter:
     """Writes each pair's score, in a form that `PairFile` reads back."""
 
     def __init__(self, file: io.TextIOBase, names: Sequence[str], ids: Sequence[str]) -> None:
-        self._names, self._ids = (np.array([as_text(cell) for cell in cells], object) for cells in (names, ids))
+        self._names = np.array([as_text(name) for name in names], object)
+        self._ids = np.array([as_text(id) for id in ids], object)
         self._writer = csv.writer(file)
         self._writer.writerow(["system", "probe", "reference", "probe_id", "reference_id", "mated", "score"])
 
     def write(self, system: str, sign: int, pairs: Array) -> None:
         """A comparison that failed has an empty score."""
-        scores = np.where(np.isfinite(pairs["distance"]), (sign * pairs["distance"]).astype(object), "")
-        samples = [cells[pairs[role]] for cells in (self._names, self._ids) for role in ("probe", "reference")]
-        columns = [[as_text(system)] * len(pairs), *samples, pairs["mated"].astype(int).tolist(), scores]
+        scores = (sign * pairs["distance"]).astype(object)
+        scores[~np.isfinite(pairs["distance"])] = ""
+        columns = [
+            [as_text(system)] * len(pairs),
+            self._names[pairs["probe"]],
+            self._names[pairs["reference"]],
+            self._ids[pairs["probe"]],
+            self._ids[pairs["reference"]],
+            pairs["mated"].astype(int).tolist(),
+            scores,
+        ]
         self._writer.writerows(zip(*columns, strict=True))
 
 

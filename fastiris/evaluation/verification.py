@@ -22,15 +22,21 @@ class PairSample:
     """Of about `count` pairs: every mated one, the closest others, and a random sample that stands for the rest."""
 
     def __init__(self, count: int, seed: int) -> None:
-        self._rng, self._share = np.random.default_rng(seed), DRAWN_STRANGERS / max(count, 1)
-        self._mates, self._closest, self._drawn = ([np.empty(0, PAIR)] for _ in range(3))
-        self._strangers, self._cutoff = 0, np.inf
+        self._rng = np.random.default_rng(seed)
+        self._drawn_share = DRAWN_STRANGERS / max(count, 1)
+        self._mates = [np.empty(0, PAIR)]
+        self._closest = [np.empty(0, PAIR)]
+        self._drawn = [np.empty(0, PAIR)]
+        self._n_strangers = 0
+        self._cutoff = np.inf  # every stranger below this distance is in `_closest`
 
     def add(self, pairs: Array) -> None:
+        """Take what is to be kept of a block of pairs."""
         mated = pairs["mated"]
-        self._strangers += int(np.count_nonzero(~mated))
+        self._n_strangers += int(np.count_nonzero(~mated))
         self._mates.append(pairs[mated])
-        self._drawn.append(pairs[~mated & (self._rng.random(len(pairs)) < self._share)])
+        is_drawn = self._rng.random(len(pairs)) < self._drawn_share
+        self._drawn.append(pairs[~mated & is_drawn])
         self._closest.append(pairs[~mated & (pairs["distance"] < self._cutoff)])
         if sum(map(len, self._closest)) > 2 * CLOSEST_STRANGERS:
             closest = np.concatenate(self._closest)
@@ -38,9 +44,11 @@ class PairSample:
             self._closest = [closest[closest["distance"] < self._cutoff]]
 
     def pairs(self) -> Array:
-        closest, drawn = np.concatenate(self._closest), np.concatenate(self._drawn)
+        """The pairs that were kept. Each drawn one has the weight of the strangers that it stands for."""
+        closest = np.concatenate(self._closest)
+        drawn = np.concatenate(self._drawn)
         rest = drawn[drawn["distance"] >= self._cutoff]
-        rest["weight"] = (self._strangers - len(closest)) / max(len(rest), 1)
+        rest["weight"] = (self._n_strangers - len(closest)) / max(len(rest), 1)
         return np.concatenate([*self._mates, closest, rest])
 
 
@@ -48,7 +56,8 @@ def score_pairs(system: System, data: Dataset, seed: int, on_block: Callable[[Ar
     """A `PairSample` of all the protocol's pairs; `on_block` sees every one."""
     sample = PairSample(data.protocol.count, seed)
     for probes, references in data.protocol.blocks():
-        block = as_pairs(probes, references, system.distances(probes, references), data.are_mated(probes, references))
+        distances = system.distances(probes, references)
+        block = as_pairs(probes, references, distances, data.are_mated(probes, references))
         sample.add(block)
         if on_block:
             on_block(block)
@@ -57,12 +66,13 @@ def score_pairs(system: System, data: Dataset, seed: int, on_block: Callable[[Ar
 
 def error_rates(errors: Errors) -> Figure:
     """The counts of pairs, the rates that they support, and the points of the DET curve."""
+    fmr, fnmr = errors.trade_off()
     return {
         "mated_pairs": errors.mated,
         "non_mated_pairs": errors.non_mated,
         "eer": errors.eer(),
         "fnmr_at_fmr": errors.misses_at(FMR_POINTS),
-        "det": dict(zip(("fmr", "fnmr"), errors.trade_off(), strict=True)),
+        "det": {"fmr": fmr, "fnmr": fnmr},
     }
 
 
@@ -91,23 +101,29 @@ def _at_threshold(errors: Errors, threshold: float) -> Figure:
 def _distributions(pairs: Array, sign: int) -> Figure:
     scores = sign * pairs["distance"]
     edges = np.histogram_bin_edges(scores, HISTOGRAM_BINS)
-    mated, non_mated = (
-        np.histogram(scores[kind], edges, weights=pairs["weight"][kind])[0].round().astype(int).tolist()
-        for kind in (pairs["mated"], ~pairs["mated"])
-    )
-    return {"edges": edges.tolist(), "mated": mated, "non_mated": non_mated}
+
+    def histogram(is_counted: Array) -> list[int]:
+        counts, _ = np.histogram(scores[is_counted], edges, weights=pairs["weight"][is_counted])
+        return counts.round().astype(int).tolist()
+
+    return {"edges": edges.tolist(), "mated": histogram(pairs["mated"]), "non_mated": histogram(~pairs["mated"])}
 
 
 def _worst(pairs: Array, sign: int, data: Dataset) -> Figure:
     """The mates that lie furthest apart, and the strangers that lie closest."""
 
     def described(pair: Array) -> Figure:
-        samples = {role: data.names[pair[role]] for role in ("probe", "reference")}
-        ids = {f"{role}_id": data.labels.names[pair[role]] for role in samples}
-        return {**samples, **ids, "score": sign * float(pair["distance"])}
+        return {
+            "probe": data.names[pair["probe"]],
+            "reference": data.names[pair["reference"]],
+            "probe_id": data.labels.names[pair["probe"]],
+            "reference_id": data.labels.names[pair["reference"]],
+            "score": sign * float(pair["distance"]),
+        }
 
     ordered = pairs[np.argsort(pairs["distance"], kind="stable")]
-    mates, strangers = ordered[ordered["mated"]][::-1], ordered[~ordered["mated"]]
+    mates = ordered[ordered["mated"]][::-1]
+    strangers = ordered[~ordered["mated"]]
     return {
         "mated": list(map(described, mates[:WORST_PAIRS])),
         "non_mated": list(map(described, strangers[:WORST_PAIRS])),
@@ -116,13 +132,15 @@ def _worst(pairs: Array, sign: int, data: Dataset) -> Figure:
 
 def _rejection(system: Templates, data: Dataset, pairs: Array, threshold: float) -> Figure:
     """The false non-match rate at a threshold, once the samples of lowest quality are left out."""
-    samples, mates = data.protocol.samples, pairs[pairs["mated"]]
+    samples = data.protocol.samples
     quality = [system.templates[i].quality if system.usable[i] else -1.0 for i in samples.tolist()]
-    share_below = np.zeros(len(data.entries))
-    share_below[samples[np.argsort(np.array(quality), kind="stable")]] = np.arange(len(samples)) / len(samples)
-    worse = np.minimum(share_below[mates["probe"]], share_below[mates["reference"]])
-    shares = [share for share in REJECTED_SHARES if (worse >= share).any()]
-    return {
-        "rejected": shares,
-        "fnmr": [float((mates["distance"][worse >= each] > threshold).mean()) for each in shares],
-    }
+    worst_first = samples[np.argsort(np.array(quality), kind="stable")]
+    share_below = np.zeros(len(data.entries))  # of the samples, whose quality is lower than each one's
+    share_below[worst_first] = np.arange(len(samples)) / len(samples)
+
+    mates = pairs[pairs["mated"]]
+    is_missed = mates["distance"] > threshold
+    kept_up_to = np.minimum(share_below[mates["probe"]], share_below[mates["reference"]])
+    shares = [share for share in REJECTED_SHARES if (kept_up_to >= share).any()]
+    fnmr = [float(is_missed[kept_up_to >= share].mean()) for share in shares]
+    return {"rejected": shares, "fnmr": fnmr}

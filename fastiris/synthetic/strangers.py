@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from statistics import NormalDist
 
 import numpy as np
@@ -16,7 +15,7 @@ from fastiris.errors import InputError
 from fastiris.kernels import hamming
 from fastiris.pipeline import extract
 from fastiris.synthetic.eyes import eye
-from fastiris.threads import spans
+from fastiris.threads import call_lapack, prepared_once, spans
 
 BATCH = 32
 # Real eyes differ in their spectra and share their lighting, so strangers agree more often than one Gaussian field
@@ -26,40 +25,46 @@ DESCRIPTOR_EXAMPLES = 64  # with so many, half of what correlations they show is
 NOISE_SIGMA = 73.9  # of random bytes, which are quicker to draw than normal numbers and sum to the same
 
 
-@cache
+@prepared_once()
 def _drawn_examples() -> list[Template]:
     return [extract(eye(10**6 + i).image) for i in range(12)]
 
 
 def _angle_major(scheme: BitScheme, examples: Sequence[Template]) -> tuple[Array, Array]:
+    """The examples' codes and masks, indexed by [example, angle, bit at that angle]."""
     code, mask = hamming.unpack_rows(stacked([each.record for each in examples]), scheme.bits)
     shape = len(examples), scheme.shape[scheme.angular_axis], -1
     return code.reshape(shape), mask.reshape(shape)
 
 
-def _factors(signs: Array) -> Array:
+def _spectral_factors(signs: Array) -> Array:
     """For each angular frequency, a matrix that gives white noise the covariance behind these codes' signs."""
+    n_examples, n_angles, bits_per_angle = signs.shape
     spectra = np.fft.rfft(signs, axis=1).transpose(1, 2, 0)
-    agreement = np.fft.irfft(spectra @ spectra.conj().transpose(0, 2, 1), signs.shape[1], axis=0)
-    own = np.sqrt(np.diagonal(agreement[0])) + 1e-9
-    trust = len(signs) / (len(signs) + signs.shape[2])  # few examples show chance correlations across the radius
-    weights = np.where(np.eye(len(own)), 1, trust) / np.outer(own, own)
-    power, axes = np.linalg.eigh(np.fft.rfft(agreement * weights, axis=0))
+    cross_spectra = spectra @ spectra.conj().transpose(0, 2, 1)
+    agreement = np.fft.irfft(cross_spectra, n_angles, axis=0)  # of each two bits, at each difference of angle
+    deviations = np.sqrt(np.diagonal(agreement[0])) + 1e-9
+    trust = n_examples / (n_examples + bits_per_angle)  # few examples show chance correlations across the radius
+    weights = np.where(np.eye(bits_per_angle), 1, trust) / np.outer(deviations, deviations)
+    power, axes = call_lapack(np.linalg.eigh, np.fft.rfft(agreement * weights, axis=0))
     power = np.maximum(power, 0) ** (1 + (CONCENTRATION - 1) * trust)
-    return axes * np.sqrt(power / power.mean() * signs.shape[1] / 2)[:, None, :]
+    amplitudes = np.sqrt(power / power.mean() * n_angles / 2)
+    return axes * amplitudes[:, None, :]
 
 
 def _descriptor_factor(descriptors: Array) -> Array:
     """A matrix that gives white noise the covariance of these descriptors."""
     covariance = descriptors.T @ descriptors / len(descriptors)
     trust = len(descriptors) / (len(descriptors) + DESCRIPTOR_EXAMPLES)
-    power, axes = np.linalg.eigh(covariance * np.where(np.eye(len(covariance)), 1, trust))
+    weights = np.where(np.eye(len(covariance)), 1, trust)
+    power, axes = call_lapack(np.linalg.eigh, covariance * weights)
     return (axes * np.sqrt(np.maximum(power, 0))) @ axes.T
 
 
 def _visible(mask: Array) -> Array:
     """Occlusions are wide, and fragile bits are single: a bit is visible if valid ones lie close on both sides."""
-    before, after = (mask | np.roll(mask, way, 1) | np.roll(mask, 2 * way, 1) for way in (1, -1))
+    before = mask | np.roll(mask, 1, axis=1) | np.roll(mask, 2, axis=1)
+    after = mask | np.roll(mask, -1, axis=1) | np.roll(mask, -2, axis=1)
     return before & after
 
 
@@ -88,31 +93,48 @@ class TemplateSource:
         if not isinstance(scheme, BitScheme) or scheme.record_size != hamming.row_size(scheme.bits):
             raise InputError(f"templates of scheme {scheme} cannot be generated")
         self.scheme = scheme
+
         code, mask = _angle_major(scheme, self.like)
-        self._masks, signs = _visible(mask), np.where(code, 1, -1).astype(np.float32) * mask
-        self._factors = (_factors(signs) / NOISE_SIGMA).astype(np.complex64).transpose(0, 2, 1).copy()
-        unit = np.eye(len(self._factors))  # the inverse transform as a matrix, which is quicker along the first axis
+        signs = np.where(code, 1, -1).astype(np.float32) * mask
+        factors = _spectral_factors(signs) / NOISE_SIGMA
+        self._spectral_factors = factors.astype(np.complex64).transpose(0, 2, 1).copy()
+        unit = np.eye(len(factors))  # the inverse transform as a matrix, which is quicker along the first axis
         self._waves = np.fft.irfft(np.hstack([unit, 1j * unit]), mask.shape[1], axis=0).astype(np.float32)
-        self._fragile = NormalDist().inv_cdf(1 - 0.5 * max(mask.sum(), 1) / max(self._masks.sum(), 1))
+
+        # Weak responses are masked, in the same share of the visible bits as in the examples.
+        self._masks = _visible(mask)
+        firm_share = max(mask.sum(), 1) / max(self._masks.sum(), 1)
+        self._least_firm_response = NormalDist().inv_cdf(1 - 0.5 * firm_share)
+
         descriptors = np.array([each.descriptor for each in self.like], np.float64)
         self._descriptor_factor = _descriptor_factor(descriptors).astype(np.float32)
 
     def draw(self, n: int, seed: int = 0) -> list[Template]:
         """`n` templates; the same `seed` gives the same ones."""
-        rng, templates = np.random.default_rng([3, seed]), []
+        rng = np.random.default_rng([3, seed])
+        templates = []
         for span in spans(n, BATCH):
             size = span.stop - span.start
-            shape = len(self._factors), size, 2 * self._masks.shape[2]
-            noise = np.frombuffer(rng.bytes(math.prod(shape)), np.int8).reshape(shape) + np.float32(0.5)
-            spectra = (noise.view(np.complex64) @ self._factors).reshape(shape[0], -1)
-            values = (self._waves @ np.vstack([spectra.real, spectra.imag])).reshape(len(self._waves), size, -1)
+            responses = self._responses(size, rng)
             donors = rng.integers(len(self.like), size=size)
-            code, firm = (bits.swapaxes(0, 1) for bits in (values > 0, np.abs(values) >= self._fragile))
-            records = hamming.pack_rows(code.reshape(size, -1), (self._masks[donors] & firm).reshape(size, -1))
+            code = responses > 0
+            mask = self._masks[donors] & (np.abs(responses) >= self._least_firm_response)
+            records = hamming.pack_rows(code.reshape(size, -1), mask.reshape(size, -1))
             descriptors = self._descriptors(size, rng)
             for record, descriptor, donor in zip(records, descriptors, donors.tolist(), strict=True):
                 templates.append(replace(self.like[donor], record=record, descriptor=descriptor, side=None))
         return templates
+
+    def _responses(self, n: int, rng: np.random.Generator) -> Array:
+        """The filter responses of `n` random textures, indexed by [texture, angle, bit at that angle]."""
+        n_frequencies = len(self._spectral_factors)
+        _, n_angles, bits_per_angle = self._masks.shape
+        shape = (n_frequencies, n, 2 * bits_per_angle)  # a real and an imaginary part for each bit
+        random_bytes = np.frombuffer(rng.bytes(math.prod(shape)), np.int8)
+        noise = random_bytes.reshape(shape) + np.float32(0.5)
+        spectra = (noise.view(np.complex64) @ self._spectral_factors).reshape(n_frequencies, -1)
+        responses = self._waves @ np.vstack([spectra.real, spectra.imag])
+        return responses.reshape(n_angles, n, -1).swapaxes(0, 1)
 
     def _descriptors(self, n: int, rng: np.random.Generator) -> Array:
         noise = rng.standard_normal((n, len(self._descriptor_factor)), np.float32)

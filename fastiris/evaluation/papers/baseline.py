@@ -16,6 +16,7 @@ from fastiris.evaluation.verification import score_pairs
 
 
 def _projected(study: Study, model: Model) -> Templates:
+    """Ma's templates of the study's images, under the projection of `model`."""
     templates = fitting.ma_templates(model, (each.ma_features for each in study.measured.values()))
     return Templates(len(study.entries), dict(zip(study.measured, templates, strict=True)))
 
@@ -26,7 +27,8 @@ class FittedMa(System):
     note = "Ma's matcher, with a projection fitted on the half of the subjects that the probe is not in"
 
     def __init__(self, study: Study) -> None:
-        self.usable, self._half_of = study.usable, study.half_of
+        self.usable = study.usable
+        self._half_of = study.half_of
         self._systems = [_projected(study, half.model) for half in study.halves]
 
     def distances(self, probes: Array, references: Array) -> Array:
@@ -43,4 +45,8 @@ def best_ma(study: Study, data: Dataset) -> System:
     given.note = "Ma's matcher, with the model's projection"
     if all(half.model.ma_version == study.model.ma_version for half in study.halves):
         return given
-    return min(given, FittedMa(study), key=lambda system: curve_of(score_pairs(system, data, study.seed)).eer())
+
+    def equal_error_rate(system: System) -> float:
+        return curve_of(score_pairs(system, data, study.seed)).eer()
+
+    return min(given, FittedMa(study), key=equal_error_rate)

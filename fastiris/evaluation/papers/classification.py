@@ -35,18 +35,20 @@ def _one_hot(categories: Array, k: int) -> Array:
 
 def texton_experiment(study: Study, enhancement: str) -> list[Figure]:
     """Qiu's tables 1 and 2 and figure 5. The halves number their categories differently, so shares go by size."""
-    sets = [
-        [histograms_of(study, half, images, enhancement) for images in (half.train, half.test)] for half in study.halves
-    ]
+    training = [histograms_of(study, half, half.train, enhancement) for half in study.halves]
+    testing = [histograms_of(study, half, half.test, enhancement) for half in study.halves]
+    most_categories = min(len(np.unique(histograms, axis=0)) for histograms in training)
     rows = []
     for k in CATEGORY_COUNTS:
-        if k > min(len(np.unique(train, axis=0)) for train, _ in sets):
+        if k > most_categories:
             break
-        categories, sizes = np.zeros(len(study.entries), np.int64), np.zeros(k)
-        for half, (train, test) in zip(study.halves, sets, strict=True):
-            centres = learn_categories(train, k, np.random.default_rng(study.seed))
-            categories[half.test] = nearest_category(test, centres)
-            sizes += np.sort(_one_hot(categories[half.test], k).sum(0))[::-1]
+        categories = np.zeros(len(study.entries), np.int64)
+        sizes = np.zeros(k)
+        for half in study.halves:
+            centres = learn_categories(training[half.number], k, np.random.default_rng(study.seed))
+            categories[half.test] = nearest_category(testing[half.number], centres)
+            sizes_in_half = _one_hot(categories[half.test], k).sum(axis=0)
+            sizes += np.sort(sizes_in_half)[::-1]
         shares = sizes / sizes.sum()
         ccr = _agreement(study, _one_hot(categories, k), categories)
         rows.append({"k": k, "shares": shares.tolist(), "ccr": ccr, "chance": float((shares**2).sum())})
@@ -54,12 +56,14 @@ def texton_experiment(study: Study, enhancement: str) -> list[Figure]:
 
 
 def dimensions_of(study: Study, images: Array) -> Array:
+    """Yu's upper and lower dimension of each of these usable images."""
     return np.array([study.own.templates[image].dimensions for image in images.tolist()])
 
 
 def _by_thresholds(study: Study, thresholds: list[tuple[float, float]]) -> tuple[Array, Array]:
     """Each image's category, and the categories that it searches, with each half's thresholds."""
-    categories, searched = np.zeros(len(study.entries), np.int64), np.zeros((len(study.entries), 4), np.bool_)
+    categories = np.zeros(len(study.entries), np.int64)
+    searched = np.zeros((len(study.entries), 4), np.bool_)
     for half, (first, second) in zip(study.halves, thresholds, strict=True):
         pairs = dimensions_of(study, half.test)
         categories[half.test] = double_threshold(pairs, first, second)
@@ -82,9 +86,13 @@ def _consistency(study: Study, thresholds: list[tuple[float, float]]) -> Figure:
 
 def given_categories(texts: list[str]) -> Array:
     """The manifest's categories, with 0 for none. A spreadsheet may have written 2 as 2.0."""
-    known = {"": 0} | {f"{i}{tail}": i for i in range(1, 5) for tail in ("", ".0", ",0", ".00", ",00")}
-    if strange := set(texts) - set(known):
-        raise InputError(f"the category {min(strange)!r} is not one of Yu's; expected 1 to 4, or an empty cell")
+    known = {"": 0}
+    for category in range(1, 5):
+        for decimals in ("", ".0", ",0", ".00", ",00"):
+            known[f"{category}{decimals}"] = category
+    unknown = set(texts) - set(known)
+    if unknown:
+        raise InputError(f"the category {min(unknown)!r} is not one of Yu's; expected 1 to 4, or an empty cell")
     return np.array([known[text] for text in texts])
 
 
@@ -94,22 +102,28 @@ def _against_labels(study: Study) -> Figure | None:
     training = [half.train[truth[half.train] > 0] for half in study.halves]
     if not all(map(len, training)):
         return None
-    known, figures = np.flatnonzero(truth), {}
+    labelled = np.flatnonzero(truth)
+    labels = truth[labelled]
     fitted = [fit_thresholds(dimensions_of(study, images), truth[images]) for images in training]
+    figures = {}
     for name, thresholds in (("paper", [PAPER_THRESHOLDS] * 2), ("fitted", fitted)):
         categories, searched = _by_thresholds(study, thresholds)
-        figures[f"{name}_thresholds"] = study.bootstrap.rate(known, categories[known] == truth[known])
-        figures[f"{name}_thresholds_with_borders"] = study.bootstrap.rate(known, searched[known, truth[known] - 1])
+        figures[f"{name}_thresholds"] = study.bootstrap.rate(labelled, categories[labelled] == labels)
+        figures[f"{name}_thresholds_with_borders"] = study.bootstrap.rate(labelled, searched[labelled, labels - 1])
+
+    categories = np.zeros(len(study.entries), np.int64)
     for half, images in zip(study.halves, training, strict=True):
         network = FractalNetwork(random_state=study.seed).fit(dimensions_of(study, images), truth[images])
         categories[half.test] = network.predict(dimensions_of(study, half.test))
-    return {**figures, "network": study.bootstrap.rate(known, categories[known] == truth[known])}
+    figures["network"] = study.bootstrap.rate(labelled, categories[labelled] == labels)
+    return figures
 
 
 def fractal_experiment(study: Study) -> Figure:
     """Yu's categories with the paper's thresholds, and with thresholds that balance them."""
-    balanced = [(float(half.model.thresholds[0]), float(half.model.thresholds[1])) for half in study.halves]
-    shown = np.flatnonzero(study.usable)[:: 1 + len(study.measured) // PLANE_POINTS]
+    balanced = [tuple(half.model.thresholds.tolist()) for half in study.halves]
+    step = 1 + len(study.measured) // PLANE_POINTS
+    shown = np.flatnonzero(study.usable)[::step]
     return {
         "border": PAPER_BORDER,
         "paper": _consistency(study, [PAPER_THRESHOLDS] * 2),

@@ -29,56 +29,73 @@ LEAST_SHARE = 1e-3
 
 def _places(model: Model, templates: list[Template], probe: int, gallery: Array) -> Array:
     """The places that a gallery's own search gives its rows. The mate, which is first, goes in last to lose any tie."""
-    return coarse_places([templates[probe]], [templates[i] for i in gallery[::-1]], model)[0, ::-1]
+    rows = [templates[i] for i in gallery[::-1]]
+    return coarse_places([templates[probe]], rows, model)[0, ::-1]
 
 
-def _orders(study: Study, half: Half) -> Iterator[tuple[int, dict[str, Array]]]:
+def _scores_by_strategy(study: Study, half: Half) -> Iterator[tuple[int, dict[str, Array]]]:
     """For each probe with a usable mate, every strategy's scores for its gallery, the mate first."""
-    images, labels, model = half.test, study.labels, half.model
+    images = half.test
+    labels = study.labels
+
+    # What the shipped model gives each image.
     templates = [study.own.templates[i] for i in images]
+    descriptors = study.model.descriptors(np.array([template.histograms for template in templates]))
+    short_codes = FASTIRIS.shorten(np.array([template.record for template in templates]))
+
+    # What the model that was fitted on the other half gives it.
     stored = study.stack(images, lambda each: each.histograms[half.number])
-    refitted = [replace(t, histograms=row, textons=model.textons_id) for t, row in zip(templates, stored, strict=True)]
-    shipped = study.model.descriptors(np.array([each.histograms for each in templates]))
-    short_rows = FASTIRIS.shorten(np.array([each.record for each in templates]))
-    fitted, categories = model.descriptors(stored), model.categories(stored)
-    histograms, pairs = histograms_of(study, half, images), dimensions_of(study, images)
-    first, second = model.thresholds
-    fractal, searched = double_threshold(pairs, first, second), border_rules(pairs, first, second, PAPER_BORDER)
-    for i in np.flatnonzero(labels.later[images] & study.usable[labels.firsts[images]]).tolist():
-        others = np.flatnonzero(labels.subjects[images] != labels.subjects[images[i]])
-        gallery = np.append(np.searchsorted(images, labels.firsts[images[i]]), others)
-        probe = FASTIRIS.short_probe(FASTIRIS.prepare(templates[i].record))
-        short = short_scores([probe], short_rows)[0, gallery].astype(np.float64)
-        cosines, fitted_cosines = (shipped @ shipped[i])[gallery], (fitted @ fitted[i])[gallery]
+    fitted_templates = [
+        replace(template, histograms=row, textons=half.model.textons_id)
+        for template, row in zip(templates, stored, strict=True)
+    ]
+    fitted_descriptors = half.model.descriptors(stored)
+    histograms = histograms_of(study, half, images)
+    qiu_categories = half.model.categories(stored)
+    dimensions = dimensions_of(study, images)
+    first, second = half.model.thresholds
+    yu_categories = double_threshold(dimensions, first, second)
+    yu_searched = border_rules(dimensions, first, second, PAPER_BORDER)
+
+    has_usable_mate = labels.later[images] & study.usable[labels.firsts[images]]
+    for probe in np.flatnonzero(has_usable_mate).tolist():
+        image = int(images[probe])
+        mate = np.searchsorted(images, labels.firsts[image])
+        strangers = np.flatnonzero(labels.subjects[images] != labels.subjects[image])
+        gallery = np.append(mate, strangers)
+        short_probe = FASTIRIS.short_probe(FASTIRIS.prepare(templates[probe].record))
         scores = {
-            "ranked": _places(study.model, templates, i, gallery),
-            "ranked_after_fit": _places(model, refitted, i, gallery),
-            "short_code": short,
-            "descriptor": -cosines,
-            "descriptor_after_fit": -fitted_cosines,
-            "histogram": chi_square(histograms[[i]], histograms)[0, gallery],
-            "qiu": categories[gallery] != categories[i],
-            "yu": np.where(searched[i, fractal[gallery] - 1], 0, np.inf),
+            "ranked": _places(study.model, templates, probe, gallery),
+            "ranked_after_fit": _places(half.model, fitted_templates, probe, gallery),
+            "short_code": short_scores([short_probe], short_codes)[0, gallery].astype(np.float64),
+            "descriptor": -(descriptors @ descriptors[probe])[gallery],
+            "descriptor_after_fit": -(fitted_descriptors @ fitted_descriptors[probe])[gallery],
+            "histogram": chi_square(histograms[[probe]], histograms)[0, gallery],
+            "qiu": qiu_categories[gallery] != qiu_categories[probe],
+            "yu": np.where(yu_searched[probe, yu_categories[gallery] - 1], 0, np.inf),
         }
-        yield int(images[i]), scores
+        yield image, scores
 
 
 def penetration_experiment(study: Study) -> dict[str, Figure]:
     """Hit rate against penetration, down to one row of the smallest gallery. A refused probe or mate is a miss."""
     visited: dict[str, Array] = defaultdict(lambda: np.full(len(study.entries), np.inf))
-    least = LEAST_SHARE
+    least_share = LEAST_SHARE
     for half in study.halves:
-        for image, orders in _orders(study, half):
-            for name, scores in orders.items():
-                visited[name][image] = np.mean(scores <= scores[0]) if np.isfinite(scores[0]) else np.inf
-                least = max(least, 1 / len(scores))
-    probes, grid = study.probes(), np.geomspace(least, 1, 60)
+        for image, strategies in _scores_by_strategy(study, half):
+            for name, scores in strategies.items():
+                mate_score = scores[0]
+                visited[name][image] = np.mean(scores <= mate_score) if np.isfinite(mate_score) else np.inf
+                least_share = max(least_share, 1 / len(scores))
+    probes = study.probes()
+    grid = np.geomspace(least_share, 1, 60)
 
     def figures(shares: Array) -> Figure:
-        hits = {
-            f"{point:g}": study.bootstrap.rate(probes, shares <= point) if point >= least else None for point in POINTS
-        }
+        hit_rates = {}
+        for point in POINTS:
+            is_supported = point >= least_share
+            hit_rates[f"{point:g}"] = study.bootstrap.rate(probes, shares <= point) if is_supported else None
         curve = {"penetration": grid.tolist(), "hit_rate": share_within(shares, grid).tolist()}
-        return {"hit_rate_at": hits, "curve": curve}
+        return {"hit_rate_at": hit_rates, "curve": curve}
 
     return {name: figures(shares[probes]) for name, shares in visited.items()}

@@ -1,6 +1,6 @@
 """Qiu's figure 7: a match score fused with coarse evidence, under a weight for each user.
 
-An eye's first image is enrolled. Its others in turn are tested and learn its weight.
+An eye's first image is enrolled. Of its later images, every second one is tested, and the rest learn its weight.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,40 +22,58 @@ COMMON_WEIGHT_USERS = 200
 
 
 def _coarse_distances(study: Study, half: Half) -> dict[str, Callable[[int, Array], Array]]:
+    """For each kind of coarse evidence, what gives the distances from a user's enrolled image to some probes."""
     histograms = np.zeros((len(study.entries), half.model.centres.shape[1]), np.float32)
     histograms[half.test] = histograms_of(study, half, half.test)
     categories = chi_square(histograms, half.model.centres).argmin(1)
-    return {
-        "category": lambda user, probes: (categories[probes] != categories[user]) * 1.0,
-        "histogram": lambda user, probes: np.sqrt(chi_square(histograms[[user]], histograms[probes])[0]),
-    }
+
+    def by_category(user: int, probes: Array) -> Array:
+        return (categories[probes] != categories[user]).astype(np.float64)
+
+    def by_histogram(user: int, probes: Array) -> Array:
+        return np.sqrt(chi_square(histograms[[user]], histograms[probes])[0])
+
+    return {"category": by_category, "histogram": by_histogram}
 
 
 def _tested_pairs(study: Study, half: Half, system: System) -> Iterator[tuple[str, Array]]:
     """For each user and each kind of evidence, the pairs with the tested images; none if no weight can be learned."""
-    labels, probes = study.labels, study.probes(half.number)
+    labels = study.labels
+    probes = study.probes(half.number)
     users = np.flatnonzero(~labels.later & (study.half_of == half.number))
-    tested = labels.places(probes) % 2 == 0
-    learning = ~tested & system.usable[probes]
-    sample, coarse = users[system.usable[users]][:COMMON_WEIGHT_USERS], _coarse_distances(study, half)
-    others = probes[learning & np.isin(labels.firsts[probes], sample)]
-    mated = labels.eyes[sample][:, None] == labels.eyes[others]
+    is_tested = labels.places(probes) % 2 == 0
+    is_learned_from = ~is_tested & system.usable[probes]
+    evidence = _coarse_distances(study, half)
+
+    # Some users first give the weight that suits them all, from which each user's own starts.
+    some_users = users[system.usable[users]][:COMMON_WEIGHT_USERS]
+    their_probes = probes[is_learned_from & np.isin(labels.firsts[probes], some_users)]
+    mated = labels.eyes[some_users][:, None] == labels.eyes[their_probes]
     if mated.all() or not mated.any():
         return
-    match = system.table(sample, others)
-    common = {name: Fusion.fit(match, [each(user, others) for user in sample], mated) for name, each in coarse.items()}
+    table = system.table(some_users, their_probes)
+    common = {}
+    for name, coarse_distances in evidence.items():
+        coarse_table = [coarse_distances(user, their_probes) for user in some_users]
+        common[name] = Fusion.fit(table, coarse_table, mated)
+
     for span in spans(len(users), BLOCK_PROBES):
-        for user, scores in zip(users[span].tolist(), system.table(users[span], probes), strict=True):
-            same, fused = labels.eyes[probes] == labels.eyes[user], {"none": scores}
-            for name, distance in coarse.items():
-                soft = distance(user, probes)
-                fused[name] = common[name].for_user(scores[learning], soft[learning], same[learning]).fuse(scores, soft)
+        table = system.table(users[span], probes)
+        for user, match in zip(users[span].tolist(), table, strict=True):
+            mated = labels.eyes[probes] == labels.eyes[user]
+            fused = {"none": match}
+            for name, coarse_distances in evidence.items():
+                coarse = coarse_distances(user, probes)
+                fusion = common[name].for_user(match[is_learned_from], coarse[is_learned_from], mated[is_learned_from])
+                fused[name] = fusion.fuse(match, coarse)
             for name, distances in fused.items():
-                yield name, as_pairs(probes, np.full(len(probes), user), distances, same)[tested]
+                pairs = as_pairs(probes, np.full(len(probes), user), distances, mated)
+                yield name, pairs[is_tested]
 
 
 def fusion_experiment(study: Study, system: System) -> dict[str, Figure]:
     """The error rates with each kind of evidence, and their paired change from those with none."""
+    # A user meets only the probes of the same half, and only half of those are tested.
     count = len(study.labels.eye_names) * len(study.probes()) // 4
     samples: dict[str, PairSample] = {}
     for half in study.halves:

@@ -16,27 +16,33 @@ SIZE_INCHES = (5.4, 4.2)
 
 @dataclass(frozen=True)
 class Axis:
-    """`scale` is "linear", "log", or a number: logarithmic above that, so that 0 has a place."""
+    """One axis of a plot. Its `scale` is "linear", "log", or a number above which it is logarithmic, to show 0 too."""
 
     label: str
     scale: str | float = "linear"
     is_share: bool = True
 
     def apply(self, axes: Any, letter: str) -> None:
-        axis, set_scale = getattr(axes, f"{letter}axis"), getattr(axes, f"set_{letter}scale")
+        """Set up the "x" or the "y" axis of some Matplotlib axes."""
+        axis = getattr(axes, f"{letter}axis")
+        set_scale = getattr(axes, f"set_{letter}scale")
+        set_limits = getattr(axes, f"set_{letter}lim")
         if isinstance(self.scale, str):
             set_scale(self.scale)
         else:
             set_scale("symlog", linthresh=self.scale, linscale=0.5)
-            getattr(axes, f"set_{letter}lim")(-self.scale / 10, 1)
+            set_limits(-self.scale / 10, 1)
         axis.set_label_text(self.label)
-        axis.set_major_formatter(lambda value, _: f"{100 * value:.6g}%" if self.is_share else f"{value:,.10g}")
+        axis.set_major_formatter(lambda value, _: self._tick_label(value))
         axis.set_minor_formatter("")
+
+    def _tick_label(self, value: float) -> str:
+        return f"{100 * value:.6g}%" if self.is_share else f"{value:,.10g}"
 
 
 @dataclass(frozen=True)
 class Plot:
-    """`name` serves as a file's name."""
+    """A drawn plot. Its `name` serves as a file's name."""
 
     name: str
     title: str
@@ -61,4 +67,11 @@ def plot(name: str, title: str, x: Axis, y: Axis, draw: Callable[[Any], Mapping[
 
 def lines(curves: Mapping[str, tuple[ArrayLike, ArrayLike]], **style: Any) -> Callable[[Any], dict[str, Any]]:
     """What draws some named curves."""
-    return lambda axes: {name: axes.plot(x, y, **style)[0] for name, (x, y) in curves.items()}
+
+    def draw(axes: Any) -> dict[str, Any]:
+        legend = {}
+        for name, (x, y) in curves.items():
+            legend[name] = axes.plot(x, y, **style)[0]
+        return legend
+
+    return draw

@@ -22,7 +22,7 @@ from fastiris.inputs.files import PathLike
 from fastiris.kernels import chi_square
 from fastiris.platforms import replacing_privately
 
-SAMPLES = 3
+STRIPS_PER_CATEGORY = 3
 
 
 def _stacked_png(strips: list[Array]) -> bytes:
@@ -35,20 +35,26 @@ def _stacked_png(strips: list[Array]) -> bytes:
 def sample_strips(study: Study) -> dict[str, list[tuple[str, bytes]]]:
     """Qiu's figure 6 and Yu's figure 2: enhanced strips of each category, from the first half's eyes."""
     half = study.halves[0]
-    images = half.test[np.unique(study.labels.eyes[half.test], return_index=True)[1]]
+    _, first_of_eye = np.unique(study.labels.eyes[half.test], return_index=True)
+    images = half.test[first_of_eye]
     to_centres = chi_square(histograms_of(study, half, images), half.model.centres)
-    typical = np.argsort(to_centres.min(1))
-    kinds: dict[str, tuple[Array, Callable[[Strip], StripLike]]] = {
-        "textons": (to_centres.argmin(1) + 1, lambda strip: strip),
-        "fractal": (double_threshold(dimensions_of(study, images), *half.model.thresholds), yu_strip),
-    }
-    found: dict[str, list[tuple[str, bytes]]] = {}
-    for section, (categories, cut) in kinds.items():
+    texton_categories = to_centres.argmin(axis=1) + 1
+    fractal_categories = double_threshold(dimensions_of(study, images), *half.model.thresholds)
+    typical_first = np.argsort(to_centres.min(axis=1))
+
+    def pictures(categories: Array, part_shown: Callable[[Strip], StripLike]) -> list[tuple[str, bytes]]:
+        found = []
         for category in np.unique(categories).tolist():
-            chosen = images[typical][categories[typical] == category][:SAMPLES]
-            strips = [enhance(cut(strip_of(study.entries[i]))) for i in chosen]
-            found.setdefault(section, []).append((f"Category {category}", _stacked_png(strips)))
-    return found
+            members = images[typical_first][categories[typical_first] == category]
+            strips = [strip_of(study.entries[i]) for i in members[:STRIPS_PER_CATEGORY]]
+            enhanced = [enhance(part_shown(strip)) for strip in strips]
+            found.append((f"Category {category}", _stacked_png(enhanced)))
+        return found
+
+    return {
+        "textons": pictures(texton_categories, lambda strip: strip),
+        "fractal": pictures(fractal_categories, yu_strip),
+    }
 
 
 def write_report(evaluation: Evaluation, path: PathLike, *, pictures: bool = False) -> None:
@@ -58,7 +64,7 @@ def write_report(evaluation: Evaluation, path: PathLike, *, pictures: bool = Fal
     ----------
     evaluation : Evaluation
     path : path
-        Of the HTML file.
+        The HTML file to write.
     pictures : bool
         Also show strips of each of the papers' categories. They are biometric data.
 
@@ -73,7 +79,8 @@ def write_report(evaluation: Evaluation, path: PathLike, *, pictures: bool = Fal
     environment = import_extra("jinja2", "report").Environment(autoescape=True, trim_blocks=True)
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
-    figures, strips = evaluation.figures, sample_strips(evaluation.study) if pictures and evaluation.study else {}
+    figures = evaluation.figures
+    strips = sample_strips(evaluation.study) if pictures and evaluation.study else {}
     page = template.render(
         figures=figures, summary=summary(figures), tables=tables(figures), plots=plots(figures), strips=strips
     )
@@ -98,9 +105,10 @@ def write_plots(evaluation: Evaluation, folder: PathLike) -> list[Path]:
     ['det.svg', 'scores-1.svg']
     """
     Path(folder).mkdir(parents=True, exist_ok=True)
-    files = {
-        Path(folder, f"{each.name}.svg"): each.svg for found in plots(evaluation.figures).values() for each in found
-    }
-    for path, svg in files.items():
-        path.write_bytes(svg)
-    return list(files)
+    paths = []
+    for section in plots(evaluation.figures).values():
+        for plot in section:
+            path = Path(folder, f"{plot.name}.svg")
+            path.write_bytes(plot.svg)
+            paths.append(path)
+    return paths

@@ -11,7 +11,7 @@ SEARCHES = {"identification": "one eye", "two_eyes": "two eyes"}
 
 @dataclass(frozen=True)
 class Table:
-    """`section` names the part of the report that it belongs to."""
+    """Rows of text under a title. `section` names the part of the report that the table belongs to."""
 
     section: str
     title: str
@@ -22,10 +22,15 @@ class Table:
 def _decimals(share: float) -> int:
     """As many as tell a share, in percent, from 0 and from 100."""
     margin = min(abs(share), 1 - abs(share))
-    return 1 if margin >= 0.1 else 3 if 0 < margin < 0.001 else 2
+    if margin >= 0.1:
+        return 1
+    if 0 < margin < 0.001:
+        return 3
+    return 2
 
 
 def percent(share: float) -> str:
+    """A share in percent, without the sign."""
     return f"{100 * share:.{_decimals(share)}f}"
 
 
@@ -33,11 +38,13 @@ def rate(figure: Figure | None) -> str:
     """A percentage and its 95% interval."""
     if figure is None:
         return "too few"
-    value, low, high = (f"{100 * figure[key]:.{_decimals(figure['value'])}f}" for key in ("value", "low", "high"))
+    decimals = _decimals(figure["value"])
+    value, low, high = (f"{100 * figure[key]:.{decimals}f}" for key in ("value", "low", "high"))
     return f"{value} ({low} to {high})"
 
 
 def summary(figures: Figure) -> str:
+    """One line that says what was evaluated."""
     return "{data}: {images:,} samples of {eyes:,} eyes of {subjects:,} subjects; {protocol}".format(**figures)
 
 
@@ -53,31 +60,37 @@ def _side_by_side(
     figures: Figure, part: str, title: str, counts: dict[str, str], rates: Callable[[Figure], dict[str, Figure | None]]
 ) -> Iterator[Table]:
     """A column for each system, and one for each difference. A rate that no system can support has no row."""
-    if not (systems := figures[part]):
+    systems = figures[part]
+    if not systems:
         return
     baseline = next(iter(figures["systems"]))
     changes = {f"{name} − {baseline}": each[part] for name, each in figures["differences"].items() if part in each}
+    rows = []
+    for key, label in counts.items():
+        cells = [f"{each[key]:,}" for each in systems.values()]
+        blanks = [""] * len(changes)
+        rows.append([label, *cells, *blanks])
     columns = [rates(each) for each in (*systems.values(), *changes.values())]
-    rows = [
-        [label, *(f"{each[key]:,}" for each in systems.values()), *[""] * len(changes)] for key, label in counts.items()
-    ]
     for label in columns[0]:
-        if any(column.get(label) for column in columns):
-            rows.append([label, *(rate(column.get(label)) for column in columns)])
-    yield Table("verification" if part == "verification" else "identification", title, ["", *systems, *changes], rows)
+        row = [column.get(label) for column in columns]
+        if any(row):
+            rows.append([label, *map(rate, row)])
+    section = "verification" if part == "verification" else "identification"
+    yield Table(section, title, ["", *systems, *changes], rows)
 
 
 def _verification_rates(each: Figure) -> dict[str, Figure | None]:
-    at = each.get("fnmr_at_fmr", {})
-    return {"EER %": each["eer"], **{f"FNMR % at FMR {_as_percent(fmr)}": figure for fmr, figure in at.items()}}
+    rates = {"EER %": each["eer"]}
+    for fmr, figure in each.get("fnmr_at_fmr", {}).items():
+        rates[f"FNMR % at FMR {_as_percent(fmr)}"] = figure
+    return rates
 
 
 def _identification_rates(each: Figure) -> dict[str, Figure | None]:
-    at = each.get("fnir_at_fpir", {})
-    return {
-        "rank 1 %": each["rank_1"],
-        **{f"FNIR % at FPIR {_as_percent(fpir)}": figure for fpir, figure in at.items()},
-    }
+    rates = {"rank 1 %": each["rank_1"]}
+    for fpir, figure in each.get("fnir_at_fpir", {}).items():
+        rates[f"FNIR % at FPIR {_as_percent(fpir)}"] = figure
+    return rates
 
 
 def _recognition(figures: Figure) -> Iterator[Table]:
@@ -94,35 +107,35 @@ def _recognition(figures: Figure) -> Iterator[Table]:
 
 
 def _thresholds(figures: Figure) -> Iterator[Table]:
-    matchers = figures["verification"].items()
-    rows = [
-        [
-            name,
-            _as_percent(fmr),
-            f"{at['threshold']:.4f}",
-            f"{at['false_matches']:,} of {each['non_mated_pairs']:,}",
-            percent(at["fnmr"]),
-        ]
-        for name, each in matchers
-        for fmr, at in each.get("at_requested_fmr", {}).items()
-    ]
+    rows = []
+    for name, each in figures["verification"].items():
+        for fmr, at in each.get("at_requested_fmr", {}).items():
+            false_matches = f"{at['false_matches']:,} of {each['non_mated_pairs']:,}"
+            rows.append([name, _as_percent(fmr), f"{at['threshold']:.4f}", false_matches, percent(at["fnmr"])])
     header = ["system", "requested FMR", "threshold", "false matches", "FNMR %"]
     yield Table("verification", "At each scheme's own thresholds", header, rows)
-    for name, each in matchers:
-        if rejection := each.get("error_against_rejection"):
-            header = ["rejected", *map(_as_percent, rejection["rejected"])]
+
+
+def _rejections(figures: Figure) -> Iterator[Table]:
+    for name, each in figures["verification"].items():
+        rejection = each.get("error_against_rejection")
+        if rejection:
             title = f"{name} at its default threshold, without the samples of lowest quality"
-            yield Table("verification", title, header, [["FNMR %", *map(percent, rejection["fnmr"])]])
+            header = ["rejected", *map(_as_percent, rejection["rejected"])]
+            row = ["FNMR %", *map(percent, rejection["fnmr"])]
+            yield Table("verification", title, header, [row])
 
 
 def _suspects(figures: Figure) -> Iterator[Table]:
-    found = figures["suspects"].items()
-    rows = [
-        [name, pair["id"], pair["other_id"], f"{pair['pairs']:,}"] for name, each in found for pair in each["one_eye"]
-    ]
-    yield Table("labels", "Ids that seem to share an eye", ["system", "id", "other id", "alike pairs"], rows)
-    rows = [[name, one["id"], " + ".join(map(str, one["groups"]))] for name, each in found for one in each["two_eyes"]]
-    yield Table("labels", "Ids that seem to hold several eyes", ["system", "id", "samples of each"], rows)
+    sharing = []
+    mixed = []
+    for name, suspects in figures["suspects"].items():
+        for pair in suspects["one_eye"]:
+            sharing.append([name, pair["id"], pair["other_id"], f"{pair['pairs']:,}"])
+        for suspect in suspects["two_eyes"]:
+            mixed.append([name, suspect["id"], " + ".join(map(str, suspect["groups"]))])
+    yield Table("labels", "Ids that seem to share an eye", ["system", "id", "other id", "alike pairs"], sharing)
+    yield Table("labels", "Ids that seem to hold several eyes", ["system", "id", "samples of each"], mixed)
 
 
 def _worst(figures: Figure) -> Iterator[Table]:
@@ -132,60 +145,56 @@ def _worst(figures: Figure) -> Iterator[Table]:
             yield Table("worst", f"{name}: the {words}", ["probe", "reference", "score"], rows)
 
 
-def _categories(figures: Figure) -> Iterator[Table]:
+def _texton_categories(figures: Figure) -> Iterator[Table]:
+    header = ["K", "CCR %", "by chance %", "shares %"]
     for name, runs in figures["textons"].items():
-        rows = [[str(run["k"]), rate(run["ccr"]), percent(run["chance"]), _shares(run["shares"])] for run in runs]
-        yield Table(
-            "textons", f"Texton categories ({ENHANCEMENTS[name]})", ["K", "CCR %", "by chance %", "shares %"], rows
-        )
+        rows = []
+        for run in runs:
+            rows.append([str(run["k"]), rate(run["ccr"]), percent(run["chance"]), _shares(run["shares"])])
+        yield Table("textons", f"Texton categories ({ENHANCEMENTS[name]})", header, rows)
+
+
+def _fractal_categories(figures: Figure) -> Iterator[Table]:
     fractal = figures["fractal"]
-    rows = [
-        [
-            name,
-            rate(each["agreement"]),
-            percent(each["chance"]),
-            rate(each["agreement_with_borders"]),
-            _shares(each["shares"]),
-        ]
-        for name, each in (("paper", fractal["paper"]), ("balanced", fractal["balanced"]))
-    ]
+    rows = []
+    for name in ("paper", "balanced"):
+        run = fractal[name]
+        with_borders = rate(run["agreement_with_borders"])
+        rows.append([name, rate(run["agreement"]), percent(run["chance"]), with_borders, _shares(run["shares"])])
     header = ["thresholds", "same category %", "by chance %", "with border rules %", "shares %"]
     yield Table("fractal", "Fractal categories of two images of an eye", header, rows)
-    rows = [[name.replace("_", " "), rate(each)] for name, each in (fractal["accuracy"] or {}).items()]
+
+    accuracies = fractal["accuracy"] or {}
+    rows = [[name.replace("_", " "), rate(accuracy)] for name, accuracy in accuracies.items()]
     yield Table("fractal", "Fractal categories against the manifest's", ["classifier", "accuracy %"], rows)
 
 
-def _papers(figures: Figure) -> Iterator[Table]:
-    yield from _categories(figures)
-    hits = {name.replace("_", " "): each["hit_rate_at"] for name, each in figures["penetration"].items()}
-    header = ["strategy", *(f"% in {_as_percent(share)}" for share in next(iter(hits.values()), ()))]
-    rows = [[name, *map(rate, each.values())] for name, each in hits.items()]
+def _penetration(figures: Figure) -> Iterator[Table]:
+    hit_rates = {name.replace("_", " "): each["hit_rate_at"] for name, each in figures["penetration"].items()}
+    shares = next(iter(hit_rates.values()), ())
+    header = ["strategy", *(f"% in {_as_percent(share)}" for share in shares)]
+    rows = [[name, *map(rate, each.values())] for name, each in hit_rates.items()]
     yield Table("penetration", "Mates reached within a share of the gallery", header, rows)
-    rows = [
-        [
-            matcher,
-            evidence,
-            f"{each['mated_pairs']:,}",
-            rate(each["eer"]),
-            "" if evidence == "none" else rate(each["change"]["eer"]),
-        ]
-        for matcher, runs in figures["fusion"].items()
-        for evidence, each in runs.items()
-    ]
-    yield Table(
-        "fusion", "Fusion with a weight for each user", ["matcher", "evidence", "mated pairs", "EER %", "change"], rows
-    )
+
+
+def _fusion(figures: Figure) -> Iterator[Table]:
+    rows = []
+    for matcher, runs in figures["fusion"].items():
+        for evidence, run in runs.items():
+            change = "" if evidence == "none" else rate(run["change"]["eer"])
+            rows.append([matcher, evidence, f"{run['mated_pairs']:,}", rate(run["eer"]), change])
+    header = ["matcher", "evidence", "mated pairs", "EER %", "change"]
+    yield Table("fusion", "Fusion with a weight for each user", header, rows)
+
+
+def _failures(figures: Figure) -> Iterator[Table]:
+    rows = [[reason, f"{count:,}"] for reason, count in figures["failures"]["by_reason"].items()]
+    yield Table("failures", "Failures", ["reason", "samples"], rows)
 
 
 def tables(figures: Figure) -> list[Table]:
-    """The summary of an evaluation, recognition first."""
-    failures = [[reason, f"{count:,}"] for reason, count in figures["failures"]["by_reason"].items()]
-    found = [
-        *_recognition(figures),
-        *_thresholds(figures),
-        *_suspects(figures),
-        *_worst(figures),
-        Table("failures", "Failures", ["reason", "samples"], failures),
-        *(_papers(figures) if "textons" in figures else ()),
-    ]
-    return [table for table in found if table.rows]
+    """The summary of an evaluation, recognition first. A table without rows is left out."""
+    makers = [_recognition, _thresholds, _rejections, _suspects, _worst, _failures]
+    if "textons" in figures:
+        makers += [_texton_categories, _fractal_categories, _penetration, _fusion]
+    return [table for tables_of in makers for table in tables_of(figures) if table.rows]

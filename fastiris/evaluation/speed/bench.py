@@ -34,13 +34,16 @@ MOST_IMAGES = 3_000  # of the user's, from which losses are counted
 SEARCH_CALLS = 4  # in a round
 
 
-def _generated() -> tuple[list[Array], Mates]:
+def _generated_eyes() -> tuple[list[Array], Mates]:
+    """The images to time and the mates to search for, from two captures of each of some generated eyes."""
     images = [synthetic.eye(identity, capture).image for capture in (0, 1) for identity in range(EYES)]
     labels = Labels([ListedImage("", str(identity)) for identity in range(EYES)] * 2)
-    return images[:EYES], Mates(labels, dict(enumerate(map(extract, images))))
+    templates = dict(enumerate(map(extract, images)))
+    return images[:EYES], Mates(labels, templates)
 
 
-def _given(entries: Sequence[ListedImage], on_result: OnResult) -> tuple[list[Array], Mates]:
+def _given_eyes(entries: Sequence[ListedImage], on_result: OnResult) -> tuple[list[Array], Mates]:
+    """The images to time and the mates to search for, from the user's entries. One without an id is an eye alone."""
     templates = {}
     for i, result in enumerate(extract_many(entries)):
         on_result(entries[i], None if isinstance(result, Template) else result)
@@ -48,41 +51,57 @@ def _given(entries: Sequence[ListedImage], on_result: OnResult) -> tuple[list[Ar
             templates[i] = result
     if not templates:
         raise InputError("none of the images shows a usable iris")
-    spread = islice(templates, 0, None, math.ceil(len(templates) / EYES))
-    return [read_image(entries[i]) for i in spread], Mates(
-        Labels([replace(entry, id=entry.id or entry.path) for entry in entries]), templates
-    )
+    step = math.ceil(len(templates) / EYES)
+    images = [read_image(entries[i]) for i in islice(templates, 0, None, step)]
+    labels = Labels([replace(entry, id=entry.id or entry.path) for entry in entries])
+    return images, Mates(labels, templates)
 
 
 def _searches(mates: Mates, sizes: Sequence[int]) -> Iterator[dict[str, Figure]]:
     """For each size, the times of searches among generated templates that are like the mates."""
-    pairs = mates.pairs[:: math.ceil(len(mates.pairs) / EYES)]
-    probes, enrolled = ([mates.templates[i] for i in each] for each in zip(*pairs, strict=True))
-    gallery, source = Gallery(), synthetic.TemplateSource(enrolled)
+    step = math.ceil(len(mates.pairs) / EYES)
+    probes = [mates.templates[probe] for probe, _ in mates.pairs[::step]]
+    enrolled = [mates.templates[mate] for _, mate in mates.pairs[::step]]
+    source = synthetic.TemplateSource(enrolled)
+    gallery = Gallery()
     gallery.add(map(str, range(len(enrolled))), enrolled)
     strangers = [extract(synthetic.eye(EYES + i).image) for i in range(SEARCH_CALLS)]
     for size in sizes:
-        gallery.add((f"s{i}" for i in range(len(gallery), size)), source.draw(size - len(gallery), size))
+        ids = [f"s{row}" for row in range(len(gallery), size)]
+        gallery.add(ids, source.draw(len(ids), seed=size))
         jobs = {name: Job(partial(gallery.identify, strategy=name), probes) for name in STRATEGIES}
         jobs["a stranger"] = Job(gallery.identify, strangers)
         if size == sizes[-1]:
             length = math.ceil(savings.SHORTLIST_SHARE * size)
-            jobs[savings.SHORTLIST] = Job(partial(gallery.shortlist, k=length), probes, size)
-            jobs[savings.SIEVE] = Job(gallery.identify, strangers, size)
+            jobs[savings.SHORTLIST] = Job(partial(gallery.shortlist, k=length), probes, per=size)
+            jobs[savings.SIEVE] = Job(gallery.identify, strangers, per=size)
         yield timed(jobs, SEARCH_CALLS)
 
 
 def _cost_models(mates: Mates, median_ms: Mapping[str, float]) -> dict[str, CostModel]:
     ccr, sizes = mates.qiu()
-    t2 = median_ms[stages.TEXTONS]
-    return {
-        name: CostModel(median_ms[f"T1 {name}"], t2, median_ms[f"T3 {name}, in a scan"], ccr, len(sizes), sizes)
-        for name in stages.SCHEMES
-    }
+    models = {}
+    for name in stages.SCHEMES:
+        models[name] = CostModel(
+            t1=median_ms[f"T1 {name}"],
+            t2=median_ms[stages.TEXTONS],
+            t3=median_ms[f"T3 {name}, in a scan"],
+            ccr=ccr,
+            n_categories=len(sizes),
+            shares=sizes,
+        )
+    return models
+
+
+def _predictions(cost: CostModel) -> Figure:
+    break_even = cost.break_even()
+    return {"break_even": break_even if math.isfinite(break_even) else None, "saving_at_10000": cost.saving(PAPER_SIZE)}
 
 
 def _beside_the_model(cost: CostModel, size: int, times: Mapping[str, Figure]) -> Figure:
-    with_categories, without = cost.t2 + times["qiu"]["median_ms"], times["exhaustive"]["median_ms"]
+    """The searches of one size, with the saving of Qiu's as the model predicts it and as it was measured."""
+    with_categories = cost.t2 + times["qiu"]["median_ms"]
+    without = times["exhaustive"]["median_ms"]
     measured = 1 - (cost.t1 + with_categories) / (cost.t1 + without)
     return {"size": size, "strategies": times, "predicted_saving": cost.saving(size), "measured_saving": measured}
 
@@ -95,14 +114,20 @@ def run_bench(
     on_result: OnResult,
 ) -> Figure:
     """Everything that ``fastiris bench`` prints, as plain data. Generated eyes stand in for what the entries lack."""
-    images, mates = _given(entries[:MOST_IMAGES], on_result) if entries else _generated()
+    images, mates = _given_eyes(entries[:MOST_IMAGES], on_result) if entries else _generated_eyes()
     has_own_mates = bool(entries and mates.pairs)
     if not mates.pairs:
-        mates = _generated()[1]
-    times, searches = stages.stage_times(images), list(_searches(mates, SIZES))
-    times |= {name: searches[-1].pop(name) for name in (savings.SHORTLIST, savings.SIEVE)}
+        _, mates = _generated_eyes()
+    times = stages.stage_times(images)
+    searches = list(_searches(mates, SIZES))
+    for name in (savings.SHORTLIST, savings.SIEVE):
+        times[name] = searches[-1].pop(name)
     median_ms = {name: stage["median_ms"] for name, stage in times.items()}
     costs = _cost_models(mates, median_ms)
+    search_figures = [
+        _beside_the_model(costs["fastiris"], gallery_size, search_times)
+        for gallery_size, search_times in zip(SIZES, searches, strict=True)
+    ]
     return {
         **machine(),
         "version": fastiris.__version__,
@@ -112,13 +137,7 @@ def run_bench(
         "note": CAVEAT,
         "stages": times,
         "ccr": costs["fastiris"].ccr,
-        "model": {
-            name: {
-                "break_even": cost.break_even() if math.isfinite(cost.break_even()) else None,
-                "saving_at_10000": cost.saving(PAPER_SIZE),
-            }
-            for name, cost in costs.items()
-        },
-        "searches": [_beside_the_model(costs["fastiris"], *each) for each in zip(SIZES, searches, strict=True)],
+        "model": {name: _predictions(cost) for name, cost in costs.items()},
+        "searches": search_figures,
         "matcher": savings.savings(mates, median_ms, t1_ms, t3_ms, size),
     }

@@ -4,7 +4,7 @@ The matcher takes T1 for a probe and T3 for each row that it is given, and stops
 own work on the probe's image, and then gives it fewer rows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,43 +24,57 @@ from fastiris.gallery import Gallery
 from fastiris.search.limits import identification_limit
 
 SHORTLIST_SHARE = 0.01
-SHORTLIST, SIEVE = "shortlist, a row", "sieve, a row"  # the stages that grow with the gallery
+# The stages that grow with the gallery.
+SHORTLIST = "shortlist, a row"
+SIEVE = "sieve, a row"
 
 
 class Mates:
     """The `templates` of labelled images, by their number. Each later image of an eye is a probe for its first."""
 
     def __init__(self, labels: Labels, templates: Mapping[int, Template]) -> None:
-        self.labels, self.templates, self.count = labels, templates, int(labels.later.sum())
-        later = np.flatnonzero(labels.later).tolist()
-        self.pairs = [(i, int(labels.firsts[i])) for i in later if i in templates and labels.firsts[i] in templates]
+        self.labels = labels
+        self.templates = templates
+        probes = np.flatnonzero(labels.later).tolist()
+        self.n_probes = len(probes)  # with those that gave no template
+        self.pairs: list[tuple[int, int]] = []  # each probe and its mate, where both gave one
+        for probe in probes:
+            mate = int(labels.firsts[probe])
+            if probe in templates and mate in templates:
+                self.pairs.append((probe, mate))
 
     @cached_property
     def model(self) -> Model:
         """Categories and thresholds that suit the camera. They need no labels."""
         templates = list(self.templates.values())
-        count = min(PAPER_CATEGORIES, len({each.histograms.tobytes() for each in templates}))  # type: ignore[union-attr]
-        return fitting.fit_coarse(default_model(), templates, np.arange(len(templates)), count, seed=0)
+        n_different = len(np.unique(self._stacked("histograms", self.templates), axis=0))
+        n_categories = min(PAPER_CATEGORIES, n_different)
+        eyes = np.arange(len(templates))  # each is taken for another eye
+        return fitting.fit_coarse(default_model(), templates, eyes, n_categories, seed=0)
 
-    def _each(self, name: str, samples: Sequence[int]) -> Array:
-        return np.array([getattr(self.templates[sample], name) for sample in samples])
+    def _stacked(self, field: str, samples: Iterable[int]) -> Array:
+        """One field of these samples' templates, a row for each."""
+        return np.array([getattr(self.templates[sample], field) for sample in samples])
+
+    def _qiu_categories(self, samples: Iterable[int]) -> Array:
+        return self.model.categories(self._stacked("histograms", samples))
 
     def qiu(self) -> tuple[float, list[int]]:
         """The share of probes that fall in their mate's category, and the sizes of the categories."""
-        probes, mates = (
-            self.model.categories(self._each("histograms", each)) for each in zip(*self.pairs, strict=True)
-        )
-        sizes = np.bincount(self.model.categories(self._each("histograms", list(self.templates))))[1:]
-        return float(np.sum(probes == mates) / self.count), sizes.tolist()
+        probes, mates = zip(*self.pairs, strict=True)
+        agrees = self._qiu_categories(probes) == self._qiu_categories(mates)
+        sizes = np.bincount(self._qiu_categories(self.templates))[1:]
+        return float(agrees.sum() / self.n_probes), sizes.tolist()
 
     def yu(self) -> tuple[int, float]:
         """How many probes search their mate's category, and the share of a gallery that they search."""
-        probes, mates = (self._each("dimensions", each) for each in zip(*self.pairs, strict=True))
+        probes, mates = zip(*self.pairs, strict=True)
         first, second = self.model.thresholds
-        searched = border_rules(probes, first, second, PAPER_BORDER)
-        everyone = double_threshold(self._each("dimensions", list(self.templates)), first, second)
-        found = searched[np.arange(len(mates)), double_threshold(mates, first, second) - 1]
-        return int(found.sum()), float(searched[:, everyone - 1].mean())
+        searched = border_rules(self._stacked("dimensions", probes), first, second, PAPER_BORDER)
+        mate_categories = double_threshold(self._stacked("dimensions", mates), first, second)
+        all_categories = double_threshold(self._stacked("dimensions", self.templates), first, second)
+        is_found = searched[np.arange(len(mates)), mate_categories - 1]
+        return int(is_found.sum()), float(searched[:, all_categories - 1].mean())
 
     def _gallery(self, samples: Sequence[int]) -> Gallery:
         gallery = Gallery()
@@ -69,37 +83,48 @@ class Mates:
 
     def shortlist(self) -> list[float]:
         """For each mate on its probe's shortlist, the share of the other subjects' images that come before it."""
-        samples, subjects, shares = np.array(list(self.templates)), self.labels.subjects, []
-        gallery = self._gallery(samples.tolist())
+        samples = list(self.templates)
+        gallery = self._gallery(samples)
+        shares = []
         for probe, mate in self.pairs:
-            strangers = int(np.count_nonzero(subjects[samples] != subjects[probe]))
-            length = len(samples) - strangers + int(SHORTLIST_SHARE * strangers)
-            listed = list(map(int, gallery.shortlist(self.templates[probe], length)))
+            is_stranger = self.labels.subjects != self.labels.subjects[probe]
+            n_strangers = int(is_stranger[samples].sum())
+            n_own = len(samples) - n_strangers
+            length = n_own + int(SHORTLIST_SHARE * n_strangers)
+            listed = [int(id) for id in gallery.shortlist(self.templates[probe], length)]
             if mate in listed:
-                shares.append(
-                    np.count_nonzero(subjects[listed[: listed.index(mate)]] != subjects[probe]) / max(strangers, 1)
-                )
-        return [float(share) for share in shares if share <= SHORTLIST_SHARE]
+                ahead = listed[: listed.index(mate)]
+                shares.append(int(is_stranger[ahead].sum()) / max(n_strangers, 1))
+        return [share for share in shares if share <= SHORTLIST_SHARE]
 
     def identified(self, size: int) -> int:
         """How many probes `identify` gives their mate, at the threshold of a gallery of this size."""
         probes, mates = zip(*self.pairs, strict=True)
         threshold = identification_limit(self.templates[mates[0]].scheme, size)
-        found = self._gallery(sorted(set(mates))).identify_many(
-            [self.templates[i] for i in probes], threshold=threshold
-        )
+        gallery = self._gallery(sorted(set(mates)))
+        found = gallery.identify_many([self.templates[probe] for probe in probes], threshold=threshold)
         return sum(getattr(each, "id", None) == str(mate) for each, mate in zip(found, mates, strict=True))
 
 
 @dataclass(frozen=True)
 class Way:
-    """Its own time for a probe and for a row; the shares of the rows that it passes on; and the mates that it loses."""
+    """One way of choosing the rows that the matcher sees.
 
-    probe_ms: float
-    row_ms: float
-    share_with_mate: float
-    share_without: float
-    lost: int
+    Attributes
+    ----------
+    probe_ms, row_ms : float
+        Its own time for a probe, and for each row of the gallery.
+    share_with_mate, share_without : float
+        The share of the rows that the matcher compares, if the probe has a mate and if it has none.
+    lost : int
+        How many mates the matcher never sees.
+    """
+
+    probe_ms: float = 0
+    row_ms: float = 0
+    share_with_mate: float = 0
+    share_without: float = 0
+    lost: int = 0
 
     def time_ms(self, size: float, t1: float, t3: float, has_mate: bool) -> float:
         """The matcher compares at least the row that it is to confirm."""
@@ -109,32 +134,49 @@ class Way:
 
 def ways(mates: Mates, median_ms: Mapping[str, float], size: int) -> dict[str, Way]:
     """A probe without a template of ours counts as lost, except by Qiu's way, which goes on through the rest."""
-    strip_ms, template_ms = median_ms[stages.PREPROCESSING], median_ms[stages.EXTRACTION]
-    (ccr, sizes), (yu_found, yu_share), listed = mates.qiu(), mates.yu(), mates.shortlist()
-    qiu_share = CostModel(0, 0, 1, ccr, len(sizes), sizes).penetration
-    yu_lost, list_lost = mates.count - yu_found, mates.count - len(listed)
-    list_share = (sum(listed) + list_lost * SHORTLIST_SHARE) / mates.count
-    return {
-        "every row": Way(0, 0, 0.5, 1, 0),
-        "qiu": Way(strip_ms + median_ms[stages.TEXTONS], 0, qiu_share / 2, 1, 0),
-        "yu": Way(
-            strip_ms + median_ms[stages.BOXES], 0, yu_share * (1 - yu_found / mates.count / 2), yu_share, yu_lost
-        ),
-        "shortlist": Way(template_ms, median_ms[SHORTLIST], list_share, SHORTLIST_SHARE, list_lost),
-        "sieve": Way(template_ms, median_ms[SIEVE], 0, 0, mates.count - mates.identified(size)),
-    }
+    strip_ms = median_ms[stages.PREPROCESSING]
+    template_ms = median_ms[stages.EXTRACTION]
+
+    ccr, sizes = mates.qiu()
+    qiu_share = CostModel(t1=0, t2=0, t3=1, ccr=ccr, n_categories=len(sizes), shares=sizes).penetration
+    qiu = Way(probe_ms=strip_ms + median_ms[stages.TEXTONS], share_with_mate=qiu_share / 2, share_without=1)
+
+    yu_found, yu_share = mates.yu()
+    yu = Way(
+        probe_ms=strip_ms + median_ms[stages.BOXES],
+        share_with_mate=yu_share * (1 - yu_found / mates.n_probes / 2),
+        share_without=yu_share,
+        lost=mates.n_probes - yu_found,
+    )
+
+    listed_shares = mates.shortlist()
+    not_listed = mates.n_probes - len(listed_shares)
+    shortlist = Way(
+        probe_ms=template_ms,
+        row_ms=median_ms[SHORTLIST],
+        share_with_mate=(sum(listed_shares) + not_listed * SHORTLIST_SHARE) / mates.n_probes,
+        share_without=SHORTLIST_SHARE,
+        lost=not_listed,
+    )
+
+    sieve = Way(probe_ms=template_ms, row_ms=median_ms[SIEVE], lost=mates.n_probes - mates.identified(size))
+    every_row = Way(share_with_mate=0.5, share_without=1)
+    return {"every row": every_row, "qiu": qiu, "yu": yu, "shortlist": shortlist, "sieve": sieve}
 
 
 def savings(mates: Mates, median_ms: Mapping[str, float], t1: float, t3: float, size: int) -> Figure:
     """Each way's times at this size and at others, and its losses."""
-    found, sizes = ways(mates, median_ms, size), np.geomspace(10, max(10 * size, 1e4), 60).tolist()
+    found = ways(mates, median_ms, size)
+    sizes = np.geomspace(10, max(10 * size, 1e4), 60).tolist()
 
     def figures(way: Way) -> Figure:
-        result: Figure = {"lost": way.lost, "curve_ms": [way.time_ms(n, t1, t3, True) for n in sizes]}
+        result: Figure = {"lost": way.lost, "curve_ms": [way.time_ms(n, t1, t3, has_mate=True) for n in sizes]}
         for probe, has_mate in (("mate", True), ("stranger", False)):
-            time_ms, plain_ms = (each.time_ms(size, t1, t3, has_mate) for each in (way, found["every row"]))
-            result |= {f"{probe}_ms": time_ms, f"{probe}_saving": 1 - time_ms / plain_ms}
+            time_ms = way.time_ms(size, t1, t3, has_mate)
+            every_row_ms = found["every row"].time_ms(size, t1, t3, has_mate)
+            result[f"{probe}_ms"] = time_ms
+            result[f"{probe}_saving"] = 1 - time_ms / every_row_ms
         return result
 
     each_way = {name: figures(way) for name, way in found.items()}
-    return {"t1_ms": t1, "t3_ms": t3, "size": size, "probes": mates.count, "curve_sizes": sizes, "ways": each_way}
+    return {"t1_ms": t1, "t3_ms": t3, "size": size, "probes": mates.n_probes, "curve_sizes": sizes, "ways": each_way}

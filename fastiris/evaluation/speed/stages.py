@@ -28,7 +28,8 @@ from fastiris.fitting import ma_templates
 from fastiris.inputs.images import read_image
 
 CALLS = 16  # in a round
-SCAN_ROWS, SECOND_LOOK_ROWS = 2048, 128
+SCAN_ROWS = 2048
+SECOND_LOOK_ROWS = 128
 SCHEMES = ("fastiris", "ma")
 # The stages that the cost model reads.
 PREPROCESSING = "preprocessing: segment, unwrap, enhance"
@@ -54,25 +55,28 @@ def _encode(scheme: str, strip: Strip) -> None:
 
 
 def _matching(name: str, templates: Sequence[Template]) -> dict[str, Job]:
-    scheme, rows = templates[0].scheme, stacked([each.record for each in templates] * (SCAN_ROWS // len(templates)))
+    """T3 of a scheme: one call of `compare`, and one row of a scan."""
+    probe = templates[0]
+    copies = SCAN_ROWS // len(templates)
+    rows = stacked([template.record for template in templates] * copies)
+    prepared = [probe.scheme.prepare(probe.record)]
     return {
-        f"T3 {name}, one call": Job(partial(compare, templates[0]), templates),
-        f"T3 {name}, in a scan": Job(
-            partial(scheme.scan, records=rows), [[scheme.prepare(templates[0].record)]], len(rows)
-        ),
+        f"T3 {name}, one call": Job(partial(compare, probe), templates),
+        f"T3 {name}, in a scan": Job(partial(probe.scheme.scan, records=rows), [prepared], per=len(rows)),
     }
 
 
 def _second_look(templates: Sequence[Template]) -> Job:
     """At rows that all passed the first look."""
     rows = list(templates) * (SECOND_LOOK_ROWS // len(templates))
-    records, descriptors = (np.array([getattr(each, name) for each in rows]) for name in ("record", "descriptor"))
+    records = np.array([row.record for row in rows])
+    descriptors = np.array([row.descriptor for row in rows])
     first = np.full(len(rows), templates[0].scheme.threshold_at())
 
     def look(probe: Template) -> Array:
         return probe.scheme.second_look(probe.record, probe.descriptor, records, descriptors, first)
 
-    return Job(look, templates, len(rows))
+    return Job(look, templates, per=len(rows))
 
 
 def _segmentation(images: Sequence[Array], places: Sequence[Sighting]) -> dict[str, Job]:
@@ -91,7 +95,8 @@ def _segmentation(images: Sequence[Array], places: Sequence[Sighting]) -> dict[s
 def stage_times(images: Sequence[Array]) -> dict[str, Figure]:
     """In the order in which an image meets them. Every image must show a usable iris."""
     eyes = [usable_eyes(survey(image))[0] for image in images]
-    strips, templates = [eye.usable()[1] for eye in eyes], [pipeline.extract_eyes(image)[0] for image in images]
+    strips = [eye.usable()[1] for eye in eyes]
+    templates = [pipeline.extract_eyes(image)[0] for image in images]
     jobs = {
         "decoding a JPEG": Job(read_image, [_jpeg(image) for image in images]),
         **_segmentation(images, [eye.place for eye in eyes]),

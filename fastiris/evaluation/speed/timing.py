@@ -25,7 +25,9 @@ class Job:
     per: int = 1
 
     def time_ms(self, turn: int) -> float:
-        argument, start = self.arguments[turn % len(self.arguments)], time.perf_counter()
+        """Time one call, on the argument whose turn it is."""
+        argument = self.arguments[turn % len(self.arguments)]
+        start = time.perf_counter()
         self.function(argument)
         return (time.perf_counter() - start) * 1e3 / self.per
 
@@ -52,10 +54,13 @@ def timed(jobs: Mapping[str, Job], calls: int) -> dict[str, Figure]:
 
 def slowdown(now_ms: Sequence[float], earlier_ms: Sequence[float]) -> float:
     """The share by which the quick rounds of now exceed the slow ones of earlier; 0 if noise can explain the change."""
-    return max(float(np.quantile(now_ms, 0.25) / np.quantile(earlier_ms, 0.75)) - 1, 0.0)
+    quick_now = np.quantile(now_ms, 0.25)
+    slow_earlier = np.quantile(earlier_ms, 0.75)
+    return max(float(quick_now / slow_earlier) - 1, 0.0)
 
 
 def machine() -> Figure:
+    """The processor, the tier and the number of threads."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
