@@ -9,10 +9,13 @@ from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1] / "build" / "emulated" / "arm64"
-LIBRARIES = ":".join(
-    f"{ROOT}/{each}"
-    for each in ("lib/aarch64-linux-gnu", *(f"usr/lib/aarch64-linux-gnu/{sub}" for sub in ("", "blas", "lapack")))
+LIBRARY_FOLDERS = (
+    "lib/aarch64-linux-gnu",
+    "usr/lib/aarch64-linux-gnu",
+    "usr/lib/aarch64-linux-gnu/blas",
+    "usr/lib/aarch64-linux-gnu/lapack",
 )
+LIBRARIES = ":".join(f"{ROOT}/{folder}" for folder in LIBRARY_FOLDERS)
 GUEST = """
 import sys, numpy as np
 from fastiris import kernels
@@ -49,21 +52,36 @@ def emulate(options):
     )
 
 
-if __name__ == "__main__":
+def count_instructions(log):
+    """The instructions executed for each piece of work. QEMU lists a block once, and then logs each run of it."""
+    block_sizes = {}
+    counts = Counter()
+    block = None
+    work = None
+    for line in log.splitlines():
+        instruction = re.match(r"0x([0-9a-f]+):", line)
+        executed = re.match(r"Trace .*\[\w+/(\w+)/", line)
+        if line.startswith("WORK "):
+            work = line.removeprefix("WORK ")
+        elif line.startswith("IN:"):
+            block = None
+        elif instruction:
+            if block is None:
+                block = int(instruction[1], 16)
+                block_sizes[block] = 0
+            block_sizes[block] += 1
+        elif executed and work:
+            counts[work] += block_sizes[int(executed[1], 16)]
+    return counts
+
+
+def main():
     addresses = emulate([]).stdout
     traced = emulate(["-d", "in_asm,exec,nochain", "-dfilter", addresses.strip()])
     assert traced.stdout == addresses, "the modules were loaded at other addresses"
-    sizes, counts, block, work = {}, Counter(), None, None
-    for line in traced.stderr.splitlines():
-        if line.startswith("WORK"):
-            work = line[5:]
-        elif line.startswith("IN:"):
-            block = None
-        elif instruction := re.match(r"0x([0-9a-f]+):", line):
-            if block is None:
-                sizes[block := int(instruction[1], 16)] = 0
-            sizes[block] += 1
-        elif work and (executed := re.match(r"Trace .*\[\w+/(\w+)/", line)):
-            counts[work] += sizes[int(executed[1], 16)]
-    for name in sorted(counts):
-        print(f"{name:40} {counts[name]:12,}")
+    for name, count in sorted(count_instructions(traced.stderr).items()):
+        print(f"{name:40} {count:12,}")
+
+
+if __name__ == "__main__":
+    main()

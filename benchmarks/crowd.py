@@ -14,7 +14,8 @@ import fastiris
 from fastiris import synthetic
 from fastiris.threads import parallel_map
 
-BULK, DRAW = 100_000, 5000
+ROWS_PER_ADD = 100_000
+ROWS_PER_DRAW = 5000
 MOST_DISTINCT = 10**6  # beyond, the same generated templates come again under new ids
 
 extracted = cache(datasets.Extracted)
@@ -30,24 +31,27 @@ def median_ms(function, probes):
     return 1e3 * float(np.median([seconds(partial(function, probe)) for probe in probes]))
 
 
-def _interval(is_even, is_later):
+def _even_subjects(later):
+    """The ids and templates of the even subjects' later images, or else of each eye's first."""
     interval = extracted("interval")
-    return interval.pick((interval.subjects % 2 != is_even) & np.isin(interval.later, is_later))
+    return interval.pick((interval.subjects % 2 == 0) & (interval.later == later))
 
 
 def enrolled():
     """The ids and templates of the real eyes in a gallery."""
-    return _interval(True, [False])
+    return _even_subjects(later=False)
 
 
 def mated():
     """The ids and templates of their other images."""
-    return _interval(True, [True])
+    return _even_subjects(later=True)
 
 
 def examples():
     """The templates that the generated ones are like."""
-    return _interval(False, [False, True])[1]
+    interval = extracted("interval")
+    _, templates = interval.pick(interval.subjects % 2 == 1)
+    return templates
 
 
 @cache
@@ -62,14 +66,19 @@ def gallery(folder, size):
     if smaller and not path.exists():
         with fastiris.Gallery(max(smaller, key=lambda each: int(each.name))) as start:
             start.backup(path)
-    crowd, batch, rates = fastiris.Gallery(path), [], []
+    crowd = fastiris.Gallery(path)
     if not crowd.exists():
         crowd.add(*enrolled())
-    while (held := len(crowd)) < size:
-        names = [f"generated {i}" for i in range(held, min(held + BULK, size))]
+    batch = []
+    rates = []
+    for held in range(len(crowd), size, ROWS_PER_ADD):
+        ids = [f"generated {i}" for i in range(held, min(held + ROWS_PER_ADD, size))]
         if held < MOST_DISTINCT or not batch:
-            seeds = list(range(held, held + len(names), DRAW))
-            batch = [template for part in parallel_map(partial(source().draw, DRAW), seeds) for template in part]
-        rates.append(len(names) / seconds(partial(crowd.add, names, batch[: len(names)])))
-    print(f"{size:,} templates:", f"added at {np.median(rates):,.0f} a second" if rates else "made before", flush=True)
+            seeds = list(range(held, held + len(ids), ROWS_PER_DRAW))
+            draws = parallel_map(partial(source().draw, ROWS_PER_DRAW), seeds)
+            batch = [template for draw in draws for template in draw]
+        elapsed = seconds(partial(crowd.add, ids, batch[: len(ids)]))
+        rates.append(len(ids) / elapsed)
+    outcome = f"added at {np.median(rates):,.0f} a second" if rates else "made before"
+    print(f"{size:,} templates: {outcome}", flush=True)
     return crowd

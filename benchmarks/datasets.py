@@ -41,7 +41,8 @@ class Extracted:
         templates = [change(each) for each in self.pick(True)[1]]
         table = np.full((len(templates),) * 2, np.inf)
         for start in range(0, len(templates), 256):  # distances are symmetric, so half of them are enough
-            table[start : start + 256, start:] = fastiris.distances(templates[start : start + 256], templates[start:])
+            rows = slice(start, start + 256)
+            table[rows, start:] = fastiris.distances(templates[rows], templates[start:])
         whole = np.full((len(self.ids),) * 2, np.inf)
         whole[np.ix_(self.usable, self.usable)] = np.minimum(table, table.T)
         return whole
@@ -49,5 +50,6 @@ class Extracted:
     def pairs(self, table, which=True):
         """The distances of the mated and of the other pairs, among the images where `which` is True."""
         chosen = np.broadcast_to(which, len(table))
-        counted, same = np.triu(np.outer(chosen, chosen), 1), self.ids[:, None] == self.ids
+        counted = np.triu(np.outer(chosen, chosen), 1)
+        same = self.ids[:, None] == self.ids
         return table[counted & same], table[counted & ~same]

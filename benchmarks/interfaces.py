@@ -23,10 +23,13 @@ from fastiris import Gallery, synthetic
 
 PROGRAM = str(Path(sys.executable).with_name("fastiris"))
 ENVIRONMENT = dict(os.environ)  # before Dask adds its own settings for malloc, which slow other programs
-SMALL, LARGE = 20, 600  # images
-DEDUPLICATED, MOVED, SEARCHED = 10_000, 30_000, 100_000  # templates
+FEW_IMAGES = 20
+MANY_IMAGES = 600
+DEDUPLICATED_ROWS = 10_000
+MOVED_ROWS = 30_000
+SEARCHED_ROWS = 100_000
 FRAMES = 20_000
-PEAK = """import resource, subprocess, sys
+PRINT_PEAK_MB = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)"""
 
@@ -43,9 +46,11 @@ def run(*arguments, threads=2):
 
 
 def start_up(a, b):
-    commands = [PROGRAM, "verify", a, b], [sys.executable, "-c", "import numpy, PIL.Image"]
-    ours, base = np.median([[run(*command) for command in commands] for _ in range(9)], axis=0)
-    peak = subprocess.check_output([sys.executable, "-c", PEAK, *commands[0]], text=True).strip()
+    verify = [PROGRAM, "verify", a, b]
+    imports = [sys.executable, "-c", "import numpy, PIL.Image"]
+    rounds = [(run(*verify), run(*imports)) for _ in range(9)]
+    ours, base = np.median(rounds, axis=0)
+    peak = subprocess.check_output([sys.executable, "-c", PRINT_PEAK_MB, *verify], text=True).strip()
     print(f"verify: {ours * 1e3:.0f} ms, {ours / base:.2f} times the imports' {base * 1e3:.0f} ms; peak {peak} MB")
 
 
@@ -56,16 +61,20 @@ def on_threads(threads, function):
 
 def show(name, n, calls, batch, command, dask=None, rounds=2):
     """One line of the table. `calls` makes one call after another, on one thread."""
-    timers = [
-        partial(on_threads, 1, calls),
-        batch and partial(on_threads, 2, batch),
-        lambda: run(PROGRAM, *command(), threads=1),
-        lambda: run(PROGRAM, *command(), threads=2),
-        dask and partial(seconds, dask),
-    ]
-    times = np.min([[timer() if timer else np.nan for timer in timers] for _ in range(rounds)], axis=0)
-    ratios = times[2] / times[0], times[2] / times[3]
-    print(f"{name:34}", *(f"{each:8.3f}" for each in (*1e3 * times / n, *ratios)), flush=True)
+
+    def time_each():
+        return [
+            on_threads(1, calls),
+            on_threads(2, batch) if batch else np.nan,
+            run(PROGRAM, *command(), threads=1),
+            run(PROGRAM, *command(), threads=2),
+            seconds(dask) if dask else np.nan,
+        ]
+
+    times_ms = 1e3 * np.min([time_each() for _ in range(rounds)], axis=0) / n
+    calls_ms, _, one_core_ms, two_cores_ms, _ = times_ms
+    columns = [*times_ms, one_core_ms / calls_ms, one_core_ms / two_cores_ms]
+    print(f"{name:34}", *(f"{column:8.3f}" for column in columns), flush=True)
 
 
 def manifest_of(work, paths):
@@ -75,7 +84,9 @@ def manifest_of(work, paths):
 
 
 def extraction(work, paths, client):
-    manifest, n, new_folder = manifest_of(work, paths), len(paths), partial(tempfile.mkdtemp, dir=work)
+    manifest = manifest_of(work, paths)
+    n = len(paths)
+    new_folder = partial(tempfile.mkdtemp, dir=work)
 
     def calls():
         return list(map(fastiris.extract, paths))
@@ -92,34 +103,64 @@ def extraction(work, paths, client):
         with Gallery(new_folder()) as gallery:
             gallery.enroll_many((path.stem, [template]) for path, template in zip(paths, batch(), strict=True))
 
-    show(f"classify {n}", n, calls, batch, lambda: ("classify", manifest), partial(batch, client))
-    show(f"extract {n}", n, calls, None, lambda: ("extract", manifest, "-o", new_folder()), rounds=1)
-    show(f"enroll {n}", n, enrol_each, enrol_all, lambda: ("enroll", new_folder(), manifest), rounds=1)
+    show(
+        f"classify {n}",
+        n,
+        calls=calls,
+        batch=batch,
+        command=lambda: ("classify", manifest),
+        dask=partial(batch, client),
+    )
+    show(
+        f"extract {n}", n, calls=calls, batch=None, command=lambda: ("extract", manifest, "-o", new_folder()), rounds=1
+    )
+    show(
+        f"enroll {n}",
+        n,
+        calls=enrol_each,
+        batch=enrol_all,
+        command=lambda: ("enroll", new_folder(), manifest),
+        rounds=1,
+    )
 
 
 def identification(work, paths, path, client):
-    manifest, gallery, remote = manifest_of(work, paths), Gallery(path), Gallery(path, scheduler=client)
+    manifest = manifest_of(work, paths)
+    gallery = Gallery(path)
+    remote = Gallery(path, scheduler=client)
     show(
         f"identify {len(paths)} among {len(gallery)}",
         len(paths),
-        lambda: [gallery.identify(gallery.extract(each)) for each in paths],
-        lambda: gallery.identify_many(fastiris.extract_many(paths)),
-        lambda: ("identify", path, manifest),
-        lambda: remote.identify_many(fastiris.extract_many(paths, scheduler=client)),
+        calls=lambda: [gallery.identify(gallery.extract(each)) for each in paths],
+        batch=lambda: gallery.identify_many(fastiris.extract_many(paths)),
+        command=lambda: ("identify", path, manifest),
+        dask=lambda: remote.identify_many(fastiris.extract_many(paths, scheduler=client)),
     )
 
 
 def deduplication(path, client, rounds=2):
-    gallery, remote = Gallery(path), Gallery(path, scheduler=client)
+    gallery = Gallery(path)
+    remote = Gallery(path, scheduler=client)
     n = len(gallery)
-    show(f"dedup {n}", n, gallery.duplicates, gallery.duplicates, lambda: ("dedup", path), remote.duplicates, rounds)
+    show(
+        f"dedup {n}",
+        n,
+        calls=gallery.duplicates,
+        batch=gallery.duplicates,
+        command=lambda: ("dedup", path),
+        dask=remote.duplicates,
+        rounds=rounds,
+    )
 
 
 def management(work, path, image):
     """The commands that work on a whole gallery or on one id, each once."""
-    gallery, scratch, names = Gallery(path), work / "scratch", itertools.count()
+    gallery = Gallery(path)
+    scratch = work / "scratch"
+    names = itertools.count()
     scratch.mkdir()
-    exported, id = scratch / "exported", image.stem
+    exported = scratch / "exported"
+    id = image.stem
 
     def new():
         return scratch / str(next(names))
@@ -139,8 +180,10 @@ def management(work, path, image):
         (lambda: Gallery(new()).merge(path), ("merge", new(), path)),
         (lambda: gallery.backup(new()), ("backup", path, new())),
     ]:
-        times_ms = 1e3 * seconds(call), 1e3 * run(PROGRAM, *command)
-        print(f"{f'{command[0]}, {len(gallery)} held':34}", *(f"{each:8.1f}" for each in times_ms), flush=True)
+        call_ms = 1e3 * seconds(call)
+        command_ms = 1e3 * run(PROGRAM, *command)
+        name = f"{command[0]}, {len(gallery)} held"
+        print(f"{name:34} {call_ms:8.1f} {command_ms:8.1f}", flush=True)
     shutil.rmtree(scratch)
 
 
@@ -151,22 +194,28 @@ def grow(path, size):
 
 
 def interfaces(work, paths, client):
-    small, large = work / "small", work / "large"
+    small = work / "small"
+    large = work / "large"
     print("\nms an image: calls, batch on 2 cores, CLI on 1, CLI on 2, Dask on 2; CLI over calls; gain of 2 cores")
-    for path, images in ((small, paths[:SMALL]), (large, paths)):
+    for path, images in ((small, paths[:FEW_IMAGES]), (large, paths)):
         run(PROGRAM, "enroll", path, manifest_of(work, images))
         extraction(work, images, client)
         identification(work, images, path, client)
         deduplication(path, client)
-    grow(large, DEDUPLICATED)
+    grow(large, DEDUPLICATED_ROWS)
     deduplication(large, client, rounds=1)
     print("\nms in all: the call, the command")
-    grow(large, MOVED)
+    grow(large, MOVED_ROWS)
     for path in (small, large):
         management(work, path, paths[0])
     print("\nms an image, as at first")
-    grow(large, SEARCHED)
+    grow(large, SEARCHED_ROWS)
     identification(work, paths, large, client)
+
+
+def resident_mb():
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGESIZE") / 2**20
 
 
 def camera(frames):
@@ -176,15 +225,17 @@ def camera(frames):
     eyes = [synthetic.eye(i, 1).image for i in range(16)]
     dropped = [synthetic.eye(i, **flaw).image for i in range(8) for flaw in ({"blur_px": 7}, {"opening": 0})]
     blinks = [synthetic.eye(i, opening=0.1).image for i in range(8)]
-    pool, times, memory = eyes + blinks + dropped * 9, np.zeros(frames), []
-    outcomes = np.zeros(frames, "U9")
-    outcomes[:], times[:] = "-", 1
+    pool = eyes + blinks + dropped * 9
+    memory = []
+    # Both are filled in advance, so that their pages do not count as growth of the memory.
+    times = np.ones(frames)
+    outcomes = np.full(frames, "-", "U9")
     for i, which in enumerate(rng.integers(len(pool), size=frames).tolist()):
         start = time.perf_counter()
         outcomes[i] = fastiris.decide(gallery, pool[which]).outcome
         times[i] = (time.perf_counter() - start) * 1e3
         if i in (frames // 10, frames - 1):
-            memory.append(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20)
+            memory.append(resident_mb())
     full = 1e3 * np.median([seconds(partial(fastiris.extract, each)) for each in eyes * 4])
     print(f"\n{frames:,} frames; extract takes {full:.2f} ms; {memory[0]:.1f} MB early, {memory[1]:.1f} MB at the end")
     for outcome in np.unique(outcomes):
@@ -192,14 +243,15 @@ def camera(frames):
         print(f"  {outcome:9} median {median:.2f} ms, 99th percentile {high:.2f} ms")
 
 
-if __name__ == "__main__":
+def main():
     compileall.compile_dir(Path(fastiris.__file__).parent, quiet=1)  # as pip does; a checkout may hold no bytecode
     camera(FRAMES)
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        paths = [work / f"{i}.jpg" for i in range(LARGE)]
+        paths = [work / f"{i}.jpg" for i in range(MANY_IMAGES)]
         for i, path in enumerate(paths):
-            Image.fromarray(synthetic.eye(2000 + i, i, shape=(300, 400)).image).save(path, quality=92)
+            image = synthetic.eye(2000 + i, i, shape=(300, 400)).image
+            Image.fromarray(image).save(path, quality=92)
         start_up(paths[0], paths[0])
         with (
             LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
@@ -207,3 +259,7 @@ if __name__ == "__main__":
         ):
             list(fastiris.extract_many(paths[:128], scheduler=client))
             interfaces(work, paths, client)
+
+
+if __name__ == "__main__":
+    main()

@@ -16,27 +16,36 @@ def popcount(context, word):
 def texton_histogram(padded, taps, radii, textons):
     """`padded` has radii[-1] extra pixels all round; `taps` is [scale, term, axis, tap]."""
     reach = radii[-1]
-    height, width = padded.shape[0] - 2 * reach, padded.shape[1] - 2 * reach
-    column, term = np.empty(padded.shape[1], np.float32), np.empty((8, width), np.float32)
-    responses, counts = np.empty((40, width), np.float32), np.zeros(len(textons), np.int64)
-    score, best, label = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.int32)
+    height = padded.shape[0] - 2 * reach
+    width = padded.shape[1] - 2 * reach
+    column = np.empty(padded.shape[1], np.float32)
+    term = np.empty((8, width), np.float32)
+    responses = np.empty((40, width), np.float32)
+    counts = np.zeros(len(textons), np.int64)
+    score = np.empty(width, np.float32)
+    best = np.empty(width, np.float32)
+    label = np.empty(width, np.int32)
     for y in range(height):
         for scale in range(5):
-            first, size = reach - radii[scale], 2 * radii[scale] + 1
+            first = reach - radii[scale]
+            size = 2 * radii[scale] + 1
             for t in range(8):
                 column[:] = 0
                 out = term[t]
                 out[:] = 0
                 for k in range(size):
-                    weight, row = taps[scale, t, 1, k], padded[y + first + k]
+                    weight = taps[scale, t, 1, k]
+                    row = padded[y + first + k]
                     for x in range(len(column)):
                         column[x] += weight * row[x]
                 for k in range(size):
-                    weight, row = taps[scale, t, 0, k], column[first + k :]
+                    weight = taps[scale, t, 0, k]
+                    row = column[first + k :]
                     for x in range(width):
                         out[x] += weight * row[x]
             for x in range(width):
-                responses[8 * scale, x], responses[8 * scale + 4, x] = term[0, x], term[4, x]
+                responses[8 * scale, x] = term[0, x]
+                responses[8 * scale + 4, x] = term[4, x]
             for k in range(1, 4):
                 for x in range(width):
                     responses[8 * scale + k, x] = term[k, x] - term[4 + k, x]
@@ -45,7 +54,8 @@ def texton_histogram(padded, taps, radii, textons):
         for t in range(len(textons)):
             score[:] = -0.5 * np.dot(textons[t], textons[t])
             for f in range(40):
-                weight, row = textons[t, f], responses[f]
+                weight = textons[t, f]
+                row = responses[f]
                 for x in range(width):
                     score[x] += weight * row[x]
             for x in range(width):
@@ -59,19 +69,24 @@ def texton_histogram(padded, taps, radii, textons):
 @jit
 def box_dimension(blocks):
     out = np.zeros(len(blocks))
-    lows, highs = np.empty((4, 16, 16), np.uint8), np.empty((4, 16, 16), np.uint8)
+    lows = np.empty((4, 16, 16), np.uint8)
+    highs = np.empty((4, 16, 16), np.uint8)
     for i in range(len(blocks)):
         low = high = blocks[i]
         for level in range(4):
             count = 0
             for y in range(16 >> level):
                 for x in range(16 >> level):
-                    a = min(low[2 * y, 2 * x], low[2 * y, 2 * x + 1], low[2 * y + 1, 2 * x], low[2 * y + 1, 2 * x + 1])
-                    b = max(high[2 * y, 2 * x], high[2 * y, 2 * x + 1])
-                    b = max(b, high[2 * y + 1, 2 * x], high[2 * y + 1, 2 * x + 1])
-                    lows[level, y, x], highs[level, y, x] = a, b
-                    count += (b >> level + 1) - (a >> level + 1) + 1
-            low, high = lows[level], highs[level]
+                    top = 2 * y
+                    left = 2 * x
+                    least = min(low[top, left], low[top, left + 1], low[top + 1, left], low[top + 1, left + 1])
+                    most = max(high[top, left], high[top, left + 1])
+                    most = max(most, high[top + 1, left], high[top + 1, left + 1])
+                    lows[level, y, x] = least
+                    highs[level, y, x] = most
+                    count += (most >> (level + 1)) - (least >> (level + 1)) + 1
+            low = lows[level]
+            high = highs[level]
             out[i] += (0.3 - 0.2 * level) * np.log2(count)
     return out
 

@@ -72,8 +72,8 @@ def accuracy(gallery, ids, mated, strangers):
 
 
 def main(folder, sizes):
-    (ids, mated), lamp = crowd.mated(), crowd.extracted("lamp")
-    strangers = lamp.pick(True)[1]
+    ids, mated = crowd.mated()
+    _, strangers = crowd.extracted("lamp").pick(True)
     compare_strangers(mated[::4])
     for size in sizes:
         with crowd.gallery(folder, size) as gallery:

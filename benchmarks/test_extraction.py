@@ -28,10 +28,9 @@ def test_extraction(race, runner, images, strip, textons, capsys):
         )
         assert all(template.category for template in templates)
         with capsys.disabled():
-            print(
-                f"\n{name}:",
-                *(f"\n  {stage}: {each['median_ms']:.3f} ms" for stage, each in stage_times(arrays[:64]).items()),
-            )
+            print(f"\n{name}:")
+            for stage, times in stage_times(arrays[:64]).items():
+                print(f"  {stage}: {times['median_ms']:.3f} ms")
     else:
         rival = rivals.TextonHistogram(textons, strip.shape)
         assert race(f"Array to template, {name}", runner, lambda: rival.numpy(strip)).sum() == strip.size

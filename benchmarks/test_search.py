@@ -36,16 +36,21 @@ class Case(NamedTuple):
     since: datetime  # the last NEW_ROWS rows came after this
 
 
+def usable_templates(images, scheme):
+    results = fastiris.extract_many(images, scheme=scheme)
+    return [result for result in results if isinstance(result, fastiris.Template)]
+
+
 def eyes(scheme):
     """Templates of the examples, and of other people."""
     if "FASTIRIS_DATA" in os.environ:
         entries = datasets.entries("interval")
-        groups = entries[:EXAMPLES], entries[2 * EXAMPLES :: 100]
+        examples = entries[:EXAMPLES]
+        others = entries[2 * EXAMPLES :: 100]
     else:
-        groups = ((synthetic.eye(i).image for i in some) for some in (range(EXAMPLES), range(1000, 1000 + 2 * PROBES)))
-    results = (fastiris.extract_many(images, scheme=scheme) for images in groups)
-    examples, others = ([each for each in group if isinstance(each, fastiris.Template)] for group in results)
-    return examples, others[:PROBES]
+        examples = (synthetic.eye(i).image for i in range(EXAMPLES))
+        others = (synthetic.eye(i).image for i in range(1000, 1000 + 2 * PROBES))
+    return usable_templates(examples, scheme), usable_templates(others, scheme)[:PROBES]
 
 
 @pytest.fixture(scope="module")
@@ -54,23 +59,24 @@ def case(tmp_path_factory):
     def make(scheme):
         examples, probes = eyes(scheme)
         templates = synthetic.templates(DISTINCT[scheme], like=examples) * (ROWS // DISTINCT[scheme])
-        gallery, ids = fastiris.Gallery(tmp_path_factory.mktemp("gallery")), list(map(str, range(ROWS)))
+        gallery = fastiris.Gallery(tmp_path_factory.mktemp("gallery"))
+        ids = list(map(str, range(ROWS)))
         gallery.add(ids[:-NEW_ROWS], templates[:-NEW_ROWS])
         time.sleep(1)  # a gallery keeps times to the second
-        since, size = datetime.now(), gallery.scheme.bits // 8
+        since = datetime.now()
         gallery.add(ids[-NEW_ROWS:], templates[-NEW_ROWS:])
-        codes, variants = (
-            np.array([each.record[:size] for each in templates]),
-            gallery.scheme.prepare(probes[0].record).variants,
-        )
-        return Case(gallery, templates, probes, codes, variants[:, :size].copy(), since)
+        code_bytes = gallery.scheme.bits // 8
+        codes = np.array([each.record[:code_bytes] for each in templates])
+        variants = gallery.scheme.prepare(probes[0].record).variants[:, :code_bytes].copy()
+        return Case(gallery, templates, probes, codes, variants, since)
 
     return make
 
 
 def race_rival(race, work, runner, case):
     """faiss has two flat scans. Which is quicker depends on the machine."""
-    variants, codes = case.variants, case.codes
+    variants = case.variants
+    codes = case.codes
     if runner == "faiss, flat index":
         index = faiss.IndexBinaryFlat(8 * codes.shape[1])
         index.add(codes)
@@ -79,12 +85,14 @@ def race_rival(race, work, runner, case):
         scan = rivals.faiss_hamming if runner == "faiss" else rivals.simsimd_hamming
         distances = race(work, runner, lambda: scan(variants, codes))
     words = codes.view(np.uint64)
-    assert distances.min() == min(np.bitwise_count(words ^ each).sum(1).min() for each in variants.view(np.uint64))
+    closest = min(np.bitwise_count(words ^ variant).sum(1).min() for variant in variants.view(np.uint64))
+    assert distances.min() == closest
 
 
 @pytest.mark.parametrize("runner", ["fastiris", "faiss", "faiss, flat index"])
 def test_identify_a_stranger(race, runner, case):
-    work, ours = f"identify a stranger among {ROWS:,}", case("fastiris")
+    work = f"identify a stranger among {ROWS:,}"
+    ours = case("fastiris")
     if runner != "fastiris":
         return race_rival(race, work, runner, ours)
     assert race(work, runner, lambda: list(map(ours.gallery.identify, ours.probes)), per=PROBES) == [None] * PROBES
@@ -92,7 +100,8 @@ def test_identify_a_stranger(race, runner, case):
 
 @pytest.mark.parametrize("runner", ["fastiris", "faiss"])
 def test_duplicates(race, runner, case):
-    work, ours = f"duplicates, a row against {ROWS:,}", case("fastiris")
+    work = f"duplicates, a row against {ROWS:,}"
+    ours = case("fastiris")
     if runner != "fastiris":
         return race_rival(race, work, runner, ours)
     rows = ours.gallery.pair_count(ours.since) / ROWS
@@ -103,7 +112,8 @@ def test_duplicates(race, runner, case):
 @pytest.mark.parametrize("runner", ["fastiris", "faiss", "simsimd"])
 @pytest.mark.parametrize("scheme", DISTINCT)
 def test_exact_search(race, runner, scheme, case):
-    work, ours = f"search of {ROWS:,}, {scheme} code", case(scheme)
+    work = f"search of {ROWS:,}, {scheme} code"
+    ours = case(scheme)
     if runner != "fastiris":
         return race_rival(race, work, runner, ours)
     probes = ours.probes[:4]

@@ -22,10 +22,16 @@ MA_THRESHOLD = 0.27  # set by real strangers, who can be more alike than generat
 
 def build(eyes: int = 400, captures: int = 4) -> Model:
     """Fit everything from a blank model, so that nothing of an earlier one survives."""
-    blank = Model(**{name: np.ones([side or 1 for side in shape]) for name, shape in SHAPES.items()})
-    pairs = [(FIRST_IDENTITY + eye, capture) for eye in range(eyes) for capture in range(captures)]
-    images = [synthetic.eye(*pair).image for pair in pairs]
-    model = fastiris.fit(images, [str(eye) for eye, _ in pairs], learn_textons=True, base=blank)
+    arrays = {}
+    for name, shape in SHAPES.items():
+        arrays[name] = np.ones([length or 1 for length in shape])
+    images = []
+    ids = []
+    for identity in range(FIRST_IDENTITY, FIRST_IDENTITY + eyes):
+        for capture in range(captures):
+            images.append(synthetic.eye(identity, capture).image)
+            ids.append(str(identity))
+    model = fastiris.fit(images, ids, learn_textons=True, base=Model(**arrays))
     return replace(model, thresholds=np.array(PAPER_THRESHOLDS), ma_threshold=np.array(MA_THRESHOLD))
 
 

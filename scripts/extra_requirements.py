@@ -12,11 +12,14 @@ def requirements(extra: str) -> Iterator[str]:
         condition, is_in_extra, _ = marker.partition(f'extra == "{extra}"')
         if not is_in_extra:
             continue
-        if own := re.fullmatch(r"fastiris\[(.*)\]", requirement):
-            for name in own[1].split(","):
+        own_extras = re.fullmatch(r"fastiris\[(.*)\]", requirement)
+        if own_extras:
+            for name in own_extras[1].split(","):
                 yield from requirements(name)
+        elif condition.strip():
+            yield f"{requirement};{condition.removesuffix(' and ')}"
         else:
-            yield f"{requirement};{condition.removesuffix(' and ')}" if condition.strip() else requirement
+            yield requirement
 
 
 if __name__ == "__main__":

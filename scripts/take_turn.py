@@ -12,7 +12,8 @@ def take_turn(gallery: Gallery, turn: int) -> None:
     for identity in range(2 * turn):
         found = gallery.identify(gallery.extract(synthetic.eye(identity, capture=1).image))
         expected = None if identity % 2 else f"é{identity}"
-        if (found and found.id) != expected:
+        found_id = found.id if found else None
+        if found_id != expected:
             sys.exit(f"turn {turn}: eye {identity} gave {found}; expected {expected}")
     for identity in (2 * turn, 2 * turn + 1):
         gallery.add(f"é{identity}", gallery.extract(synthetic.eye(identity).image))

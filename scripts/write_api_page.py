@@ -29,8 +29,8 @@ SECTIONS = {
     "Images": ("inputs",),
     "From an image to a template": ("pipeline", "batch", "eye", "inspection"),
     "Templates and comparison": ("codes",),
-    "Galleries": ("gallery", "search", "store"),
-    "Cameras": ("camera",),
+    "Galleries": ("gallery", "search", "enrolment", "store"),
+    "Cameras": ("decision",),
     "Classifiers and models": ("coarse", "fitting"),
     "Evaluation": ("evaluation",),
     "Generated eyes": ("synthetic",),
@@ -64,10 +64,13 @@ HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 
 
 def public_names() -> Iterator[tuple[str, Any]]:
+    """Each name that the page describes, with its function or class."""
     for prefix in MODULES:
         module = importlib.import_module(f"fastiris.{prefix}".rstrip("."))
-        found = ((prefix + name, getattr(module, name)) for name in module.__all__)
-        yield from ((name, each) for name, each in found if not inspect.ismodule(each))
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if not inspect.ismodule(thing):
+                yield prefix + name, thing
     for reader in READERS:
         system, name = reader.split(".")
         yield f"compat.{reader}", getattr(importlib.import_module(f"fastiris.compat.{system}"), name)
@@ -77,7 +80,8 @@ def members(kind: Any) -> Iterator[tuple[str, Any]]:
     """The methods and the described properties of a class, in the order of its source."""
     if not inspect.isclass(kind):
         return
-    for name in MEMBERS.get(kind.__name__, [name for name in vars(kind) if not name.startswith("_")]):
+    public = [name for name in vars(kind) if not name.startswith("_")]
+    for name in MEMBERS.get(kind.__name__, public):
         member = getattr(kind, name)
         if inspect.isroutine(member) or isinstance(member, property | cached_property):
             yield name, member
@@ -87,10 +91,13 @@ def is_called(thing: Any) -> bool:
     """Whether users call it, and so need its parameters and an example."""
     if not inspect.isclass(thing):
         return callable(thing)
-    return thing.__name__ in CONSTRUCTED if dataclasses.is_dataclass(thing) else not issubclass(thing, Exception)
+    if dataclasses.is_dataclass(thing):
+        return thing.__name__ in CONSTRUCTED
+    return not issubclass(thing, Exception)
 
 
 def parameters(function: Any) -> list[inspect.Parameter]:
+    """The parameters that users give, without their annotations."""
     found = inspect.signature(function).parameters.values()
     return [each.replace(annotation=each.empty) for each in found if each.name != "self" and each.name[0] != "_"]
 
@@ -98,7 +105,9 @@ def parameters(function: Any) -> list[inspect.Parameter]:
 def sections(thing: Any) -> dict[str, str]:
     """The parts of a numpydoc docstring; the text before the first is under ""."""
     parts = HEADING.split(inspect.getdoc(thing) or "")
-    return dict(zip(["", *parts[1::2]], (part.strip("\n") for part in parts[::2]), strict=True))
+    titles = ["", *parts[1::2]]
+    texts = [text.strip("\n") for text in parts[::2]]
+    return dict(zip(titles, texts, strict=True))
 
 
 def items(section: str) -> Iterator[tuple[str, str, str]]:
@@ -109,64 +118,95 @@ def items(section: str) -> Iterator[tuple[str, str, str]]:
         yield names, kind, " ".join(description.split())
 
 
+def _gaps_of(name: str, thing: Any, class_examples: str) -> Iterator[str]:
+    parts = sections(thing)
+    summary = parts[""]
+    short_name = name.rpartition(".")[2]
+    if not summary or summary.startswith(f"{short_name}("):  # a dataclass without one gets its signature
+        yield f"{name} has no docstring"
+        return
+    if not is_called(thing):
+        return
+    described = re.findall(r"`(\w+)`", summary)
+    for names, _, _ in items(parts.get("Parameters", "")):
+        described += re.findall(r"\w+", names)
+    missing = [parameter.name for parameter in parameters(thing) if parameter.name not in described]
+    if missing:
+        yield f"{name} does not describe {', '.join(missing)}"
+    if "Examples" not in parts and f".{short_name}(" not in class_examples:
+        yield f"{name} has no example"
+
+
 def gaps() -> Iterator[str]:
     """What the docstrings lack. A parameter may be described in the text, and a method in its class's example."""
     for name, thing in public_names():
-        shared = sections(thing).get("Examples", "")
-        for label, each in [(name, thing), *((f"{name}.{member}", value) for member, value in members(thing))]:
-            parts = sections(each)
-            if not parts[""] or parts[""].startswith(f"{name.rpartition('.')[2]}("):
-                yield f"{label} has no docstring"
-            elif is_called(each):
-                described = re.findall(r"\w+", " ".join(names for names, _, _ in items(parts.get("Parameters", ""))))
-                described += re.findall(r"`(\w+)`", parts[""])
-                if missing := [one.name for one in parameters(each) if one.name not in described]:
-                    yield f"{label} does not describe {', '.join(missing)}"
-                if "Examples" not in parts and f".{label.rpartition('.')[2]}(" not in shared:
-                    yield f"{label} has no example"
+        examples = sections(thing).get("Examples", "")
+        yield from _gaps_of(name, thing, examples)
+        for member_name, member in members(thing):
+            yield from _gaps_of(f"{name}.{member_name}", member, examples)
 
 
 def _signature(name: str, thing: Any) -> str:
     if is_called(thing):
-        return name + re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(parameters(thing))))
+        signature = str(inspect.Signature(parameters(thing)))
+        return name + re.sub(r"<function (\w+) at \w+>", r"\1", signature)
     if dataclasses.is_dataclass(thing):
         return f"{name}: {', '.join(each.name for each in dataclasses.fields(thing) if each.repr)}"
     return name
 
 
 def _markdown(title: str, section: str) -> str:
-    section = section if title == "Examples" else section.replace("``", "`")
     if title == "Examples":
         return f"```pycon\n{section}\n```"
+    section = section.replace("``", "`")
     if title not in ("Parameters", "Attributes", "Returns", "Yields", "Raises"):
         return section
     lead = "" if title in ("Parameters", "Attributes") else f"{title} "
-    return "\n".join(
-        f"- {lead}`{names}`{f' ({kind})' if kind else ''}{f': {description}' if description else ''}"
-        for names, kind, description in items(section)
-    )
+    lines = []
+    for names, kind, description in items(section):
+        line = f"- {lead}`{names}`"
+        if kind:
+            line += f" ({kind})"
+        if description:
+            line += f": {description}"
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def _entry(level: str, name: str, thing: Any) -> Iterator[str]:
+    """The paragraphs that describe one name, under a heading of this level."""
     yield f"{level} `{name}`"
-    if (signature := _signature(name, thing)) != name:
+    signature = _signature(name, thing)
+    if signature != name:
         yield f"`{signature}`"
-    yield from (_markdown(title, section) for title, section in sections(thing).items())
+    for title, section in sections(thing).items():
+        yield _markdown(title, section)
+
+
+def _names_by_section() -> dict[str, list[tuple[str, Any]]]:
+    """In each section the functions come first, then the classes that users call, and then the results."""
+    section_of_part = {part: title for title, parts in SECTIONS.items() for part in parts}
+    names: dict[str, list[tuple[str, Any]]] = {title: [] for title in SECTIONS}
+    for name, thing in public_names():
+        part = thing.__module__.split(".")[1]
+        names[section_of_part[part]].append((name, thing))
+    for found in names.values():
+        found.sort(key=lambda each: (not is_called(each[1]), inspect.isclass(each[1])))
+    return names
 
 
 def page() -> str:
-    section_of = {part: title for title, parts in SECTIONS.items() for part in parts}
-    names: dict[str, list[tuple[str, Any]]] = {title: [] for title in SECTIONS}
-    for name, thing in public_names():
-        names[section_of[thing.__module__.split(".")[1]]].append((name, thing))
-    index, blocks = ["| Section | Names |", "|---|---|"], []
-    for title, found in names.items():
-        found.sort(key=lambda each: (not is_called(each[1]), inspect.isclass(each[1])))
-        index.append(f"| {title} | {', '.join(f'[`{name}`](#{_anchor(name)})' for name, _ in found)} |")
+    """The whole page, in Markdown."""
+    index = ["| Section | Names |", "|---|---|"]
+    blocks = []
+    for title, names in _names_by_section().items():
+        links = [f"[`{name}`](#{_anchor(name)})" for name, _ in names]
+        index.append(f"| {title} | {', '.join(links)} |")
         blocks.append(f"## {title}")
-        for name, thing in found:
+        for name, thing in names:
             blocks += _entry("###", name, thing)
-            blocks += (block for member, each in members(thing) for block in _entry("####", f"{name}.{member}", each))
+            for member_name, member in members(thing):
+                blocks += _entry("####", f"{name}.{member_name}", member)
     return "\n\n".join([INTRODUCTION.rstrip(), "\n".join(index), *blocks]) + "\n"
 
 
