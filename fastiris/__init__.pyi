@@ -34,10 +34,10 @@ from .eye.segmentation import find_eyes as find_eyes
 from .eye.segmentation import segment as segment
 from .eye.strip import Strip as Strip
 from .eye.strip import enhance as enhance
+from .eye.upright import read_image as read_image
+from .eye.upright import read_images as read_images
 from .fitting import fit as fit
 from .gallery import Gallery as Gallery
-from .inputs.images import read_image as read_image
-from .inputs.images import read_images as read_images
 from .inputs.listing import list_inputs as list_inputs
 from .inspection import inspect as inspect
 from .pipeline import encode as encode

@@ -20,7 +20,8 @@ from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError, InputError
 from fastiris.eye.segmentation import find_iris
 from fastiris.eye.strip import Strip
-from fastiris.inputs.images import ImageLike, as_frame
+from fastiris.eye.upright import upright_frame
+from fastiris.inputs.images import ImageLike
 from fastiris.labels import check_one_eye_each
 from fastiris.pipeline import build_template
 
@@ -42,7 +43,7 @@ def strip_of(source: ImageLike | Strip) -> Strip:
     """The strip of any kind of input."""
     if isinstance(source, Strip):
         return source
-    return find_iris(*as_frame(source))[1]
+    return find_iris(*upright_frame(source))[1]
 
 
 def sample_of(model: Model, source: ImageLike | Strip) -> Sample:

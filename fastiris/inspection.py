@@ -17,7 +17,8 @@ from fastiris.eye.normalization import Segmentation
 from fastiris.eye.quality import Quality, measure
 from fastiris.eye.segmentation import survey, usable_eyes, with_eyelids
 from fastiris.eye.strip import Strip
-from fastiris.inputs.images import ImageLike, as_image
+from fastiris.eye.upright import upright_image
+from fastiris.inputs.images import ImageLike
 from fastiris.kernels import texton_map
 from fastiris.pipeline import build_template
 
@@ -181,7 +182,7 @@ def inspect(image: ImageLike, model: ModelLike = None) -> tuple[Image.Image, NoI
     >>> picture.size, refusal.reason
     ((1040, 640), 'occluded')
     """
-    pixels = as_image(image)
+    pixels = upright_image(image)
     model = as_model(model)
     panels: list[Panel] = []
     found = None

@@ -14,8 +14,7 @@ def test_inspect(command, eye_folder, tmp_path):
     ):
         assert command("inspect", image, "-o", tmp_path / "out.png").exit_code == status
         picture = np.array(Image.open(tmp_path / "out.png"))[:420, :500]
-        assert [
-            (picture == colour).all(2).any() for colour in (fastiris.inspection.PUPIL, fastiris.inspection.LID)
-        ] == colours
+        drawn = (fastiris.inspection.PUPIL_COLOUR, fastiris.inspection.EYELID_COLOUR)
+        assert [(picture == colour).all(2).any() for colour in drawn] == colours
     assert command("inspect", tmp_path / "blank.png", "-o", tmp_path / "blank.png").exit_code == 2
     assert Image.open(tmp_path / "blank.png").size == (200, 200)

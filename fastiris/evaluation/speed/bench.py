@@ -19,8 +19,8 @@ from fastiris.evaluation.samples import Labels
 from fastiris.evaluation.speed import savings, stages
 from fastiris.evaluation.speed.savings import Mates
 from fastiris.evaluation.speed.timing import Job, machine, timed
+from fastiris.eye.upright import read_image
 from fastiris.gallery import Gallery
-from fastiris.inputs.images import read_image
 from fastiris.inputs.listing import ListedImage
 from fastiris.pipeline import extract
 

@@ -24,8 +24,8 @@ from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.segmentation import survey, usable_eyes
 from fastiris.eye.strip import Strip
 from fastiris.eye.tracing import trace
+from fastiris.eye.upright import read_image
 from fastiris.fitting import ma_templates
-from fastiris.inputs.images import read_image
 
 CALLS = 16  # in a round
 SCAN_ROWS = 2048
