@@ -8,6 +8,7 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary
 from fastiris.kernels.spectrum import spectral_prominence
+from fastiris.threads import call_lapack
 
 REACH_RADII = 1.8  # of the square that is examined and mended; stripes show best on the smooth skin and sclera
 SURVEY_POINTS = 64  # along a side, without smoothing: finer stripes than that alias, and are still a peak
@@ -77,7 +78,7 @@ def _amplitudes(slopes: Array, waves: Array) -> Array:
     amplitudes = np.zeros(2, np.float32)
     for _ in range(FITTING_ROUNDS):
         weighted = basis / (EDGE + np.abs(values - amplitudes @ basis))
-        amplitudes = np.linalg.lstsq(weighted @ basis.T, weighted @ values, rcond=1e-4)[0]
+        amplitudes = call_lapack(np.linalg.lstsq, weighted @ basis.T, weighted @ values, rcond=1e-4)[0]
     return amplitudes
 
 

@@ -6,6 +6,7 @@ from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary, Eyelid
 from fastiris.kernels import imaging
 from fastiris.kernels.imaging import Placed
+from fastiris.threads import call_lapack
 
 # An upright patch around the iris, in iris radii.
 ROWS = np.linspace(-1.4, 1.4, 141, dtype=np.float32)
@@ -24,7 +25,7 @@ def fit_eyelids(iris: Boundary, cover: Placed) -> tuple[Eyelid, Eyelid] | None:
         return None
 
     def through(heights: Array) -> Eyelid:
-        bend, slope, height = np.polyfit(COLUMNS[seen], heights[seen], 2).tolist()
+        bend, slope, height = call_lapack(np.polyfit, COLUMNS[seen], heights[seen], 2).tolist()
         return Eyelid(iris.x, iris.y + height * iris.radius, slope, bend / iris.radius)
 
     highest_open = ROWS[is_open.argmax(0)]

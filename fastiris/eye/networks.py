@@ -1,12 +1,12 @@
 """The two shipped networks, and what they are shown. `training` builds them from drawn eyes, by these same terms."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.kernels import network
+from fastiris.threads import prepared_once
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 THUMBNAIL_SHAPE = (64, 80)  # the finder learns from pictures of this shape
@@ -18,7 +18,7 @@ SHADOW_FLOOR = 0.15  # of the mean brightness; added before the logarithm, so th
 LEAST_SPREAD = 0.05  # of log brightness, so that a blank view stays blank
 
 
-@cache
+@prepared_once()
 def shipped(name: str) -> network.Network:
     """The "finder" or the "outliner"."""
     with np.load(WEIGHTS_FOLDER / f"{name}.npz") as arrays:

@@ -10,7 +10,8 @@ from fastiris.eye.geometry import Boundary
 from fastiris.eye.normalization import ALONG, Segmentation
 from fastiris.eye.segmentation import find_iris
 from fastiris.eye.strip import Strip
-from fastiris.inputs.images import ImageLike, as_frame
+from fastiris.eye.upright import upright_frame
+from fastiris.inputs.images import ImageLike
 from fastiris.kernels import imaging
 
 _QUARTER = [[0, 1, 1, 2, 2], [1, 2, 4, 5, 5], [1, 4, 5, 3, 0], [2, 5, 3, -12, -24], [2, 5, 0, -24, -40]]
@@ -145,5 +146,5 @@ def assess(image: ImageLike) -> Quality:
     >>> assess(synthetic.eye(1, opening=1.1).image).score > assess(synthetic.eye(1, opening=0.5).image).score
     True
     """
-    pixels, side = as_frame(image)
+    pixels, side = upright_frame(image)
     return measure(pixels, *find_iris(pixels, side))

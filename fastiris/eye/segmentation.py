@@ -16,7 +16,8 @@ from fastiris.eye.plausibility import Condition, refusal
 from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.strip import Strip
 from fastiris.eye.tracing import Edge, trace
-from fastiris.inputs.images import ImageLike, as_frame, as_image
+from fastiris.eye.upright import upright_frame, upright_image
+from fastiris.inputs.images import ImageLike
 
 SMALLEST_SIDE_PX = 32
 # Most rightly found edges are clearer than these.
@@ -200,7 +201,7 @@ def find_eyes(image: ImageLike) -> list[Segmentation]:
     >>> [found.iris.x < 320 for found in find_eyes(frame)]
     [True, False]
     """
-    pixels = as_image(image).copy()  # the mask is made on demand, and cameras reuse their buffers
+    pixels = upright_image(image).copy()  # the mask is made on demand, and cameras reuse their buffers
     try:
         return [with_eyelids(eye.usable()[0]) for eye in usable_eyes(survey(pixels))]
     except NoIrisError:
@@ -225,5 +226,5 @@ def segment(image: ImageLike) -> Segmentation:
     >>> round(segment(synthetic.eye(1, iris_radius_px=100).image).iris.radius, -1)
     100.0
     """
-    pixels, side = as_frame(image)
+    pixels, side = upright_frame(image)
     return with_eyelids(find_iris(pixels.copy(), side)[0])
