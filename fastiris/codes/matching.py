@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations, product
 from typing import TypeAlias
 
 import numpy as np
@@ -82,25 +83,32 @@ def compare(a: Person, b: Person, *, fmr: float = DEFAULT_FMR, threshold: float 
     >>> compare([left, right], [later_right, later_left]).is_match
     True
     """
-    first, second = as_person(a), as_person(b)
+    first = as_person(a)
+    second = as_person(b)
     common_scheme(first + second)
-    return compare_people(strictest([each.scheme for each in first + second], fmr), first, second, fmr, threshold)
+    scheme = strictest([template.scheme for template in first + second], fmr)
+    return compare_people(scheme, first, second, fmr, threshold)
 
 
 def compare_people(
-    scheme: Scheme, first: list[Template], second: list[Template], fmr: float, threshold: float | None
+    scheme: Scheme,
+    first: list[Template],
+    second: list[Template],
+    fmr: float,
+    threshold: float | None,
+    table: Array | None = None,
 ) -> Comparison:
-    """`compare`, with the threshold of `scheme`."""
-    limit = scheme.threshold_at(checked_rate(fmr, "fmr") / people.chances(len(first), len(second)), threshold)
+    """`compare`, with the threshold of `scheme`. `table` has their `distances`, if those are known already."""
+    rate = checked_rate(fmr, "fmr") / people.chances(len(first), len(second))
+    limit = scheme.threshold_at(rate, threshold)
     if len(first) == len(second) == 1:
         distance, rotation_deg = _compare_pair(first[0], second[0])
     else:
-        table = distances(first, second)
-        row, column = divmod(int(table.argmin()), len(second))
-        distance, rotation_deg = (
-            person_distance(scheme, first, second, table),
-            _compare_pair(first[row], second[column])[1],
-        )
+        if table is None:
+            table = distances(first, second)
+        distance = person_distance(scheme, first, second, table)
+        row, column = closest_pair(table)
+        _, rotation_deg = _compare_pair(first[row], second[column])
     return Comparison(distance, rotation_deg, distance <= limit, limit)
 
 
@@ -108,32 +116,47 @@ def _compare_pair(a: Template, b: Template) -> tuple[float, float]:
     return a.scheme.compare(a.record, a.descriptor, b.record, b.descriptor)
 
 
-def _other_eye(scheme: Scheme, templates: Sequence[Template], index: int) -> Array:
-    """Which of a person's templates surely show another eye than the one at `index`."""
-    one, related = templates[index], scheme.threshold_at(people.UNRELATED_FMR)
+def closest_pair(table: Array) -> tuple[int, int]:
+    """The row and the column of the least of some `distances`."""
+    return divmod(int(table.argmin()), table.shape[1])
 
-    def is_other(each: Template) -> bool:
-        same_side = one.side is not None and each.side == one.side
-        return each is not one and not same_side and _compare_pair(one, each)[0] > related
 
-    return np.array([is_other(each) for each in templates])
+def _are_different_eyes(scheme: Scheme, one: Template, other: Template) -> bool:
+    """Whether two of a person's templates surely show different eyes, whose evidence adds up."""
+    if one is other or (one.side is not None and one.side == other.side):
+        return False
+    distance, _ = _compare_pair(one, other)
+    return distance > scheme.threshold_at(people.UNRELATED_FMR)
+
+
+def shows_two_eyes(scheme: Scheme, person: Sequence[Template]) -> bool:
+    """Whether any of a person's templates add up. Without a threshold there is no scale to add on."""
+    if scheme.threshold is None:
+        return False
+    return any(_are_different_eyes(scheme, one, other) for one, other in combinations(person, 2))
+
+
+def other_eyes_pairs(
+    scheme: Scheme, first: Sequence[Template], second: Sequence[Template], table: Array
+) -> tuple[list[int], list[int]]:
+    """The rows and the columns of two people's `distances` that show other eyes than their closest pair does."""
+    row, column = closest_pair(table)
+    rows = [i for i, template in enumerate(first) if _are_different_eyes(scheme, first[row], template)]
+    columns = [i for i, template in enumerate(second) if _are_different_eyes(scheme, second[column], template)]
+    return rows, columns
 
 
 def person_distance(scheme: Scheme, first: Sequence[Template], second: Sequence[Template], table: Array) -> float:
     """From the `distances` between two people's templates: the closest, helped by the other eyes' if it can be."""
-    row, column = divmod(int(table.argmin()), len(second))
-    closest = table[row, column]
-    if scheme.threshold is None or min(table.shape) < 2:  # without a threshold there is no scale to add on
+    closest = table.min()
+    if scheme.threshold is None or min(table.shape) < 2:
         return float(closest)
-    others = table[np.ix_(_other_eye(scheme, first, row), _other_eye(scheme, second, column))]
-    if not others.size:
+    rows, columns = other_eyes_pairs(scheme, first, second, table)
+    if not rows or not columns:
         return float(closest)
-    return float(min(closest, people.fused(scheme, closest, others.min(), max(others.size / 2, 1))))
-
-
-def _rows(templates: Sequence[Template]) -> tuple[Array, Array]:
-    descriptors = stacked([each.descriptor for each in templates]).view(np.int8)
-    return stacked([each.record for each in templates]), descriptors
+    others = table[np.ix_(rows, columns)]
+    together = people.fused(scheme, closest, others.min(), ways=max(others.size / 2, 1))
+    return float(min(closest, together))
 
 
 def distances(probes: Iterable[Template], references: Iterable[Template]) -> Array:
@@ -154,20 +177,28 @@ def distances(probes: Iterable[Template], references: Iterable[Template]) -> Arr
     >>> distances(later, first).argmin(1).tolist()
     [0, 1]
     """
-    left, right = list(probes), list(references)
-    out = np.empty((len(left), len(right)))
+    probes = list(probes)
+    references = list(references)
+    out = np.empty((len(probes), len(references)))
     if not out.size:
         return out
-    scheme, (records, descriptors) = common_scheme(left + right), _rows(right)
+    scheme = common_scheme(probes + references)
+    records = stacked([template.record for template in references])
+    descriptors = stacked([template.descriptor for template in references]).view(np.int8)
+    planned = worth_planning(len(references))
 
-    def fill(task: tuple[slice, slice]) -> None:
-        group, rows = left[task[0]], task[1]
-        first = scheme.scan([scheme.prepare(each.record) for each in group], records[rows], worth_planning(len(right)))
-        for probe, scores, target in zip(group, first[0], out[task], strict=True):
-            target[:] = scheme.second_look(probe.record, probe.descriptor, records[rows], descriptors[rows], scores)
+    def fill(block: tuple[slice, slice]) -> None:
+        group = probes[block[0]]
+        columns = block[1]
+        first_looks, _ = scheme.scan([scheme.prepare(probe.record) for probe in group], records[columns], planned)
+        for probe, first, target in zip(group, first_looks, out[block], strict=True):
+            target[:] = scheme.second_look(
+                probe.record, probe.descriptor, records[columns], descriptors[columns], first
+            )
 
-    groups = spans(len(left), SLICED_PROBES * (1 + LEAST_SHARED_ROWS // max(len(right), 64)))
-    list(parallel_map(fill, [(group, rows) for group in groups for rows in spans(len(right), ROWS_PER_TASK)]))
+    group_size = SLICED_PROBES * (1 + LEAST_SHARED_ROWS // max(len(references), 64))
+    blocks = product(spans(len(probes), group_size), spans(len(references), ROWS_PER_TASK))
+    list(parallel_map(fill, list(blocks)))
     return out
 
 
@@ -194,14 +225,17 @@ def calibrate(templates: Sequence[Template], ids: Sequence[str]) -> Scheme:
     if len(ids) != len(templates):
         raise InputError(f"there are {len(ids)} ids for {len(templates)} templates; expected one each")
     step = 1 + len(templates) // MOST_CALIBRATION_TEMPLATES
-    scheme, labels = common_scheme(templates), np.array(ids[::step])
-    strangers = distances(templates[::step], templates[::step])[labels[:, None] != labels]
+    scheme = common_scheme(templates)
+    sample = templates[::step]
+    labels = np.array(ids[::step])
+    strangers = distances(sample, sample)[labels[:, None] != labels]
     if len(strangers) < 2 * LEAST_CALIBRATION_PAIRS:
         raise InputError(f"there are {len(strangers) // 2} pairs of different ids; give at least 50 different eyes")
     rates = np.geomspace(0.01, min(20 / len(strangers), 0.01), 4)
-    sigma = max((scheme.chance - np.quantile(strangers, rate)) / tail_depth(rate) for rate in rates)
-    if not 0 < sigma * tail_depth(DEFAULT_FMR) < scheme.chance:
+    spread = max((scheme.chance - np.quantile(strangers, rate)) / tail_depth(rate) for rate in rates)
+    margin = spread * tail_depth(DEFAULT_FMR)
+    if not 0 < margin < scheme.chance:
         raise InputError(
             "different ids give no usable distances: check that each eye has one id, and that masks overlap"
         )
-    return replace(scheme, threshold=float(scheme.chance - sigma * tail_depth(DEFAULT_FMR)))
+    return replace(scheme, threshold=float(scheme.chance - margin))

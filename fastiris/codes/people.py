@@ -17,7 +17,8 @@ LOG_TAIL_WEIGHT = math.log(TAIL_WEIGHT)
 
 def chances(probes: int, references: int) -> int:
     """How many chances a stranger gets from so many templates: one for each pair, and as many again for couples."""
-    return probes * references * (2 if min(probes, references) > 1 else 1)
+    pairs = probes * references
+    return 2 * pairs if min(probes, references) > 1 else pairs
 
 
 def _spread(scheme: Scheme) -> float:
@@ -31,7 +32,9 @@ def _surprise(scheme: Scheme, distances: Array) -> Array:
 
 
 def _distance(scheme: Scheme, surprise: Array) -> Array:
-    return np.maximum(scheme.chance - _spread(scheme) * np.sqrt(2 * np.maximum(surprise + LOG_TAIL_WEIGHT, 0)), 0)
+    """The inverse of `_surprise`."""
+    depth = np.sqrt(2 * np.maximum(surprise + LOG_TAIL_WEIGHT, 0))
+    return np.maximum(scheme.chance - _spread(scheme) * depth, 0)
 
 
 def fused(scheme: Scheme, one: Array, other: Array, ways: float = 1) -> Array:
@@ -40,9 +43,19 @@ def fused(scheme: Scheme, one: Array, other: Array, ways: float = 1) -> Array:
     return _distance(scheme, total - np.log1p(total) - math.log(ways))
 
 
+def two_eye_distances(scheme: Scheme, tables: Array) -> Array:
+    """From (..., 2, 2) distances between two people's two eyes: the closest, helped by the other eyes' if it can be."""
+    pairs = tables.reshape(*tables.shape[:-2], 4)
+    closest_pair = pairs.argmin(-1)[..., None]
+    closest = np.take_along_axis(pairs, closest_pair, -1)[..., 0]
+    other_eyes = np.take_along_axis(pairs, 3 - closest_pair, -1)[..., 0]  # the opposite corner of the table
+    return np.minimum(closest, fused(scheme, closest, other_eyes))
+
+
 def better_eye_limit(scheme: Scheme, limit: float) -> float:
     """For a couple to be within `limit`, its closer eye must be within this."""
-    needed = total = float(_surprise(scheme, np.array(limit)))
+    needed = float(_surprise(scheme, np.array(limit)))
+    total = needed
     for _ in range(3):  # rises towards the total that gives `needed`
         total = needed + math.log1p(total)
     return float(_distance(scheme, np.array(total / 2)))

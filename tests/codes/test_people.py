@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from weak import weakened
 
-from fastiris import InputError, compare
+from fastiris import InputError, compare, distances
 from fastiris.codes import people
 from fastiris.codes.schemes.fastiris import FASTIRIS
 
@@ -52,3 +52,11 @@ def test_bad_lists(captures):
     for bad in ([], ["a.png"], "a.png", None):
         with pytest.raises(InputError):
             compare(bad, captures[0][0])
+
+
+def test_tables_of_two_eyes_give_the_distance_of_compare(eyes, captures):
+    enrolled, weak = eyes
+    probes = [weak, weak[::-1], [weak[0], captures[5][0]], [captures[5][0], captures[6][0]]]
+    tables = np.array([distances(probe, enrolled) for probe in probes])
+    expected = [compare(probe, enrolled).distance for probe in probes]
+    assert people.two_eye_distances(FASTIRIS, tables).tolist() == expected
