@@ -41,8 +41,8 @@ def _attempt_all(function: Callable[[T], R], items: Sequence[T]) -> list[R | Fas
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
     """Lists of `size` items, and what is left."""
     iterator = iter(items)
-    while chunk := list(islice(iterator, size)):
-        yield chunk
+    for first in iterator:
+        yield [first, *islice(iterator, size - 1)]
 
 
 def map_images(function: Callable[[T], R], items: Iterable[T], scheduler: Any = None) -> Iterator[R | FastIrisError]:

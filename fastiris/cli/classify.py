@@ -16,11 +16,14 @@ def _categories(template: Template, model: Model) -> dict[str, Any]:
     """A template file may come from another model, or from another system, which leaves nothing to classify."""
     if template.histograms is None or template.dimensions is None:
         return {"category": None}
-    counted_alike = template.textons == model.textons_id
+    category = None
+    if template.textons == model.textons_id:
+        category = int(model.categories(template.histograms[None])[0])
+    fractal_classifier = FractalClassifier(tuple(model.thresholds))
     upper, lower = template.dimensions
     return {
-        "category": int(model.categories(template.histograms[None])[0]) if counted_alike else None,
-        "fractal_category": int(FractalClassifier(tuple(model.thresholds)).categorize((upper, lower))[0]),
+        "category": category,
+        "fractal_category": int(fractal_classifier.categorize((upper, lower))[0]),
         "upper": upper,
         "lower": lower,
     }
@@ -33,8 +36,9 @@ def _categories(template: Template, model: Model) -> dict[str, Any]:
 @options.as_json
 def classify(inputs: tuple[str, ...], model: str | None, scheduler: str | None, as_json: bool) -> None:
     """Give each eye its texton category (Qiu) and its fractal category (Yu)."""
-    reader = Reader(model, scheduler=scheduler)
-    entries, chosen = reader.entries(inputs), as_model(model)
+    chosen = as_model(model)
+    reader = Reader(chosen, scheduler=scheduler)
+    entries = reader.entries(inputs)
     widths = {"side": 5, "category": 0, "fractal_category": 0, "upper": 6, "lower": 6, "quality": 0}
     with Report(as_json, path_columns(entries) | widths, len(entries)) as report:
         for entry, result in reader.read(entries):

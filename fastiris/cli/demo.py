@@ -1,6 +1,7 @@
 """fastiris demo"""
 
 import time
+from typing import Any
 
 import click
 
@@ -9,29 +10,45 @@ from fastiris.cli import options
 from fastiris.cli.output import FAILED, say_json, say_table, warn
 from fastiris.gallery import Gallery
 
-ENROLLED, PROBES = range(12), (1, 4, 7, 10, 100)
+ENROLLED = range(12)
+PROBES = (1, 4, 7, 10, 100)  # the last is a stranger
+
+
+def _id_of(identity: int) -> str:
+    return f"eye{identity:03}"
+
+
+def _identify(gallery: Gallery, identity: int) -> dict[str, Any]:
+    """The line of output for a new capture of a generated eye."""
+    image = synthetic.eye(identity, capture=1).image
+    start = time.perf_counter()
+    found = gallery.identify(gallery.extract(image))
+    elapsed_ms = 1e3 * (time.perf_counter() - start)
+    return {
+        "expected": _id_of(identity) if identity in ENROLLED else None,
+        "id": found.id if found else None,
+        "distance": found.distance if found else None,
+        "ms": round(elapsed_ms, 1),
+    }
+
+
+def _table_cells(row: dict[str, Any]) -> list[Any]:
+    return [row["expected"] or "a stranger", row["id"] or "no match", row["distance"], str(row["ms"])]
 
 
 @click.command()
 @options.as_json
 def demo(as_json: bool) -> None:
     """Enrol generated eyes, then identify other captures of them, and one stranger. Writes no files."""
-    gallery, rows = Gallery(), []
-    gallery.add([f"eye{i:03}" for i in ENROLLED], [gallery.extract(synthetic.eye(i).image) for i in ENROLLED])
+    gallery = Gallery()
+    templates = [gallery.extract(synthetic.eye(identity).image) for identity in ENROLLED]
+    gallery.add(map(_id_of, ENROLLED), templates)
     warn(f"enrolled {len(gallery)} generated eyes; identifying new captures")
-    for i in PROBES:
-        image, start = synthetic.eye(i, capture=1).image, time.perf_counter()
-        found = gallery.identify(gallery.extract(image))
-        ms = round((time.perf_counter() - start) * 1e3, 1)
-        expected = f"eye{i:03}" if i in ENROLLED else None
-        rows.append({"expected": expected, "id": found and found.id, "distance": found and found.distance, "ms": ms})
+    rows = [_identify(gallery, identity) for identity in PROBES]
     if as_json:
         for row in rows:
             say_json(row)
     else:
-        cells = [
-            [row["expected"] or "a stranger", row["id"] or "no match", row["distance"], str(row["ms"])] for row in rows
-        ]
-        say_table(["shown", "identified as", "distance", "ms"], cells)
+        say_table(["shown", "identified as", "distance", "ms"], [_table_cells(row) for row in rows])
     if any(row["id"] != row["expected"] for row in rows):
         raise click.exceptions.Exit(FAILED)

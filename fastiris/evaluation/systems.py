@@ -13,7 +13,7 @@ from fastiris.codes.template import Template
 from fastiris.errors import InputError
 from fastiris.evaluation.pairs import PairIndex, each_with_each
 
-LEAST_FILL = 0.25  # of a table of probes and references that must be wanted, for the whole to be worth computing
+LEAST_FILL = 0.25  # a whole table of probes and references is worth computing if this share of it is wanted
 
 
 class System(ABC):
@@ -45,7 +45,8 @@ class System(ABC):
 
     def of_people(self, distances: Array) -> Array:
         """From (..., probe's eye, reference's eye) distances: the mean of both eyes', or the only one there is."""
-        first, second = distances[..., 0, 0], distances[..., 1, 1]
+        first = distances[..., 0, 0]
+        second = distances[..., 1, 1]
         return np.where(np.isfinite(first + second), (first + second) / 2, np.minimum(first, second))
 
 
@@ -55,16 +56,19 @@ class Templates(System):
     scheme: Scheme
 
     def __init__(self, count: int, templates: Mapping[int, Template]) -> None:
-        self.templates, self.scheme = templates, common_scheme(templates.values())
+        self.templates = templates
+        self.scheme = common_scheme(templates.values())
         self.note = f"templates of the scheme {self.scheme}"
         self.usable = np.isin(np.arange(count), list(templates))
 
-    def _of(self, samples: Array) -> list[Template]:
+    def _templates_of(self, samples: Array) -> list[Template]:
+        """Of those samples that have one."""
         return [self.templates[sample] for sample in samples[self.usable[samples]].tolist()]
 
     def table(self, probes: Array, references: Array) -> Array:
         table = np.full((len(probes), len(references)), np.inf)
-        table[np.ix_(self.usable[probes], self.usable[references])] = distances(self._of(probes), self._of(references))
+        usable_cells = np.ix_(self.usable[probes], self.usable[references])
+        table[usable_cells] = distances(self._templates_of(probes), self._templates_of(references))
         return table
 
     def of_people(self, distances: Array) -> Array:
@@ -77,11 +81,14 @@ class Templates(System):
         return np.where(np.isfinite(other), np.minimum(closest, people.fused(self.scheme, closest, other)), closest)
 
     def distances(self, probes: Array, references: Array) -> Array:
-        (rows, row_of), (columns, column_of) = (np.unique(each, return_inverse=True) for each in (probes, references))
+        rows, row_of = np.unique(probes, return_inverse=True)
+        columns, column_of = np.unique(references, return_inverse=True)
         if len(probes) >= LEAST_FILL * len(rows) * len(columns):
             return self.table(rows, columns)[row_of, column_of]
-        found, order = np.empty(len(probes)), np.argsort(row_of, kind="stable")
-        for pairs in np.split(order, np.flatnonzero(np.diff(row_of[order])) + 1):
+        found = np.empty(len(probes))
+        by_probe = np.argsort(row_of, kind="stable")
+        next_probe_starts = np.flatnonzero(np.diff(row_of[by_probe])) + 1
+        for pairs in np.split(by_probe, next_probe_starts):
             found[pairs] = self.table(probes[pairs[:1]], references[pairs])[0]
         return found
 
@@ -90,11 +97,15 @@ class Scores(System):
     """The scores that a file gives to pairs of samples; NaN for a comparison that failed."""
 
     def __init__(self, source: str, pairs: tuple[Array, Array], scores: Array, sign: int, names: Sequence[str]) -> None:
-        self._source, self._index, self._names, self.sign = source, PairIndex(*pairs), names, sign
+        self._source = source
+        self._index = PairIndex(*pairs)
+        self._names = names
+        self.sign = sign
         self.usable = np.ones(len(names), np.bool_)
         self._distances = np.where(np.isfinite(scores), sign * scores, np.inf)
         self.note = f"scores from {source}, of which {'lower' if sign > 0 else 'higher'} is closer"
-        if (differing := np.flatnonzero(self.distances(*pairs) != self._distances)).size:
+        differing = np.flatnonzero(self.distances(*pairs) != self._distances)
+        if differing.size:
             raise InputError(f"{source} gives {self._pair(pairs, differing[0])} two different scores")
 
     def _pair(self, pairs: tuple[Array, Array], row: int) -> str:
@@ -102,7 +113,8 @@ class Scores(System):
 
     def distances(self, probes: Array, references: Array) -> Array:
         rows = self._index.rows(probes, references)
-        if (missing := np.flatnonzero(rows < 0)).size:
+        missing = np.flatnonzero(rows < 0)
+        if missing.size:
             raise InputError(
                 f"{self._source} has no score for {self._pair((probes, references), missing[0])}. Systems are set side "
                 "by side on the same pairs: give a comparison that failed an empty score, or list the pairs to use"
