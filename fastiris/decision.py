@@ -9,7 +9,8 @@ from fastiris.codes.matching import Comparison
 from fastiris.codes.template import Template
 from fastiris.enrolment.person import group_eyes
 from fastiris.errors import HINTS, ConflictError, InputError, NoIrisError
-from fastiris.inputs.images import ImageLike, read_frames
+from fastiris.eye.upright import upright_frames
+from fastiris.inputs.images import ImageLike
 from fastiris.pipeline import Extraction, ExtractionOptions, chief_refusal, extractions_of_frame, templates_of
 
 if TYPE_CHECKING:  # two files are compared sooner without the gallery's modules
@@ -73,9 +74,9 @@ def _too_poor(refusal: NoIrisError, quality: float | None = None) -> Decision:
 
 
 def _without_template(person: Sequence[Extraction]) -> Decision:
-    """A dark frame in which no eye shows is an empty scene, and nobody is there to add light."""
+    """In an empty scene that is dark, nobody is there to be asked for more light."""
     decision = _too_poor(chief_refusal(person))
-    if decision.reason == "too_dark" and all(extraction.place is None for extraction in person):
+    if all(extraction.is_empty_scene for extraction in person):
         return replace(decision, outcome="no_eye", hint=HINTS["not_an_eye"])
     return decision
 
@@ -189,7 +190,7 @@ def decide(gallery: "Gallery", frame: ImageLike, **options: Any) -> Decision:
     'ada'
     """
     try:
-        frames = read_frames(frame)
+        frames = upright_frames(frame)
     except InputError as error:
         return Decision("unreadable", error=str(error))
     extraction_options = options_of(gallery)

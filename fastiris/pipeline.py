@@ -14,11 +14,12 @@ from fastiris.codes.template import SIDES, Template
 from fastiris.errors import IncompatibleError, InputError, NoIrisError
 from fastiris.eye.finding import Sighting
 from fastiris.eye.normalization import Segmentation
-from fastiris.eye.plausibility import CONCLUSIVE, check_texture, shortcoming
+from fastiris.eye.plausibility import CONCLUSIVE, Condition, check_texture
 from fastiris.eye.quality import quality_score
 from fastiris.eye.segmentation import DetectedEye, choose, survey, usable_eyes
 from fastiris.eye.strip import Strip, StripLike, as_strip
-from fastiris.inputs.images import Frame, ImageLike, as_frame, read_frames
+from fastiris.eye.upright import upright_frame, upright_frames
+from fastiris.inputs.images import Frame, ImageLike
 
 
 @dataclass(frozen=True)
@@ -45,16 +46,28 @@ class Extraction:
     template, refusal
         One of the two is None.
     place : Sighting or None
-        Where the eye is in its frame. None if no eye was seen, or if the template came ready-made.
+        Where the eye is in its frame. None if no open eye was seen, or if the template came ready-made.
     is_in_crowd : bool
         Whether its frame shows several usable eyes that are no pair.
+    condition : Condition or None
+        The measures that `doubt` is judged by.
     """
 
     template: Template | None = None
     refusal: NoIrisError | None = None
     place: Sighting | None = None
     is_in_crowd: bool = False
-    doubt: NoIrisError | None = None
+    condition: Condition | None = None
+
+    @property
+    def doubt(self) -> NoIrisError | None:
+        """Why the template may miss its own mate, so that no match is no sign of a stranger; or None."""
+        return None if self.condition is None else self.condition.shortcoming(CONCLUSIVE)
+
+    @property
+    def is_empty_scene(self) -> bool:
+        """Whether its frame, lit or dark, shows no sign of an eye."""
+        return self.place is None and self.refusal is not None and self.refusal.reason in ("not_an_eye", "too_dark")
 
 
 def describe(strip: Strip, model: Model) -> tuple[Array, int]:
@@ -101,7 +114,7 @@ def _extraction_of(
         template = build_template(strip, found, as_model(options.model), options.scheme, eye.side or stated_side)
     except NoIrisError as refusal:
         return Extraction(refusal=copy(refusal), place=eye.place)
-    return Extraction(template, place=eye.place, is_in_crowd=is_in_crowd, doubt=shortcoming(found, strip, CONCLUSIVE))
+    return Extraction(template, place=eye.place, is_in_crowd=is_in_crowd, condition=eye.condition)
 
 
 def extractions_of_frame(frame: Frame, options: ExtractionOptions) -> list[Extraction]:
@@ -118,7 +131,7 @@ def extractions_of_frame(frame: Frame, options: ExtractionOptions) -> list[Extra
 
 def extractions_of(image: ImageLike, options: ExtractionOptions) -> list[Extraction]:
     """The `Extraction`s of every frame of an image or a record. One that cannot be read raises `InputError`."""
-    return [extraction for frame in read_frames(image) for extraction in extractions_of_frame(frame, options)]
+    return [extraction for frame in upright_frames(image) for extraction in extractions_of_frame(frame, options)]
 
 
 def templates_of(extractions: Iterable[Extraction]) -> list[Template]:
@@ -128,7 +141,7 @@ def templates_of(extractions: Iterable[Extraction]) -> list[Template]:
 
 def chief_refusal(extractions: Sequence[Extraction]) -> NoIrisError:
     """Of extractions that were all refused, the refusal to report. A seen eye says more than an empty frame."""
-    of_seen_eyes = [extraction for extraction in extractions if extraction.place is not None]
+    of_seen_eyes = [extraction for extraction in extractions if not extraction.is_empty_scene]
     refusal = (of_seen_eyes or extractions)[0].refusal
     assert refusal is not None
     return refusal
@@ -166,7 +179,7 @@ def extract_one(image: ImageLike | Strip, options: ExtractionOptions, side: str 
     if isinstance(image, Strip):
         return encode(image, model=options.model, scheme=options.scheme).with_side(side)
     encoder_of(options.scheme)
-    frame = as_frame(image)
+    frame = upright_frame(image)
     side = side or frame.side
     eye = choose(survey(frame.pixels), side)
     return require_templates([_extraction_of(eye, options, side)])[0]

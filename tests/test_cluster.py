@@ -50,6 +50,14 @@ def test_results_equal_the_local_ones(client, local, captures, eye_folder, monke
         assert command(*arguments, "--scheduler", address).stdout == command(*arguments).stdout != ""
 
 
+def test_a_task_that_times_out_is_an_error_and_no_endless_wait(client):
+    def time_out(_):
+        raise TimeoutError("the share does not answer")
+
+    with pytest.raises(fastiris.FastIrisError, match="the share does not answer"):
+        list(fastiris_cluster.Cluster(client).map(time_out, [1]))
+
+
 def test_a_worker_killed_mid_run_loses_nothing(client, local):
     victims = [next(iter(client.run(os.getpid).values()))]
     found = fastiris.Gallery(local.path, scheduler=client).duplicates(

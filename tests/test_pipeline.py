@@ -1,9 +1,14 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import fastiris
 from fastiris import InputError, compare, extract, synthetic
+from fastiris.inputs.images import Frame
+from fastiris.pipeline import ExtractionOptions, extractions_of
 
 EYE = synthetic.eye(3, rotation_deg=0)
 
@@ -22,6 +27,19 @@ def test_each_step_can_be_called_alone():
     with pytest.raises(InputError, match="transpose"):
         fastiris.encode(strip.pixels.T)
     assert abs(fastiris.enhance(strip)[:32, :32].mean() - 128) < 8
+
+
+@pytest.mark.parametrize("scheme", ["fastiris", "open-iris"])
+@pytest.mark.parametrize("flaws", [{}, {"blur_px": 4}, {"blur_px": 7}, {"opening": 0}])
+def test_an_extraction_does_not_keep_its_image_alive(flaws, scheme):
+    pixels = synthetic.eye(1, **flaws).image.copy()
+    image = weakref.ref(pixels)
+    (extraction,) = extractions_of(Frame(pixels), ExtractionOptions(scheme=scheme))
+    del pixels
+    gc.collect()
+    assert image() is None
+    assert (extraction.template is None) != (extraction.refusal is None)
+    assert bool(extraction.refusal or extraction.doubt) == bool(flaws)
 
 
 def test_every_tier_makes_a_matching_template(tier, captures):

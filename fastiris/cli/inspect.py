@@ -7,7 +7,7 @@ import click
 from fastiris import inspection
 from fastiris.cli import options
 from fastiris.errors import NoIrisError
-from fastiris.inputs.images import read_image
+from fastiris.eye.upright import read_image
 from fastiris.platforms import open_private
 
 

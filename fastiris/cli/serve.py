@@ -1,6 +1,7 @@
 """fastiris serve"""
 
 import os
+import socket
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,12 @@ def _tokens(gallery_path: str, token_file: str | None) -> Tokens:
     if tokens.are_guessable:
         warn(f"a token of fewer than {SAFE_LENGTH} characters can be guessed")
     return tokens
+
+
+def _url(listener: socket.socket, has_tls: bool) -> str:
+    address, port = listener.getsockname()[:2]
+    host = f"[{address}]" if listener.family == socket.AF_INET6 else address
+    return f"{'https' if has_tls else 'http'}://{host}:{port}"
 
 
 @click.command()
@@ -70,12 +77,11 @@ def serve(
     settings = operations.Settings(**choices)
     with (
         Gallery(gallery_path, model=model, scheme=scheme) as gallery,
-        server.listen(host, port, bool(tls_cert) or behind_tls_proxy) as listener,
+        server.listen(host, port, is_encrypted=bool(tls_cert) or behind_tls_proxy) as listener,
     ):
         operations.check(gallery, settings)
         application = app.create_app(gallery, _tokens(gallery_path, token_file), settings)
-        running = server.configure(application, tls_cert, tls_key)
-        address, port = listener.getsockname()[:2]
-        url = f"{'https' if tls_cert else 'http'}://{f'[{address}]' if ':' in address else address}:{port}"
-        warn(f"serving {gallery_path}{'' if gallery.exists() else ', a new gallery,'} on {url}")
-        running.run([listener])
+        configured = server.configure(application, listener, tls_cert, tls_key)
+        served = gallery_path if gallery.exists() else f"{gallery_path}, a new gallery,"
+        warn(f"serving {served} on {_url(listener, has_tls=bool(tls_cert))}")
+        configured.run_until_stopped()

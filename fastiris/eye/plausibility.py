@@ -121,11 +121,6 @@ class Condition(NamedTuple):
         return None
 
 
-def shortcoming(found: Segmentation, strip: Strip, limits: Limits) -> NoIrisError | None:
-    """The first of the limits that an eye breaks."""
-    return Condition.of(found, strip).shortcoming(limits)
-
-
 def _brightness(strip: Strip) -> float:
     shown = strip.pixels[SOME_PIXELS][strip.mask[SOME_PIXELS]]
     return int(shown.sum()) / max(len(shown), 1)

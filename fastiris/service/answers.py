@@ -17,6 +17,8 @@ class Refusal(BaseModel):
 
 
 class Answer(BaseModel):
+    """The body of a request that succeeded."""
+
     @property
     @abstractmethod
     def outcome(self) -> str:
@@ -72,5 +74,7 @@ class Problem(BaseModel):
 
     detail: str = Field(description="What is wrong, for a programmer.")
     reason: str = Field(description="A short fixed name, such as `unknown_id` or `blurred`.")
-    hint: str | None = Field(default=None, description="For a refused image: what to tell the person at the camera.")
+    hint: str | None = Field(
+        default=None, description="For an image that is too poor: what to tell the person at the camera."
+    )
     ids: list[str] = Field(default=[], description="For a conflict: the ids in the way.")

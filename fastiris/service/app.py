@@ -1,50 +1,69 @@
-"""The routes, and the threads that their work runs on."""
+"""The routes."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Any
+from concurrent.futures import Executor
+from dataclasses import dataclass
 
 from fastapi import FastAPI, Request, Response
 
 from fastiris import __version__
 from fastiris.gallery import Gallery
 from fastiris.service import forms, problems
-from fastiris.service.answers import Answer, Enrolled, Health, Identified, Problem, Removed, Verified
+from fastiris.service.answers import Answer, Enrolled, Identified, Problem, Removed, Verified
 from fastiris.service.batches import Batches
 from fastiris.service.guard import Guard
-from fastiris.service.log import RequestLog
+from fastiris.service.lanes import Job, Lanes, Operation, Start
 from fastiris.service.operations import Operations, Settings
 from fastiris.service.tokens import Tokens
-from fastiris.threads import get_num_threads
 
-Start = Callable[[forms.Form, RequestLog], Future[Any]]  # hands a request to a thread, and gives its `Answer` to come
-
-REFUSALS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Problem, "description": "The request is refused."},
-    503: {"model": Problem, "description": "The gallery is missing, busy, damaged or cannot be written."},
-}
+REFUSED = {"model": Problem, "description": "The request is refused."}
+UNAVAILABLE = {"model": Problem, "description": "The gallery is missing, busy, damaged or cannot be written."}
 
 
-def _on(threads: Executor, operation: Callable[[forms.Form, RequestLog], Answer]) -> Start:
-    return lambda form, entry: threads.submit(operation, form, entry)
+@dataclass(frozen=True)
+class _Route:
+    """A POST route. It has the name and the description of its operation."""
+
+    operation: Operation
+    start: Start
+    required_fields: tuple[str, ...]
+    answer: type[Answer]
 
 
-def _endpoint(start: Start, fields: tuple[str, ...]) -> Callable[[Request], Awaitable[Response]]:
+def _on(threads: Executor, operation: Operation) -> Start:
+    return lambda job: threads.submit(operation, job)
+
+
+def _routes(operations: Operations, lanes: Lanes) -> list[_Route]:
+    searches = Batches(lanes.readers, operations.eyes_of, operations.identify_together)
+    return [
+        _Route(operations.identify, searches.submit, ("image",), Identified),
+        _Route(operations.verify, _on(lanes.readers, operations.verify), ("id", "image"), Verified),
+        _Route(operations.enroll, _on(lanes.writers, operations.enroll), ("id", "image"), Enrolled),
+        _Route(operations.remove, _on(lanes.writers, operations.remove), ("id",), Removed),
+    ]
+
+
+def _add_route(app: FastAPI, route: _Route, lanes: Lanes) -> None:
     async def endpoint(request: Request) -> Response:
-        form, entry = await forms.read(request, fields), request.scope["log_entry"]
-        entry.finished("receive")
-        answer = await asyncio.wrap_future(start(form, entry))
-        entry.finished("gallery")
-        entry.outcome = answer.outcome
+        log = request.scope["log_entry"]
+        form = await forms.read(request, route.required_fields)
+        log.finished("receive")
+        answer = await lanes.run(Job(form, log), route.start, route.operation)
+        log.finished("gallery")
+        log.outcome = answer.outcome
         return Response(answer.model_dump_json(exclude_unset=True), media_type="application/json")
 
-    return endpoint
-
-
-async def health() -> Health:
-    """Say that the service runs."""
-    return Health(status="ok")
+    name = route.operation.__name__
+    app.add_api_route(
+        f"/{name}",
+        endpoint,
+        methods=["POST"],
+        name=name,
+        description=route.operation.__doc__,
+        response_model=route.answer,
+        responses={"4XX": REFUSED, 503: UNAVAILABLE},
+        openapi_extra={"requestBody": forms.description(route.required_fields), "security": [{"token": []}]},
+    )
 
 
 async def _answer_problem(request: Request, error: Exception) -> Response:
@@ -66,27 +85,10 @@ def create_app(gallery: Gallery, tokens: Tokens, settings: Settings) -> FastAPI:
     )
     app.add_middleware(Guard, tokens=tokens)
     operations = Operations(gallery, settings)
-    # Changes have threads of their own, so that no door waits behind a writer's lock or a disk.
-    readers, writers = (ThreadPoolExecutor(get_num_threads(), name) for name in ("fastiris-read", "fastiris-write"))
-    searches = Batches(readers, operations.eyes_of, operations.identify)
-    routes: list[tuple[Callable[..., object], Start, tuple[str, ...], type[Answer]]] = [
-        (operations.identify, searches.submit, ("image",), Identified),
-        (operations.verify, _on(readers, operations.verify), ("id", "image"), Verified),
-        (operations.enroll, _on(writers, operations.enroll), ("id", "image"), Enrolled),
-        (operations.remove, _on(writers, operations.remove), ("id",), Removed),
-    ]
-    for operation, start, fields, answer in routes:
-        app.add_api_route(
-            f"/{operation.__name__}",
-            _endpoint(start, fields),
-            methods=["POST"],
-            name=operation.__name__,
-            description=operation.__doc__,
-            response_model=answer,
-            responses=REFUSALS,
-            openapi_extra={"requestBody": forms.description(fields), "security": [{"token": []}]},
-        )
-    app.add_api_route("/health", health)
+    lanes = Lanes()
+    for route in _routes(operations, lanes):
+        _add_route(app, route, lanes)
+    app.add_api_route("/health", operations.health, responses={503: UNAVAILABLE})
     description = app.openapi()
     description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     app.openapi_schema = description

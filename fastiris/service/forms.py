@@ -1,18 +1,16 @@
-"""A request's fields, and their description. FastAPI's typed parameters would double what a request costs."""
+"""What a request asks for, and its description. FastAPI's typed parameters would double what a request costs."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from starlette.datastructures import FormData, UploadFile
-from starlette.formparsers import MultiPartParser
 from starlette.requests import Request
 
 from fastiris.codes.template import SIDES
 from fastiris.errors import InputError
 from fastiris.service import limits
-from fastiris.service.problems import Refused
+from fastiris.service.fields import Field, read_fields
 
-MultiPartParser.spool_max_size = limits.MAX_BODY_BYTES  # a larger upload would go to a temporary file
+CHARSET_FIELD = "_charset_"  # in which a browser names the charset of the other fields (RFC 7578, section 4.6)
 
 _SCHEMAS = {
     "id": {"type": "string", "minLength": 1, "description": "The person."},
@@ -29,48 +27,64 @@ _SCHEMAS = {
 
 @dataclass(frozen=True)
 class Form:
+    """The fields of any of the routes. One that a route does not take is empty."""
+
     id: str
     images: list[bytes]
     side: str | None
 
 
+def _accepted(required: tuple[str, ...]) -> tuple[str, ...]:
+    """Where there are images, there may be a side."""
+    return (*required, "side") if "image" in required else required
+
+
 def description(required: tuple[str, ...]) -> dict[str, Any]:
-    """The OpenAPI request body with these fields. Where there are images, there may be a side."""
-    names = (*required, "side") if "image" in required else required
-    schema = {"type": "object", "required": list(required), "properties": {name: _SCHEMAS[name] for name in names}}
+    """The OpenAPI request body with these fields."""
+    schema = {
+        "type": "object",
+        "required": list(required),
+        "properties": {name: _SCHEMAS[name] for name in _accepted(required)},
+        "additionalProperties": False,
+    }
     return {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
 
 
-def require_few(images: int) -> None:
-    if images > limits.MAX_IMAGES:
-        raise Refused(413, "too_many_images", f"a request may hold at most {limits.MAX_IMAGES} images or templates")
+def _check_names(fields: list[Field], required: tuple[str, ...]) -> None:
+    """A field that was passed over could be a misspelt second eye, or a claim that nobody checked."""
+    accepted = _accepted(required)
+    for field in fields:
+        if field.name not in accepted and field.name != CHARSET_FIELD:
+            raise InputError(f"the field {field.name[:40]!r} is unknown; this request takes {', '.join(accepted)}")
+    given = {field.name for field in fields if field.content or field.is_file}
+    for name in required:
+        if name not in given:
+            raise InputError(f"the field {name} is missing or empty; send it in a multipart/form-data body")
 
 
-def _text(fields: FormData, name: str) -> str:
-    value, *others = fields.getlist(name) or [""]
-    if others:
+def _text(fields: list[Field], name: str, form_charset: str | None = None) -> str:
+    """The text of a field, or "" if there is no such field."""
+    named = [field for field in fields if field.name == name]
+    if len(named) > 1:
         raise InputError(f"the field {name} is given more than once; send a request for each")
-    if not isinstance(value, str):
-        raise InputError(f"the field {name} is a file; send it as text, without a file name")
-    return value
+    return named[0].text(form_charset) if named else ""
 
 
-async def _images(fields: FormData) -> list[bytes]:
-    files = fields.getlist("image")
-    require_few(len(files))
-    images = [await file.read() for file in files if isinstance(file, UploadFile)]
-    if len(images) < len(files):
+def _images(fields: list[Field]) -> list[bytes]:
+    images = [field for field in fields if field.name == "image"]
+    if not all(image.is_file for image in images):
         raise InputError("the field image holds text; send each image as a file, with a file name")
-    return images
+    return [bytes(image.content) for image in images]
 
 
 async def read(request: Request, required: tuple[str, ...]) -> Form:
-    """The fields of a request's body."""
-    async with request.form() as fields:
-        for name in required:
-            if not fields.get(name):
-                raise InputError(f"the field {name} is missing or empty; send it in a multipart/form-data body")
-        side = _text(fields, "side").lower() or None
-        if side and side not in SIDES:
-            raise InputError("the field side must be left or right")
-        return Form(_text(fields, "id"), await _images(fields), side)
+    """The form of a request to a route that requires these fields."""
+    if request.scope["query_string"]:
+        raise InputError("the address has a query, which no request takes; send the fields in the body")
+    fields = await read_fields(request)
+    _check_names(fields, required)
+    charset = _text(fields, CHARSET_FIELD)
+    side = _text(fields, "side", charset).lower() or None
+    if side not in (None, *SIDES):
+        raise InputError("the field side must be left or right")
+    return Form(id=_text(fields, "id", charset), images=_images(fields), side=side)

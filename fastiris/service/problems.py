@@ -7,7 +7,9 @@ from python_multipart.exceptions import FormParserError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from fastiris.decision import Decision
 from fastiris.errors import ConflictError, FastIrisError, IncompatibleError, InputError, NoIrisError
+from fastiris.service import limits
 from fastiris.service.answers import Problem
 from fastiris.service.log import RequestLog
 
@@ -18,6 +20,33 @@ class Refused(HTTPException):
     def __init__(self, status: int, reason: str, detail: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(status, detail, headers)
         self.reason = reason
+
+
+def too_many_images() -> Refused:
+    return Refused(413, "too_many_images", f"a request may hold at most {limits.MAX_IMAGES} images or templates")
+
+
+def busy(detail: str) -> Refused:
+    return Refused(429, "busy", f"{detail}; try again", {"Retry-After": "1"})
+
+
+class UndecidedError(NoIrisError):
+    """A decision that is neither a match nor a stranger. It carries the decision's own hint."""
+
+    def __init__(self, decision: Decision) -> None:
+        super().__init__(str(decision.error), str(decision.reason))
+        self._hint = str(decision.hint)
+
+    @property
+    def hint(self) -> str:
+        return self._hint
+
+
+def error_for(decision: Decision) -> FastIrisError | None:
+    """What is answered in place of a decision, unless that is a match or a stranger."""
+    if decision.conflict:
+        return ConflictError(str(decision.error), decision.conflict)
+    return None if decision.error is None else UndecidedError(decision)
 
 
 EXPECTED = (HTTPException, ClientDisconnect, FormParserError, FastIrisError, OSError, MemoryError)

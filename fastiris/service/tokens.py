@@ -35,13 +35,16 @@ class Tokens:
 
     @property
     def are_guessable(self) -> bool:
+        """Whether either token is short."""
         return any(len(token) < SAFE_LENGTH for token in self._given().values())
 
     def role_of(self, authorization: bytes) -> Role | None:
         """Whose ``Authorization`` header this is."""
         scheme, _, offered = authorization.partition(b" ")
+        if scheme.lower() != b"bearer":
+            return None
         for role, token in self._given().items():
-            if scheme.lower() == b"bearer" and hmac.compare_digest(offered.strip(), token.encode()):
+            if hmac.compare_digest(offered.strip(), token.encode()):
                 return role
         return None
 
@@ -56,7 +59,8 @@ def stored_token(path: Path) -> str:
             platforms.sync(file.fileno())
         if not platforms.is_private(path):
             raise InputError("others can read this token; delete the file, and a new one will be made")
-        if not (token := path.read_text("utf-8-sig").strip()):
+        token = path.read_text("utf-8-sig").strip()
+        if not token:
             raise InputError("it holds no token; delete the file, and a new one will be made")
         return token
 

@@ -8,47 +8,23 @@ import shutil
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from fastapi.testclient import TestClient
 from image_files import encoded, record
-from PIL import Image
+from PIL import Image, ImageFile
+from service_client import Client, refusal
 
 import fastiris
 from fastiris import Gallery
-from fastiris.service import limits, uploads
+from fastiris.service import lanes, limits
 from fastiris.service.app import create_app
 from fastiris.service.operations import Settings
 from fastiris.service.tokens import Tokens
+from fastiris.service.uploads import Uploads
 
 BLANK = b"P5 320 240 255 " + bytes([128]) * 320 * 240
-
-
-class Client(TestClient):
-    def ask(self, route, *images, token="full", **fields):
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        files = [("image", ("eye", each)) for each in images] or None
-        return self.post(f"/{route}", data=fields, files=files, headers=headers)
-
-
-@pytest.fixture
-def gallery(tmp_path):
-    with Gallery(tmp_path / "gallery") as opened:
-        yield opened
-
-
-@pytest.fixture
-def client(gallery, photo):
-    """A service that holds ada."""
-    with Client(create_app(gallery, Tokens("full", "door"), Settings())) as client:
-        assert client.ask("enroll", photo(1), id="ada").json() == {"id": "ada", "added": 1}
-        yield client
-
-
-def refusal(response):
-    assert response.json()["detail"]
-    return response.status_code, response.json()["reason"]
 
 
 def tiff(*photos):
@@ -70,6 +46,7 @@ def test_a_person_is_enrolled_known_and_erased(client, photo):
 
 def test_a_new_gallery_knows_nobody(gallery, photo):
     client = Client(create_app(gallery, Tokens("full"), Settings()))
+    assert client.get("/health").json() == {"status": "ok"}
     assert client.ask("identify", photo(1)).json() == {"id": None}
     assert refusal(client.ask("remove", id="ada")) == (404, "unknown_id")
 
@@ -115,6 +92,12 @@ def test_bad_input_is_a_4xx_that_names_the_cause_and_changes_nothing(client, gal
         "field id is missing": client.ask("enroll", eye),
         "field image is missing": client.ask("enroll", id="bo"),
         "as a file": client.ask("enroll", id="bo", image="eye.png"),
+        "'images' is unknown": client.post(
+            "/enroll", data={"id": "bo"}, files=[("image", ("a", eye)), ("images", ("b", eye))], headers=headers
+        ),
+        "'id' is unknown": client.ask("identify", eye, id="ada"),
+        "'side' is unknown": client.ask("remove", id="ada", side="left"),
+        "query": client.post("/remove?side=left", data={"id": "ada"}, headers=headers),
         "field side": client.ask("enroll", eye, id="bo", side="up"),
         "more than once": client.ask("remove", id=["ada", "bo"]),
         "as text": client.post("/remove", files={"id": b"ada"}, headers=headers),
@@ -135,9 +118,10 @@ def test_bad_input_is_a_4xx_that_names_the_cause_and_changes_nothing(client, gal
 
 def test_tokens(client, photo):
     for route in ("enroll", "identify", "verify", "remove"):
+        claim = {} if route == "identify" else {"id": "ada"}
         for token in (None, "ful", "full full", "FULL"):
-            assert refusal(client.ask(route, photo(1), id="ada", token=token)) == (401, "unauthorized")
-        status = client.ask(route, photo(1), id="ada", token="door").status_code
+            assert refusal(client.ask(route, photo(1), token=token, **claim)) == (401, "unauthorized")
+        status = client.ask(route, photo(1), token="door", **claim).status_code
         assert status == (200 if route in ("identify", "verify") else 403)
     assert client.get("/health").json() == {"status": "ok"}
 
@@ -152,7 +136,7 @@ def test_the_description_needs_no_token_and_gives_the_forms(client):
 
 
 def test_distances_and_thresholds_are_the_operators_choice(client, gallery, photo):
-    assert client.ask("verify", photo(2), id="ada", threshold="0.9").json() == {"is_match": False}
+    assert client.ask("verify", photo(2), id="ada", threshold="0.9").status_code == 400
     distance = gallery.verify("ada", gallery.extract(photo(1, 1))).distance
     showing = Client(create_app(gallery, Tokens("full"), Settings(show_distances=True, threshold=distance / 2)))
     assert showing.ask("verify", photo(1, 1), id="ada").json() == {"is_match": False, "distance": distance}
@@ -175,24 +159,67 @@ def test_limits_of_size(client):
     assert refusal(client.ask("identify", tiff(*many))) == (413, "too_many_images")
 
 
-def test_a_busy_service_says_so_at_once_and_doors_keep_out_no_erasure(client, photo, monkeypatch):
-    started, go_on, templates_of = threading.Event(), threading.Event(), uploads.templates_of
+def test_pixels_are_counted_before_any_image_is_decoded(client, photo, monkeypatch):
+    monkeypatch.setattr(ImageFile.ImageFile, "load", lambda _: pytest.fail("an image was decoded"))
+    huge = b"P5 8000 7000 255 " + bytes(100_000)
+    large = b"P5 6000 5000 255 " + bytes(100_000)
+    for uploads in ([photo(1), huge], [photo(1), large, large, large]):
+        assert refusal(client.ask("identify", *uploads)) == (413, "too_many_pixels")
+        assert refusal(client.ask("enroll", *uploads, id="ada")) == (413, "too_many_pixels")
 
-    def held_up(*arguments):
-        started.set()
-        go_on.wait(30)
-        return templates_of(*arguments)
 
+@pytest.fixture
+def held_up(monkeypatch):
+    """The next extraction sets `started`, and waits for `go_on`."""
+    events = SimpleNamespace(started=threading.Event(), go_on=threading.Event())
+    extract = Uploads.extract
+
+    def wait_and_extract(*arguments):
+        if not events.started.is_set():
+            events.started.set()
+            events.go_on.wait(30)
+        return extract(*arguments)
+
+    monkeypatch.setattr(Uploads, "extract", wait_and_extract)
+    return events
+
+
+def test_a_busy_service_says_so_at_once_and_doors_keep_out_no_erasure(client, photo, held_up, monkeypatch):
     monkeypatch.setattr(limits, "MAX_IN_FLIGHT", 1)
-    monkeypatch.setattr(uploads, "templates_of", held_up)
     with ThreadPoolExecutor(1) as pool:
         first = pool.submit(client.ask, "identify", photo(1, 1), token="door")
-        assert started.wait(30)
+        assert held_up.started.wait(30)
         assert refusal(client.ask("identify", photo(1, 1), token="door")) == (429, "busy")
         assert client.ask("remove", id="ada").status_code == client.get("/health").status_code == 200
-        go_on.set()
+        held_up.go_on.set()
         assert first.result().json() == {"id": None}
     assert client.ask("identify", photo(1, 1), token="door").status_code == 200
+
+
+@pytest.mark.parametrize("route", ["identify", "verify", "enroll"])
+@pytest.mark.parametrize("kind", ["many pixels", "many images"])
+def test_a_large_request_delays_no_small_one(client, gallery, photo, held_up, monkeypatch, route, kind):
+    monkeypatch.setattr(lanes, "get_num_threads", lambda: 1)
+    monkeypatch.setattr(limits, "MAX_LARGE_IN_FLIGHT", 1)
+    wide = encoded(np.pad(fastiris.read_image(photo(1, 1)), 900, "edge"), "BMP")
+    uploads = [wide] if kind == "many pixels" else [photo(1, 1)] * 9
+    claim = {} if route == "identify" else {"id": "ada"}
+    with Client(create_app(gallery, Tokens("full"), Settings())) as one_thread, ThreadPoolExecutor(1) as pool:
+        large = pool.submit(one_thread.ask, route, *uploads, **claim)
+        assert held_up.started.wait(30)
+        assert one_thread.ask("identify", photo(1, 1)).json() == {"id": "ada"}
+        assert one_thread.ask("enroll", photo(2), id="bo").json()["added"] == 1
+        assert refusal(one_thread.ask("identify", *uploads)) == (429, "busy")
+        assert not large.done()
+        held_up.go_on.set()
+        assert large.result().status_code == 200
+
+
+def test_an_erasure_of_an_unknown_id_still_reaches_the_gallery(client, monkeypatch):
+    asked = []
+    monkeypatch.setattr(Gallery, "remove", lambda _, id, skip_unknown: asked.append(id) or 0)
+    assert refusal(client.ask("remove", id="bo")) == (404, "unknown_id")
+    assert asked == ["bo"]
 
 
 def test_changes_by_others_and_a_restore_are_seen_at_once(client, gallery, photo, tmp_path):
@@ -204,9 +231,17 @@ def test_changes_by_others_and_a_restore_are_seen_at_once(client, gallery, photo
         assert client.ask("identify", photo(2, 1)).json() == {"id": None}
     gallery.close()  # Windows deletes no file that is open
     shutil.rmtree(gallery.path)
-    for route in ("identify", "enroll"):
-        assert refusal(client.ask(route, photo(2, 1), id="bo")) == (503, "unavailable")
+    responses = [
+        client.get("/health"),
+        client.ask("identify", photo(2, 1)),
+        client.ask("verify", photo(2, 1), id="bo"),
+        client.ask("enroll", photo(2, 1), id="bo"),
+        client.ask("remove", id="bo"),
+    ]
+    assert [refusal(each) for each in responses] == [(503, "unavailable")] * 5
+    assert not gallery.path.exists()
     (tmp_path / "backup").rename(gallery.path)
+    assert client.get("/health").json() == {"status": "ok"}
     assert client.ask("identify", photo(2, 1)).json() == {"id": "bo"}
 
 

@@ -10,13 +10,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx2
 import pytest
+from image_files import encoded
 
-from fastiris import Gallery, InputError, platforms
+from fastiris import Gallery, InputError, platforms, synthetic
 from fastiris.service.tokens import Tokens, stored_token
 
 TOKEN = "a-token-for-these-tests"
@@ -25,12 +26,15 @@ CLIENTS = {"curl": ("sh", "client.sh"), "node": ("node", "client.mjs"), "javac":
 
 
 @contextmanager
-def serving(folder, *options, token=TOKEN):
-    """The process, and its address."""
+def serving(folder, *options, token=TOKEN, open_files=None):
+    """The process, and its address. Once the block is left, `process.log` has the lines that followed its start."""
     command = [sys.executable, "-m", "fastiris", "serve", folder / "gallery", "--port", "0", *options]
+    if open_files:
+        command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
     environment = {**os.environ, "FASTIRIS_TOKEN": token}
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
-        reader = threading.Thread(target=process.stderr.read)
+        process.log = []
+        reader = threading.Thread(target=process.log.extend, args=[process.stderr])
         try:
             url = next(line for line in process.stderr if "serving" in line).split()[-1]
             reader.start()
@@ -86,30 +90,114 @@ def test_a_kill_loses_no_enrolment_that_was_acknowledged(tmp_path, strangers):
         assert all(gallery.templates(str(i))[0].record.tobytes() == strangers[i].record.tobytes() for i in acknowledged)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
-def test_a_stop_finishes_the_request_in_flight(tmp_path, photo):
-    form = httpx2.Request("POST", "/", data={"id": "ada"}, files={"image": photo(1)})
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    """The paths of a certificate for loopback, and of its key."""
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    folder = tmp_path_factory.mktemp("tls")
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    files = ["-out", "certificate.pem", "-keyout", "key.pem"]
+    subprocess.run([*request.split(), *files], cwd=folder, check=True, capture_output=True)
+    return folder / "certificate.pem", folder / "key.pem"
+
+
+@pytest.fixture(params=["plain", "TLS"])
+def tls(request):
+    """The service's options, and the client's context or None."""
+    if request.param == "plain":
+        return [], None
+    certificate, key = request.getfixturevalue("certificate")
+    return ["--tls-cert", certificate, "--tls-key", key], ssl.create_default_context(cafile=certificate)
+
+
+def connect(url, context=None):
+    line = socket.create_connection(("127.0.0.1", httpx2.URL(url).port), timeout=30)
+    return context.wrap_socket(line, server_hostname="127.0.0.1") if context else line
+
+
+def begin_enrolment(line, image):
+    """Send the head of a request, and give its body once the service waits for that."""
+    form = httpx2.Request("POST", "/", data={"id": "ada"}, files={"image": image})
     head = f"POST /enroll HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {TOKEN}\r\nExpect: 100-continue\r\n"
     head += "".join(f"{name}: {form.headers[name]}\r\n" for name in ("Content-Type", "Content-Length"))
-    with serving(tmp_path) as (process, url), socket.create_connection(("127.0.0.1", httpx2.URL(url).port)) as line:
-        line.sendall(f"{head}\r\n".encode())
-        assert b"100 Continue" in line.recv(999)
+    line.sendall(f"{head}\r\n".encode())
+    assert b"100 Continue" in line.recv(999)
+    return form.read()
+
+
+def faults_in(log):
+    return [line for line in map(json.loads, log) if "fault" in line]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
+def test_a_stop_finishes_the_request_in_flight(tmp_path, photo):
+    with serving(tmp_path) as (process, url), connect(url) as line:
+        body = begin_enrolment(line, photo(1))
         process.send_signal(signal.SIGTERM)
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.5)
-        line.sendall(form.read())
+        line.sendall(body)
         assert b"200 OK" in line.recv(999) and process.wait(30) == 0
     assert Gallery(tmp_path / "gallery").ids() == ["ada"]
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
-def test_tls_with_a_token_made_at_the_first_start(tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
-    with serving(tmp_path, "--tls-cert", certificate, "--tls-key", key, token="") as (_, url):
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal")
+def test_no_client_holds_up_a_stop(tmp_path, tls, photo):
+    options, context = tls
+    with (
+        serving(tmp_path, *options) as (process, url),
+        connect(url),  # it never shakes hands
+        connect(url, context),  # it never asks for anything
+        connect(url, context) as not_reading,
+        connect(url, context) as stalled,
+    ):
+        not_reading.sendall(b"GET /openapi.json HTTP/1.1\r\nHost: x\r\n\r\n" * 1500)
+        begin_enrolment(stalled, photo(1))
+        with client_of(url, verify=context or False) as client:
+            assert all(client.get("/health").is_success for _ in range(100))  # meanwhile its buffers fill
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(25) == 0
+    assert faults_in(process.log) == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs ulimit")
+def test_idle_connections_lock_nobody_out(tmp_path, tls, photo):
+    options, context = tls
+    with serving(tmp_path, *options, open_files=64) as (process, url), ExitStack() as lines:
+        uploading = lines.enter_context(connect(url, context))
+        body = begin_enrolment(uploading, photo(1))
+        for _ in range(50):
+            lines.enter_context(connect(url))
+            lines.enter_context(connect(url, context)).sendall(b"GET /hea")
+        uploading.sendall(body)
+        assert b"200 OK" in uploading.recv(999)
+        with client_of(url, verify=context or False) as client:
+            assert client.post("/identify", files={"image": photo(1, 1)}).json() == {"id": "ada"}
+    assert faults_in(process.log) == []
+
+
+def test_the_log_is_a_line_of_json_for_each_request_whatever_is_sent(tmp_path):
+    pixels = synthetic.eye(1).image
+    lzw = encoded(pixels, "TIFF", compression="tiff_lzw")
+    damaged = [
+        lzw[:100] + b"\xff" * 999 + lzw[1099:],
+        lzw[:-40],
+        encoded(pixels, "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0\x09"),
+    ]
+    with serving(tmp_path) as (process, url), client_of(url) as client, connect(url) as line:
+        line.sendall(b"no request\r\n\r\n")
+        assert b"400" in line.recv(999)
+        statuses = [client.post("/identify", files={"image": image}).status_code for image in damaged]
+        client.get("/health")  # by its answer, the lines before it are written
+    assert 400 in statuses
+    assert [json.loads(line)["status"] for line in process.log][:3] == statuses
+
+
+def test_tls_with_a_token_made_at_the_first_start(tmp_path, certificate):
+    with serving(tmp_path, "--tls-cert", certificate[0], "--tls-key", certificate[1], token="") as (_, url):
         token = (tmp_path / "gallery.token").read_text()
-        with client_of(url, token, ssl.create_default_context(cafile=certificate)) as client:
+        with client_of(url, token, ssl.create_default_context(cafile=certificate[0])) as client:
             assert url.startswith("https:") and client.post("/remove", data={"id": "ada"}).status_code == 404
 
 
