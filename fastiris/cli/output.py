@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 FAILED = 2
 BAR_DELAY_S = 0.7
+CLEAR_LINE = "\r\x1b[K"
+SPELLED_BLANK = r"\x20"
 
 
 def _moment(value: datetime) -> str:
@@ -26,13 +28,28 @@ def _plain(value: Any) -> str:
         return ",".join(map(_plain, value)) or "-"
     if isinstance(value, datetime):
         return _moment(value)
-    return "-" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return "-" if value is None else str(value)
+
+
+def _escaped(character: str) -> str:
+    return character if character.isprintable() else ascii(character)[1:-1]
 
 
 def text(value: Any) -> str:
-    """A value for people. Control characters in an id or a file name are shown, and never sent to the terminal."""
+    """A value for people. What cannot be seen in an id or a file name is spelled out, as a list of ids may give it.
+
+    So control characters are never sent to the terminal, and a blank at either end is not lost among the columns.
+    """
     plain = _plain(value)
-    return plain if plain.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain)
+    if not plain.isprintable():
+        plain = "".join(map(_escaped, plain))
+    if plain.startswith(" "):
+        plain = SPELLED_BLANK + plain[1:]
+    if plain.endswith(" "):
+        plain = plain[:-1] + SPELLED_BLANK
+    return plain
 
 
 def say(line: str) -> None:
@@ -42,12 +59,17 @@ def say(line: str) -> None:
 
 
 def warn(message: str) -> None:
-    click.echo(("\r\x1b[K" if sys.stderr.isatty() else "") + f"fastiris: {text(message)}", err=True)
+    """Print a message on standard error, in place of any progress bar."""
+    start = CLEAR_LINE if sys.stderr.isatty() else ""
+    click.echo(f"{start}fastiris: {text(message)}", err=True)
 
 
 def named(path: str, error: Exception | str) -> str:
     """A message that starts with its file's name, once."""
-    return str(error) if str(error).startswith(f"{path}:") or not path else f"{path}: {error}"
+    message = str(error)
+    if not path or message.startswith(f"{path}:"):
+        return message
+    return f"{path}: {message}"
 
 
 as_json_line = json.JSONEncoder(default=_moment).encode
@@ -70,10 +92,10 @@ def say_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
 def say_facts(facts: dict[str, Any], as_json: bool) -> None:
     """One object, or a line for each of its values."""
     if as_json:
-        say_json(facts)
-    else:
-        for name, value in facts.items():
-            say(aligned((name.replace("_", " "), value), (max(map(len, facts)), 0)))
+        return say_json(facts)
+    width = max(map(len, facts), default=0)
+    for name, value in facts.items():
+        say(aligned([name.replace("_", " "), value], [width, 0]))
 
 
 class Progress:
@@ -83,8 +105,11 @@ class Progress:
     """
 
     def __init__(self, total: int | None, unit: str = "image") -> None:
-        self._total, self._unit, self._done = total, unit, 0
-        self._due = time.monotonic() + BAR_DELAY_S if total is not None and sys.stderr.isatty() else math.inf
+        self._total = total
+        self._unit = unit
+        self._done = 0
+        may_show = total is not None and sys.stderr.isatty()
+        self._due = time.monotonic() + BAR_DELAY_S if may_show else math.inf
         self._bar: Any = None
 
     def update(self, more: int = 1) -> None:
@@ -110,7 +135,10 @@ class Report:
     """The results of a batch, printed as they come. On leaving it, the command fails if any of them did."""
 
     def __init__(self, as_json: bool, widths: dict[str, int], total: int | None) -> None:
-        self._as_json, self._widths, self._header, self.failures = as_json, widths, not as_json, 0
+        self.failures = 0
+        self._as_json = as_json
+        self._widths = {name: max(width, len(name)) for name, width in widths.items()}
+        self._needs_header = not as_json
         self._bar = Progress(total)
 
     def __enter__(self) -> "Report":
@@ -142,9 +170,9 @@ class Report:
             self._bar.clear()
         if self._as_json:
             return say_json(row)
-        widths = [max(width, len(name)) for name, width in self._widths.items()]
-        if self._header:
-            self._header = False
+        widths = list(self._widths.values())
+        if self._needs_header:
+            self._needs_header = False
             say(aligned(self._widths, widths))
         say(aligned((row.get(name) for name in self._widths), widths))
 

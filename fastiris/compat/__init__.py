@@ -1,12 +1,5 @@
 """Other systems' files and interfaces. Each module is imported at first use."""
 
-import importlib
-from types import ModuleType
+import lazy_loader
 
-__all__ = ["masek", "open_iris", "osiris", "usit"]
-
-
-def __getattr__(name: str) -> ModuleType:
-    if name in __all__:
-        return importlib.import_module(f"fastiris.compat.{name}")
-    raise AttributeError(f"module 'fastiris.compat' has no attribute {name!r}")
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["masek", "open_iris", "osiris", "usit"])

@@ -29,7 +29,8 @@ class Format:
 
     def read(self, entry: ListedImage) -> Template:
         word = getattr(self.module, "MASK_WORD", None)
-        return self.module.read_template(entry.path, mask_beside(entry.path, word) if word else None)
+        mask_path = mask_beside(entry.path, word) if word else None
+        return self.module.read_template(entry.path, mask_path)
 
 
 FORMATS = {

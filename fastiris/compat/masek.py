@@ -36,5 +36,6 @@ def read_template(code_path: FileLike, mask_path: FileLike | None = None) -> Tem
     if mask_path is None:
         code, noise = _variables(code_path, "template", "mask")
     else:
-        code, noise = _variables(code_path, "template") + _variables(mask_path, "mask")
+        (code,) = _variables(code_path, "template")
+        (noise,) = _variables(mask_path, "mask")
     return Template.from_bits(code, ~noise, MASEK)

@@ -55,7 +55,9 @@ class _Settings(_SimpleSettings):
 
 
 if TYPE_CHECKING or importlib.util.find_spec("iris") is None or importlib.util.find_spec("iris.nodes") is None:
-    _Simple, _Full, MatcherError = _SimpleSettings, _Settings, InputError
+    _Simple = _SimpleSettings
+    _Full = _Settings
+    MatcherError = InputError
 else:
     from iris import HammingDistanceMatcher as _Full
     from iris import SimpleHammingDistanceMatcher as _Simple
@@ -64,8 +66,18 @@ else:
 
 def _score(params: Any, probe: Any, gallery: Any, by_halves: bool = False, weights: list[Array] | None = None) -> float:
     norm = (params.norm_mean, params.norm_gradient) if params.normalise else None
-    pair = (probe.iris_codes, probe.mask_codes), (gallery.iris_codes, gallery.mask_codes)
-    return distance(*pair, params.rotation_shift, norm, by_halves, weights)
+    return distance(
+        probe=(probe.iris_codes, probe.mask_codes),
+        reference=(gallery.iris_codes, gallery.mask_codes),
+        shift=params.rotation_shift,
+        norm=norm,
+        by_halves=by_halves,
+        weights=weights,
+    )
+
+
+def _shapes_differ(arrays: list[Array], others: list[Array]) -> bool:
+    return any(array.shape != other.shape for array, other in zip(arrays, others, strict=False))
 
 
 class SimpleHammingDistanceMatcher(_Simple):  # type: ignore[misc, valid-type]
@@ -73,9 +85,7 @@ class SimpleHammingDistanceMatcher(_Simple):  # type: ignore[misc, valid-type]
 
     def run(self, template_probe: Any, template_gallery: Any) -> float:
         """The distance between two ``IrisTemplate`` objects."""
-        if any(
-            a.shape != b.shape for a, b in zip(template_probe.iris_codes, template_gallery.iris_codes, strict=False)
-        ):
+        if _shapes_differ(template_probe.iris_codes, template_gallery.iris_codes):
             raise MatcherError("prove and gallery iriscode are of different sizes")  # its wording, for code that checks
         return _score(self.params, template_probe, template_gallery)
 
@@ -98,14 +108,12 @@ class HammingDistanceMatcher(_Full):  # type: ignore[misc, valid-type]
     def run(self, template_probe: Any, template_gallery: Any) -> float:
         """The distance between two ``IrisTemplate`` objects."""
         params = self.params
-        for a, b in zip(template_probe.iris_codes, template_gallery.iris_codes, strict=False):
-            if a.shape != b.shape:
+        for code, other in zip(template_probe.iris_codes, template_gallery.iris_codes, strict=False):
+            if code.shape != other.shape:
                 raise MatcherError("probe and gallery iris codes are of different sizes")
-            if a.shape[1] % 2:
+            if code.shape[1] % 2:
                 raise MatcherError("number of columns of iris codes need to be even")
-        if params.weights and any(
-            a.shape != w.shape for a, w in zip(template_probe.iris_codes, params.weights, strict=False)
-        ):
+        if params.weights and _shapes_differ(template_probe.iris_codes, params.weights):
             raise MatcherError("weights table and iris codes are of different sizes")
         return _score(params, template_probe, template_gallery, params.separate_half_matching, params.weights)
 

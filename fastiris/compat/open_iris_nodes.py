@@ -18,6 +18,8 @@ try:
 except ImportError as error:
     raise FastIrisError("these nodes run inside open-iris: install it with pip install open-iris") from error
 
+POINTS_AT_ONCE = 32  # so that their distances to all the others stay in the cache
+
 
 class LinearNormalization(iris.LinearNormalization):
     """The rubber sheet, from the nearest pixels."""
@@ -26,15 +28,22 @@ class LinearNormalization(iris.LinearNormalization):
         inner, outer = extrapolated_contours.pupil_array, extrapolated_contours.iris_array
         if len(inner) != len(outer):
             raise NormalizationError("The number of extrapolated iris and pupil points must be the same.")
-        inner, outer = (points.T[:, None].copy() for points in correct_orientation(inner, outer, eye_orientation.angle))
+        oriented = correct_orientation(inner, outer, eye_orientation.angle)
+        inner, outer = (points.T[:, None].copy() for points in oriented)
         # In the precision that NumPy gives a float64 scalar times these points, so that ties round the same way.
-        along = np.linspace(0, 1, self.params.res_in_r).astype((np.float64(0) * inner).dtype)[:, None]
+        precision = (np.float64(0) * inner).dtype
+        along = np.linspace(0, 1, self.params.res_in_r).astype(precision)[:, None]
         x, y = np.rint(inner + along * (outer - inner)).astype(np.intp)
         height, width = image.img_data.shape
-        inside, at = (x >= 0) & (x < width) & (y >= 0) & (y < height), y * width + x
+        inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+        at = y * width + x
         pixels = image.img_data.take(at, mode="clip") * inside
         mask = generate_iris_mask(extrapolated_contours, noise_mask.mask).take(at, mode="clip") & inside
         return NormalizedIris(normalized_image=pixels, normalized_mask=mask & (pixels < self.params.oversat_threshold))
+
+
+def _nearest_indices(shares: Array, size: int) -> Array:
+    return np.minimum(np.rint(shares * size), size - 1).astype(np.intp)
 
 
 class ConvFilterBank(iris.ConvFilterBank):
@@ -42,21 +51,24 @@ class ConvFilterBank(iris.ConvFilterBank):
 
     @cached_property
     def _points(self) -> list[tuple[Array, Array]]:
-        shapes = [(schema.params.n_rows, schema.params.n_cols) for schema in self.params.probe_schemas]
-        return [
-            (np.reshape(schema.rhos[: np.prod(shape)], shape), np.reshape(schema.phis[: np.prod(shape)], shape))
-            for schema, shape in zip(self.params.probe_schemas, shapes, strict=True)
-        ]
+        """For each probe schema, its points' radii and angles as shares of the strip."""
+        points = []
+        for schema in self.params.probe_schemas:
+            shape = (schema.params.n_rows, schema.params.n_cols)
+            count = shape[0] * shape[1]
+            points.append((np.reshape(schema.rhos[:count], shape), np.reshape(schema.phis[:count], shape)))
+        return points
 
     def run(self, normalization_output: Any) -> Any:
-        pixels, mask = normalization_output.normalized_image, normalization_output.normalized_mask
+        pixels = normalization_output.normalized_image
+        mask = normalization_output.normalized_mask
+        shares_mask = self.params.maskisduplicated
         results = []
-        for image_filter, shares in zip(self.params.filters, self._points, strict=True):
-            rows, columns = (
-                np.minimum(np.rint(a * n), n - 1).astype(np.intp) for a, n in zip(shares, pixels.shape, strict=True)
-            )
-            kernel, shared = image_filter.kernel_values, self.params.maskisduplicated
-            results.append(open_iris.filter_responses(pixels, mask, kernel, rows, columns, shared))
+        for image_filter, (radii, angles) in zip(self.params.filters, self._points, strict=True):
+            rows = _nearest_indices(radii, pixels.shape[0])
+            columns = _nearest_indices(angles, pixels.shape[1])
+            kernel = image_filter.kernel_values
+            results.append(open_iris.filter_responses(pixels, mask, kernel, rows, columns, shares_mask))
         responses, covers = map(list, zip(*results, strict=True))
         return IrisFilterResponse(
             iris_responses=responses, mask_responses=covers, iris_code_version=self.params.iris_code_version
@@ -67,9 +79,13 @@ class FragileBitRefinement(fragile_bits_refinement.FragileBitRefinement):
     """Masks the responses that are too weak or too strong."""
 
     def run(self, response: Any) -> Any:
-        settings = self.params.value_threshold, self.params.fragile_type == "polar", self.params.maskisduplicated
-        pairs = zip(response.iris_responses, response.mask_responses, strict=True)
-        return response.copy(update={"mask_responses": [open_iris.without_fragile(*pair, *settings) for pair in pairs]})
+        params = self.params
+        is_polar = params.fragile_type == "polar"
+        masks = [
+            open_iris.without_fragile(values, mask, params.value_threshold, is_polar, params.maskisduplicated)
+            for values, mask in zip(response.iris_responses, response.mask_responses, strict=True)
+        ]
+        return response.copy(update={"mask_responses": masks})
 
 
 class IrisEncoder(iris.IrisEncoder):
@@ -82,16 +98,17 @@ class IrisEncoder(iris.IrisEncoder):
         return IrisTemplate(iris_codes=codes, mask_codes=masks, iris_code_version=response.iris_code_version)
 
 
-def _know_diameter(polygons: Any, name: str) -> float:
+def _know_diameter(polygons: Any, name: str) -> None:
     """Fill in the cached diameter of a polygon, the greatest distance between two of its points."""
-    if f"{name}_diameter" not in vars(polygons):
-        x, y = np.array(getattr(polygons, f"{name}_array").T, order="C")
-        squares = (
-            ((x[i : i + 32, None] - x[i:]) ** 2 + (y[i : i + 32, None] - y[i:]) ** 2).max()
-            for i in range(0, len(x), 32)
-        )
-        vars(polygons)[f"{name}_diameter"] = float(np.sqrt(max(squares)))
-    return vars(polygons)[f"{name}_diameter"]
+    if f"{name}_diameter" in vars(polygons):
+        return
+    x, y = np.array(getattr(polygons, f"{name}_array").T, order="C")
+    greatest_squares = []
+    for start in range(0, len(x), POINTS_AT_ONCE):
+        some = slice(start, start + POINTS_AT_ONCE)
+        squares = (x[some, None] - x[start:]) ** 2 + (y[some, None] - y[start:]) ** 2
+        greatest_squares.append(squares.max())
+    vars(polygons)[f"{name}_diameter"] = float(np.sqrt(max(greatest_squares)))
 
 
 class ContourInterpolation(iris.ContourInterpolation):
@@ -107,7 +124,8 @@ class ContourInterpolation(iris.ContourInterpolation):
         edge = np.repeat(np.arange(len(counts)), counts)
         place = np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]
         points = place[:, None] * ((polygon.astype(float) - starts)[edge] / counts[edge, None]) + starts[edge]
-        return points[np.sort(np.unique(points[:, 0] + 1j * points[:, 1], return_index=True)[1])]
+        _, first_of_each = np.unique(points[:, 0] + 1j * points[:, 1], return_index=True)
+        return points[np.sort(first_of_each)]
 
 
 class PupilIrisPropertyCalculator(iris.PupilIrisPropertyCalculator):

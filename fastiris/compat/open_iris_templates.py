@@ -17,6 +17,10 @@ FIELDS = ("iris_codes", "mask_codes", "iris_code_version")
 MAX_FILE_BYTES = 2**24
 
 
+def _field(template: Any, name: str) -> Any:
+    return template.get(name) if isinstance(template, Mapping) else getattr(template, name, None)
+
+
 def _decoded(value: Any, name: str) -> Any:
     """Its serialised form is base64 of packed bits in the order (row, column, filter, part)."""
     if not isinstance(value, str | bytes):
@@ -44,11 +48,11 @@ def to_template(template: Any) -> Template:
     """
     if isinstance(template, Mapping) and "iris_template" in template:
         template = template["iris_template"]
-    values = [template.get(name) if isinstance(template, Mapping) else getattr(template, name, None) for name in FIELDS]
-    if any(value is None for value in values) or not isinstance(values[2], str):
+    codes, masks, version = (_field(template, name) for name in FIELDS)
+    if codes is None or masks is None or not isinstance(version, str):
         raise InputError(f"expected an open-iris template with {', '.join(FIELDS)}; got {type(template).__name__}")
-    scheme = OPEN_IRIS if values[2] == OPEN_IRIS.version else restore({**describe(OPEN_IRIS), "version": values[2]})
-    return Template.from_bits(_decoded(values[0], FIELDS[0]), _decoded(values[1], FIELDS[1]), scheme)  # type: ignore[arg-type]
+    scheme = OPEN_IRIS if version == OPEN_IRIS.version else restore({**describe(OPEN_IRIS), "version": version})
+    return Template.from_bits(_decoded(codes, "iris_codes"), _decoded(masks, "mask_codes"), scheme)  # type: ignore[arg-type]
 
 
 def read_template(code_path: FileLike, mask_path: None = None) -> Template:

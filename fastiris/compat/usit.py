@@ -2,12 +2,17 @@
 
 import numpy as np
 
+from fastiris.checks import Array
 from fastiris.codes.schemes.usit import USIT
 from fastiris.codes.template import Template
 from fastiris.compat.files import read_plane
 from fastiris.inputs.files import FileLike
 
 MASK_WORD = "mask"
+
+
+def _read_bits(path: FileLike) -> Array:
+    return np.unpackbits(read_plane(path, (1, USIT.bits // 8), "a USIT qsw code or mask"))
 
 
 def read_template(code_path: FileLike, mask_path: FileLike | None = None) -> Template:
@@ -24,8 +29,6 @@ def read_template(code_path: FileLike, mask_path: FileLike | None = None) -> Tem
     >>> read_template("a_code.png").scheme.name
     'usit'
     """
-    code, mask = (
-        None if path is None else np.unpackbits(read_plane(path, (1, USIT.bits // 8), "a USIT qsw code or mask"))
-        for path in (code_path, mask_path)
-    )
-    return Template.from_bits(code, mask, USIT)  # type: ignore[arg-type]
+    code = _read_bits(code_path)
+    mask = None if mask_path is None else _read_bits(mask_path)
+    return Template.from_bits(code, mask, USIT)
