@@ -6,6 +6,7 @@ from PIL import Image
 
 from fastiris.checks import Array
 from fastiris.eye.finding import FINEST_STEP_PX, SURE_RADIUS, Sighting, sight, thumbnail_steps
+from fastiris.eye.geometry import grid
 from fastiris.eye.networks import MAPS
 from fastiris.eye.outline import Outline, outline
 from fastiris.eye.pyramid import Pyramid
@@ -15,7 +16,9 @@ LEAST_ROLL_DEG = 5  # lids slant by as much on upright heads, and matching searc
 
 # The weights of the evidence for an upright eye, in the networks' logits.
 PER_DEGREE_OF_TILT = 0.3
-PER_SHARE_OF_LASHES = 100
+PER_SHARE_OF_LASHES = 40
+PER_SHARE_OF_SHADE = 10
+SHADE_VIEW_SIDE = 16  # pixels across the iris
 
 
 def levelled(pixels: Array, roll_deg: float) -> Array:
@@ -32,15 +35,17 @@ def _uprightness(pixels: Array) -> float:
     """How plainly an image shows an upright eye.
 
     Level lids are not enough, since the wrong quarter turn leaves them level too. But the networks are less sure of
-    an eye that is upside down, and its lashes are below it.
+    an eye that is upside down, and the lashes and the shade of its upper lid are below it.
     """
     pyramid = Pyramid(pixels)
     sighting = _surest_eye(pyramid)
     if sighting is None:
         return -math.inf
     drawn = outline(pyramid, sighting)
-    tilt_deg = abs(math.degrees(drawn.tilt))
-    return sighting.logit + drawn.logit + PER_SHARE_OF_LASHES * _lashes_above(drawn) - PER_DEGREE_OF_TILT * tilt_deg
+    sureness = sighting.logit + drawn.logit
+    tilt_deg = math.degrees(abs(sighting.tilt) + abs(drawn.tilt))  # as each of the two networks sees it
+    lid_above = PER_SHARE_OF_LASHES * _lashes_above(drawn) + PER_SHARE_OF_SHADE * _shade_above(pyramid, drawn)
+    return sureness + lid_above - PER_DEGREE_OF_TILT * tilt_deg
 
 
 def _surest_eye(pyramid: Pyramid) -> Sighting | None:
@@ -58,3 +63,12 @@ def _lashes_above(drawn: Outline) -> float:
     lashes = maps[MAPS.index("lashes") - MAPS.index("opening")] / 255
     middle = len(lashes) // 2
     return float(lashes[:middle].mean() - lashes[middle:].mean())
+
+
+def _shade_above(pyramid: Pyramid, drawn: Outline) -> float:
+    """How much darker the upper half of the iris is than the lower, as a share of its mean brightness."""
+    shape = (SHADE_VIEW_SIDE, SHADE_VIEW_SIDE)
+    step_px = 2 * max(drawn.iris.radius, 1) / SHADE_VIEW_SIDE
+    view = pyramid.view(grid(drawn.iris.x, drawn.iris.y, step_px, shape), shape)
+    middle = SHADE_VIEW_SIDE // 2
+    return float((view[middle:].mean() - view[:middle].mean()) / max(view.mean(), 1))
