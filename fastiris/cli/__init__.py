@@ -4,6 +4,7 @@ import gc
 import importlib
 import os
 import sys
+import warnings
 from typing import NoReturn
 
 import click
@@ -13,12 +14,23 @@ from fastiris.cli.output import FAILED, warn
 from fastiris.errors import FastIrisError
 from fastiris.kernels import active_tier
 
-COMMANDS = {  # and their modules
+COMMANDS = {  # each with the module that defines it
     **{name: name for name in ("demo", "verify", "enroll", "identify", "extract", "dedup", "serve")},
     **dict.fromkeys(("list", "rename", "remove", "repair"), "manage"),
     **dict.fromkeys(("merge", "export", "import", "backup"), "transfer"),
     **{name: name for name in ("info", "inspect", "classify", "fit", "evaluate", "bench")},
 }
+
+
+def _message_of(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """The library's warnings, such as that of files passed over, are messages like any other."""
+    warn(str(message))
 
 
 class Commands(click.Group):
@@ -36,7 +48,9 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         """Left to click, an interrupt or a closed pipe would exit with 1, which here means "no match"."""
         try:
-            super().invoke(ctx)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                super().invoke(ctx)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(FAILED)
@@ -47,7 +61,7 @@ class Commands(click.Group):
             warn("there is not enough memory")
             ctx.exit(FAILED)
         except (FastIrisError, OSError) as error:
-            warn(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error))
+            warn(_message_of(error))
             ctx.exit(FAILED)
 
 

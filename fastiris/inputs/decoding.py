@@ -8,7 +8,7 @@ from itertools import islice
 from typing import IO, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from fastiris.checks import Array
 from fastiris.errors import InputError, damage_as
@@ -75,7 +75,9 @@ def from_pillow(image: Image.Image) -> Array:
     with _decoding():
         check_size(image.height, image.width, "the image")
         loses_bits = is_deep_colour(image)
-        upright = ImageOps.exif_transpose(image)
+        image.load()
+        is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
+        upright = image if is_upright else ImageOps.exif_transpose(image)  # which would copy it in any case
         if not is_deep_grey and upright.mode not in ("L", "RGB", "RGBA"):
             upright = upright.convert("RGBA")
         values = np.array(upright)
@@ -140,10 +142,9 @@ def _all_pages(file: IO[bytes]) -> Iterator[Page]:
     elif image.format not in streams.LATER_STARTS:
         yield from _pages_within(image, b"")
     else:
-        first, *others = streams.split_stream(read_all(file), image.format, most=MAX_IMAGES + 1)
-        yield from _pages_within(image, first)
-        for content in others:
-            yield from _pages_within(_open(io.BytesIO(content)), content)
+        parts = streams.split_stream(read_all(file), image.format, most=MAX_IMAGES + 1)
+        for content in parts:
+            yield from _pages_within(image if len(parts) == 1 else _open(io.BytesIO(content)), content)
 
 
 def _too_many_images() -> InputError:

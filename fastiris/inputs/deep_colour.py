@@ -27,8 +27,10 @@ def _jpeg_2000_bits(image: Image.Image) -> int:
     file.seek(0)
     head = file.read(CODESTREAM_WITHIN_BYTES)
     file.seek(position)
-    precision = head[head.find(CODESTREAM_START) + PRECISION_AT]
-    return (precision & 0x7F) + 1
+    start = head.find(CODESTREAM_START)
+    if start < 0:
+        return 16  # the cautious answer
+    return (head[start + PRECISION_AT] & 0x7F) + 1
 
 
 def is_deep_colour(image: Image.Image) -> bool:

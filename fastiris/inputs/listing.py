@@ -2,16 +2,16 @@
 
 import os
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from fastiris.errors import InputError
 from fastiris.ids import normalized_id
-from fastiris.inputs import images, manifest, template_files
+from fastiris.inputs import images, manifest, passed_over, template_files
 from fastiris.inputs.files import PathLike
 
-SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 SIDE_FOLDERS = {"l": "left", "left": "left", "r": "right", "right": "right"}
 
 
@@ -41,25 +41,28 @@ def is_image(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in images.SUFFIXES
 
 
-def _natural(name: str) -> tuple[list[str | int], str]:
-    """Sorts 2 before 10."""
-    return [int(part) if i % 2 else part.lower() for i, part in enumerate(re.split(r"(\d{1,18})", name))], name
+def _natural_order(name: str) -> tuple[list[str | int], str]:
+    """A key that sorts 2 before 10."""
+    parts: list[str | int] = list(re.split(r"(\d{1,18})", name.lower()))
+    parts[1::2] = map(int, parts[1::2])
+    return parts, name
 
 
-def _walk(folder: str, wanted: Callable[[str], bool], above: frozenset[str] = frozenset()) -> Iterator[str]:
-    """The wanted files below a folder, relative to it. Links are followed, but not in circles."""
-    if (real := os.path.realpath(folder)) in above:
+def _walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
+    """The files below a folder, relative to it, without hidden ones. Links are followed, but not in circles."""
+    real_path = os.path.realpath(folder)
+    if real_path in above:
         return
     try:
-        found = sorted(os.scandir(folder), key=lambda each: _natural(each.name))
+        found = sorted(os.scandir(folder), key=lambda each: _natural_order(each.name))
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from error
     for each in found:
-        if each.name.startswith(".") or each.name in SYSTEM_FOLDERS:
+        if each.name.startswith(".") or each.name in passed_over.SYSTEM_FOLDERS:
             continue
         if each.is_dir():
-            yield from (f"{each.name}/{below}" for below in _walk(each.path, wanted, above | {real}))
-        elif wanted(each.name) and (each.is_file() or not os.path.exists(each)):  # a broken link is worth an error
+            yield from (f"{each.name}/{below}" for below in _walk(each.path, above | {real_path}))
+        elif each.is_file() or not os.path.exists(each):  # a broken link is worth an error
             yield each.name
 
 
@@ -71,7 +74,9 @@ def _id_from_path(relative: str, pattern: re.Pattern[str] | None, stem: Callable
     match = pattern.search(relative)
     if match is None:
         raise InputError(f"the id pattern {pattern.pattern!r} does not match {relative}")
-    return match["id"] if "id" in pattern.groupindex else "/".join(filter(None, match.groups())) or match[0]
+    if "id" in pattern.groupindex:
+        return match["id"]
+    return "/".join(filter(None, match.groups())) or match[0]
 
 
 def _compiled(id_pattern: str) -> re.Pattern[str]:
@@ -94,8 +99,13 @@ def _from_manifest(path: Path, pattern: re.Pattern[str] | None, need_ids: bool) 
         if need_ids and not cells.get("id"):
             missing = f"line {line} has no id" if "id" in cells else "the header has no column named 'id'"
             raise InputError(f"{path}: {missing}")
-        name, subject, category = (cells.get(column, "") for column in ("id", "subject", "category"))
-        yield ListedImage(str(path.parent / relative), name, subject, category, side=cells["side"] or None)
+        yield ListedImage(
+            path=str(path.parent / relative),
+            id=cells.get("id", ""),
+            subject=cells.get("subject", ""),
+            category=cells.get("category", ""),
+            side=cells["side"] or None,
+        )
 
 
 def _stem(name: str) -> str:
@@ -105,9 +115,31 @@ def _stem(name: str) -> str:
 def each_image(entry: ListedImage) -> list[ListedImage]:
     """A file of several images becomes an entry for each. One that cannot be parsed stays whole, to fail when read."""
     entry = replace(entry, id=normalized_id(entry.id))
-    several = os.path.splitext(entry.path)[1].lower() in images.SUFFIXES_OF_SEVERAL and os.path.isfile(entry.path)
-    eyes = images.eye_labels(entry.path) if several else []
-    return [replace(entry, image_index=i, eye=eye) for i, eye in enumerate(eyes)] if len(eyes) > 1 else [entry]
+    suffix = os.path.splitext(entry.path)[1].lower()
+    if suffix not in images.SUFFIXES_OF_SEVERAL or not os.path.isfile(entry.path):
+        return [entry]
+    eyes = images.eye_labels(entry.path)
+    if len(eyes) <= 1:
+        return [entry]
+    return [replace(entry, image_index=index, eye=eye) for index, eye in enumerate(eyes)]
+
+
+def _files_to_read(folder: Path, wanted: Callable[[str], bool]) -> list[str]:
+    """The wanted files below a folder, relative to it. It warns of others that may show eyes."""
+    taken = []
+    unread = []
+    for relative in _walk(str(folder)):
+        name = relative.rpartition("/")[2]
+        if wanted(name):
+            taken.append(relative)
+        elif not is_image(name) and passed_over.may_show_an_eye(name):  # an unwanted image is another system's mask
+            unread.append(relative)
+    if unread and not taken:
+        raise InputError(f"{folder} holds no images or templates, only {passed_over.summary(unread)}")
+    if unread:
+        message = f"{folder}: passed over {passed_over.summary(unread)}"
+        warnings.warn(message, passed_over.PassedOverWarning, stacklevel=3)
+    return taken
 
 
 def list_inputs(
@@ -131,27 +163,32 @@ def list_inputs(
     wanted, stem : callable
         From a file's name: whether a folder's file is taken, and the id that the name gives.
 
+    Warns
+    -----
+    UserWarning
+        For a folder with files that are passed over, such as HEIC photographs or videos. It counts each kind.
+
     Examples
     --------
     >>> [entry.id for entry in list_inputs(["ada.png", "scans/bo.png"])]
     ['ada', 'bo']
     """
     pattern = None if id_pattern is None else _compiled(id_pattern)
+    if isinstance(inputs, str | os.PathLike):
+        inputs = [inputs]
     entries: list[ListedImage] = []
-    for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
-        path, before = Path(given), len(entries)
+    for path in map(Path, inputs):
         if path.is_dir():
             side = SIDE_FOLDERS.get(path.name.lower())
-            entries += (
-                ListedImage(str(path / each), _id_from_path(each, pattern, stem), side=side)
-                for each in _walk(str(path), wanted)
-            )
+            files = _files_to_read(path, wanted)
+            found = [ListedImage(str(path / each), _id_from_path(each, pattern, stem), side=side) for each in files]
         elif path.suffix.lower() in manifest.SUFFIXES:
-            entries += _from_manifest(path, pattern, need_ids)
+            found = list(_from_manifest(path, pattern, need_ids))
         else:
-            entries.append(
-                ListedImage(str(path), _id_from_path(path.as_posix() if pattern else path.name, pattern, stem))
-            )
-        if len(entries) == before:
+            named_by = path.as_posix() if pattern else path.name
+            found = [ListedImage(str(path), _id_from_path(named_by, pattern, stem))]
+        if not found:
             raise InputError(f"{path} holds no images or templates that this command can read")
-    return [each for entry in entries for each in each_image(entry)]
+        for entry in found:
+            entries += each_image(entry)
+    return entries

@@ -1,5 +1,7 @@
 """From any ordinary array of pixels to 8-bit grey."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,7 +11,9 @@ from fastiris.kernels import imaging
 
 MAX_PIXELS = 80_000_000
 RED_PREFERENCE = 1.25  # melanin passes red best; the margin keeps near ties from flipping between captures
-SURVEY_PIXELS = 40_000
+SURVEY_PIXELS = 40_000  # enough to compare the channels by
+SMALLEST_SURVEY_SIDE = 16
+DARK_SHARE = 0.3  # of a picture: where its iris is likely to be
 HOT_SHARE = 0.005  # of the pixels: room for hot ones, a stuck column, or a row that holds the camera's counters
 
 
@@ -25,7 +29,8 @@ def lies_below(values: Array, limit: float) -> bool:
 
 
 def _extremes(values: Array) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
+    low = float(values.min())
+    high = float(values.max())
     if not np.isfinite(high - low):
         raise InputError("the image holds NaN or infinity; replace those pixels")
     return low, high
@@ -33,10 +38,10 @@ def _extremes(values: Array) -> tuple[float, float]:
 
 def _spare_bits(values: Array, high: float) -> int:
     """By how much the smallest even bit depth that holds the values exceeds 8."""
-    spare = max(int(high).bit_length() - 7, 0) // 2 * 2
-    while spare and lies_below(values, 2 ** (6 + spare)):
-        spare -= 2
-    return spare
+    depth = max(2 * math.ceil(int(high).bit_length() / 2), 8)
+    while depth > 8 and lies_below(values, 2 ** (depth - 2)):
+        depth -= 2
+    return depth - 8
 
 
 def _eight_bits(values: Array) -> Array:
@@ -45,8 +50,9 @@ def _eight_bits(values: Array) -> Array:
         return values
     low, high = _extremes(values)
     if low < -0.25 * abs(high):  # signed or standardised, not just overshoot from resampling
-        return np.rint((values.astype(np.float64) - low) * (255 / max(high - low, 1e-300))).astype(np.uint8)
-    if values.dtype.kind in "fb" and lies_below(values, 320):
+        gain = 255 / max(high - low, 1e-300)
+        return np.rint((values.astype(np.float64) - low) * gain).astype(np.uint8)
+    if values.dtype.kind in "fb" and lies_below(values, 320):  # floats up to 1 or up to 255, with some overshoot
         white = 1 if lies_below(values, 2) else 255
         return np.rint(np.clip(values, 0, white).astype(np.float32) * (255 / white)).astype(np.uint8)
     return np.clip(values * 0.5 ** _spare_bits(values, high), 0, 255).astype(np.uint8)
@@ -56,21 +62,24 @@ def negative(values: Array) -> Array:
     """Deep pixels with black and white exchanged, within the range that they use."""
     if values.dtype.kind == "f":
         return 255 - _eight_bits(values)
-    black = (256 << _spare_bits(values, _extremes(values)[1])) - 1
+    _, high = _extremes(values)
+    black = (256 << _spare_bits(values, high)) - 1
     return np.maximum(black - values.astype(np.int64), 0)
 
 
 def _clearest_channel(colour: Array) -> Array:
     """The channel with the most texture in the darker part of the picture, where an iris is."""
     channels = [np.ascontiguousarray(colour[..., i]) for i in range(3)]
-    small = channels
-    if min(colour.shape[:2]) < 16 or all(np.array_equal(channels[0], other) for other in channels[1:]):
-        return channels[0]
-    while small is channels or (small[0].size > SURVEY_PIXELS and min(small[0].shape) >= 16):
+    red, green, blue = channels
+    is_grey = np.array_equal(red, green) and np.array_equal(red, blue)
+    if is_grey or min(red.shape) < SMALLEST_SURVEY_SIDE:
+        return red
+    small = [imaging.halve(channel) for channel in channels]
+    while small[0].size > SURVEY_PIXELS and min(small[0].shape) >= SMALLEST_SURVEY_SIDE:
         small = [imaging.halve(channel) for channel in small]
     survey = np.array(small, np.int16)
     brightness = survey.sum(0)[2:, 2:]
-    dark = brightness <= np.quantile(brightness, 0.3)
+    dark = brightness <= np.quantile(brightness, DARK_SHARE)
     steps = np.abs(survey[:, 2:, 2:] - survey[:, :-2, 2:]) + np.abs(survey[:, 2:, 2:] - survey[:, 2:, :-2])
     texture = np.log1p(steps[:, dark]).mean(1)  # a geometric mean, so that a few strong edges do not decide
     return channels[int(np.argmax(np.expm1(texture) * [RED_PREFERENCE, 1, 1]))]

@@ -10,7 +10,7 @@ from fastiris.inputs import jpeg, netpbm
 # The end of one file and, as the first group, the start of the next. A stream may have lines of text between them.
 PNG_JOINT = re.compile(rb"IEND\xaeB`\x82[ -~\s]{0,256}(\x89PNG\r\n\x1a\n)")
 GIF_JOINT = re.compile(rb"\x00;[ -~\s]{0,256}?(GIF8[79]a)")
-JPEG_2000_JOINT = re.compile(rb"\xff\xd9[ -~\s]{0,256}(\xff\x4f\xff\x51|\0\0\0\x0cjP  )")
+JPEG_2000_JOINT = re.compile(rb"\xff\xd9(?:.{4}jp2c|[ -~\s]{0,256})(\xff\x4f\xff\x51|\0\0\0\x0cjP  )", re.DOTALL)
 TEXT_NETPBM_JOINT = re.compile(rb"\s(P[1-6]\s)")
 
 # The start of a file that states its length.

@@ -34,8 +34,13 @@ class Folders:
 
     def of(self, id: str) -> str:
         path = ""
-        for part in id.split("/") if all(id.split("/")) else [id]:
+        parts = id.split("/")
+        if "" in parts:  # no folder can have an empty name
+            parts = [id]
+        for part in parts:
             wanted = f"{path}/{safe_name(part)}"
-            is_free = self._spellings.setdefault(wanted.casefold(), wanted) == wanted
-            path = wanted if is_free else f"{path}/{re.sub('.', _escaped, part, flags=re.DOTALL)}"
+            if self._spellings.setdefault(wanted.casefold(), wanted) == wanted:
+                path = wanted
+            else:  # another id has it in other letter case, so every character is escaped
+                path += "/" + re.sub(".", _escaped, part, flags=re.DOTALL)
         return path[1:]

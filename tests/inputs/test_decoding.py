@@ -1,6 +1,7 @@
 """Image files of every kind."""
 
 import io
+import sys
 
 import numpy as np
 import pytest
@@ -102,3 +103,44 @@ def test_deep_colour_is_read_or_refused_by_cause(kind):
 def test_a_cut_pillow_image_does_not_end_a_batch():
     cut = Image.open(io.BytesIO(encoded(GREY, "JPEG")[:5000]))
     assert [type(each) for each in fastiris.extract_many([cut, GREY])] == [InputError, fastiris.Template]
+
+
+@pytest.mark.parametrize("white", [1023, 4095, 65535])
+def test_bright_twelve_bit_colour_ppm(white):
+    grey = np.maximum(GREY[:60, :80], 250 * (GREY[:60, :80] > 100)).astype(np.uint16)
+    values = np.dstack([grey / 255 * min(white, 4095)] * 3).round().astype(">u2")
+    assert np.abs(read_image(b"P6 80 60 %d " % white + values.tobytes()) - grey.astype(int)).max() <= 1
+
+
+def jpeg_2000_of(grey, bits):
+    """Pillow writes only 8-bit colour. With more bits declared, the same coefficients lie about a higher mid-grey."""
+    content = bytearray(encoded(np.dstack([grey] * 3), "JPEG2000", no_jp2=True))
+    content[42:51:3] = [bits - 1] * 3
+    return bytes(content)
+
+
+def test_colour_jpeg_2000_is_judged_by_its_own_depth():
+    dark = GREY[:32, :32] // 32
+    assert np.array_equal(read_image(jpeg_2000_of(dark, 8)), dark)
+    assert np.abs(read_image(jpeg_2000_of(dark, 12)) - 120.0).max() <= 1
+
+
+@pytest.mark.parametrize(("brightest", "cause"), [(4095, "top 4 bits unused"), (65535, "white cannot be told")])
+def test_bright_deep_colour_jpeg_2000_is_refused_by_cause(brightest, cause):
+    cv2 = pytest.importorskip("cv2")
+    values = np.dstack([np.minimum(WIDE * 2, 255) / 255 * brightest] * 3).astype(np.uint16)
+    with pytest.raises(InputError, match=cause):
+        read_image(cv2.imencode(".jp2", values, [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000])[1].tobytes())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="libtiff cannot be silenced there")
+def test_a_damaged_tiff_prints_nothing(capfd):
+    content = encoded(GREY, "TIFF", compression="tiff_lzw")
+    with pytest.raises(InputError, match="cannot be decoded"):
+        read_image(content[:20] + b"\xff" * 400 + content[420:])
+    assert capfd.readouterr().err == ""
+
+
+def test_heic_is_named():
+    with pytest.raises(InputError, match="HEIC"):
+        read_image(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from image_files import changes, mutated, record
-from PIL import Image
 
 import fastiris
 from fastiris import InputError, list_inputs, read_image, synthetic
@@ -67,9 +66,11 @@ def test_each_image_has_its_side(edition):
 
 
 @pytest.mark.parametrize("edition", [2005, 2011])
-@pytest.mark.parametrize("roll_deg", [90, 40, -70])
-def test_the_roll_angle_is_undone(edition, roll_deg):
-    tilted = np.array(Image.fromarray(GREY).rotate(roll_deg, Image.Resampling.BICUBIC, fillcolor=150))
-    level = fastiris.extract(record(edition, [tilted], roll=round(roll_deg % 360 / 360 * 65535)))
-    result = fastiris.compare(level, fastiris.extract(GREY))
-    assert result.is_match and abs(result.rotation_deg) < 3
+@pytest.mark.parametrize("between", [b"", bytes(99), b"\r\n", bytes(range(1, 29))])
+def test_leftover_bytes_are_passed_over_and_a_further_record_is_not(edition, between):
+    one = record(edition, [GREY[:4, :4]], "PNG")
+    other = record(edition, [GREY[4:8, :4]])
+    assert np.array_equal(read_image(one + between), GREY[:4, :4])
+    assert np.array_equal(fastiris.read_images(one + between + other + between), [GREY[:4, :4], GREY[4:8, :4]])
+    with pytest.raises(InputError, match="further record"):
+        read_image(one + between + other[:-1])

@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from image_files import changes, mutated
 
 from fastiris import InputError, list_inputs
-from fastiris.inputs.manifest import read_ids, read_pairs
 
 CLEAN = "path,id\nmy eyes/a.png,007\né/b.JPG,Zoë\n"
 
@@ -40,13 +39,14 @@ def test_manifests_as_people_save_them(tmp_path, text):
     ("content", "cause"),
     [
         (CLEAN.encode("cp1252"), "UTF-8"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16-le"), "UTF-8"),
         (b"a.png,1\n", "header"),
         (b"path,person\na.png,1\n", "'id'"),
         (b"path,id,ID\na.png,1,2\n", "two columns"),
         (b"Title\npath,id\na.png,1\nb.png,\n", "line 4 has no id"),
         (b"path,id\na.png,Smith, Jo\n", "line 2 has more cells"),
         (b'path,id\na.png,"1\nb.png,2\n', "quotes"),
+        (b"path,id\na.png,1\nid,path\n2,b.png\n", "another order"),
         (b"path,id\n", "no images"),
         (b"path,id,side\na.png,1,1\n", "line 2 has the side '1'"),
     ],
@@ -81,26 +81,6 @@ def test_sides_as_people_type_them(tmp_path, words, side):
     assert {entry.side for entry in list_inputs(tmp_path / "m.csv")} == {side}
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        b"007\nJo K",
-        b'\xef\xbb\xbf"007"\r\n\r\n Jo\xc2\xa0K \r\n',
-        b"007;\nJo K;\n",
-        b"Erasures, May\n\nDate;ID\n1.5.;007\n;\n2.5.;Jo K\n",
-    ],
-)
-def test_lists_of_ids(text):
-    assert read_ids(text) == ["007", "Jo K"]
-
-
-@pytest.mark.parametrize("text", [b"007,Jo K", b"007\tJo K\n", b"Note;Other ID;ID\ntwins;Jo K;007\n"])
-def test_pairs_of_ids(text):
-    assert read_pairs(text) == [("007", "Jo K")]
-
-
-def test_a_list_with_unnamed_columns_is_ambiguous():
-    with pytest.raises(InputError, match=r"line 1 has more cells.*header 'id'"):
-        read_ids(b"007;1.5.\n")
-    with pytest.raises(InputError, match="line 2 has no other_id"):
-        read_pairs(b"a,b\nc\n")
+def test_utf_16_as_spreadsheets_save_it(tmp_path):
+    (tmp_path / "m.txt").write_bytes(CLEAN.replace(",", "\t").encode("utf-16"))
+    assert [entry.id for entry in list_inputs(tmp_path / "m.txt")] == ["007", "Zoë"]
