@@ -106,7 +106,7 @@ def fit_coarse(base: Model, templates: Sequence[Template], eyes: Array, n_catego
     dimensions = np.array([template.dimensions for template in templates])
     thresholds = np.array(fit_thresholds(dimensions))
     shares = descriptor.root_shares(stored)
-    model = replace(base, centres=centres, thresholds=thresholds, mean=shares.mean(0))
+    model = replace(base, centres=centres, thresholds=thresholds, mean=shares.mean(axis=0))
     if count_repeats(eyes) < LEAST_REPEATS:
         return model
     whitening = descriptor.discriminants(shares, eyes, descriptor.HISTOGRAM_SIZE)  # fewer directions lose mates

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.eye.strip import TEXTURE_LIMIT, Strip
+from fastiris.eye.strip import STRIP_SHAPE, TEXTURE_LIMIT, Strip
 from fastiris.kernels.texton import count_labels, label_pixels
 from fastiris.threads import call_lapack
 
@@ -20,8 +20,8 @@ PRIOR_COUNT = 1.0  # in each bin, so that a hidden part looks ordinary rather th
 
 def _first_bins() -> Array:
     """For each counted pixel of a strip, the first bin of the part that it lies in."""
-    rows = 80 // STEP
-    columns = 512 // STEP
+    rows = STRIP_SHAPE[0] // STEP
+    columns = STRIP_SHAPE[1] // STEP
     band = np.arange(rows, dtype=np.int64) // (rows // BANDS)
     # Columns start at 3 o'clock, in the middle of the right half.
     side = (np.arange(columns) + columns // 4) // (columns // SIDES) % SIDES
@@ -46,14 +46,14 @@ def _counts(stored: Array) -> Array:
 
 def whole_histograms(stored: Array) -> Array:
     """Qiu's histograms of the whole iris, each summing to 1."""
-    counts = _counts(stored).sum(1)
-    return counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    counts = _counts(stored).sum(axis=1)
+    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
 
 def root_shares(stored: Array) -> Array:
     """What is whitened: the square root of each texton's share of its part."""
     counts = _counts(stored) + PRIOR_COUNT
-    return np.sqrt(counts / counts.sum(2, keepdims=True)).reshape(len(stored), HISTOGRAM_SIZE)
+    return np.sqrt(counts / counts.sum(axis=2, keepdims=True)).reshape(len(stored), HISTOGRAM_SIZE)
 
 
 def side_differences(stored: Array) -> Array:
@@ -72,7 +72,7 @@ def discriminants(features: Array, eyes: Array, size: int) -> Array:
 
     The mean within-eye variance is added to every direction, since few eyes estimate it poorly.
     """
-    centred = features.astype(np.float64) - features.mean(0)
+    centred = features.astype(np.float64) - features.mean(axis=0)
     sums = np.zeros((eyes.max() + 1, features.shape[1]))
     np.add.at(sums, eyes, centred)
     eye_means = sums / np.maximum(np.bincount(eyes), 1)[:, None]

@@ -61,7 +61,7 @@ def learn_textons(vectors: Array, k: int, rng: np.random.Generator) -> Array:
 
 def nearest_category(histograms: Array, centres: Array) -> Array:
     """The category, from 1, whose centre is nearest by Qiu's equation 4."""
-    return chi_square(centres, histograms).argmin(0) + 1
+    return chi_square(centres, histograms).argmin(axis=0) + 1
 
 
 def learn_categories(histograms: Array, k: int, rng: np.random.Generator) -> Array:

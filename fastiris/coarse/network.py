@@ -40,7 +40,7 @@ class FractalNetwork(Estimator):
     >>> network = FractalNetwork().fit(dimensions, [1, 2, 3, 4]).set_output(transform="default")
     >>> network.predict([(2.27, 2.26)]).tolist(), network.score(dimensions, [1, 2, 3, 4])
     ([2], 1.0)
-    >>> network.get_feature_names_out()[network.transform(dimensions).argmax(1)].tolist()
+    >>> network.get_feature_names_out()[network.transform(dimensions).argmax(axis=1)].tolist()
     ['net', 'silky', 'linen', 'hessian']
     """
 
@@ -55,8 +55,8 @@ class FractalNetwork(Estimator):
         inputs = _with_bias((pairs - self.mean_) / self.scale_)
         hidden = _with_bias(np.tanh(inputs @ self.weights_[0]))
         logits = hidden @ self.weights_[1]
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return inputs, hidden, odds / odds.sum(1, keepdims=True)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return inputs, hidden, odds / odds.sum(axis=1, keepdims=True)
 
     def fit(self, X: Iterable[StripLike], y: ArrayLike | None = None) -> "FractalNetwork":
         """Minimise the cross-entropy of `X` against its categories `y`, 1 to 4, by gradient descent with momentum."""
@@ -96,7 +96,7 @@ class FractalNetwork(Estimator):
 
     def predict(self, X: Iterable[StripLike]) -> Array:
         """The category, 1 to 4, of each strip of `X`."""
-        return self._features(X).argmax(1) + 1
+        return self._features(X).argmax(axis=1) + 1
 
     def score(self, X: Iterable[StripLike], y: ArrayLike) -> float:
         """The share of the strips `X` that get the category `y`."""

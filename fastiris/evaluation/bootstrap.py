@@ -118,7 +118,7 @@ def curve_of(pairs: Array) -> ErrorCurve:
     return ErrorCurve.of_counts(scores[:-1], mated=counts[1::2], non_mated=counts[::2])
 
 
-class Errors:
+class ErrorRates:
     """The error rates of weighted pairs, with intervals. It gives no rate that the pairs are too few to support."""
 
     def __init__(self, pairs: Array, bootstrap: Bootstrap) -> None:

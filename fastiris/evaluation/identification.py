@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.evaluation.bootstrap import Bootstrap, Errors, Figure, as_pairs
+from fastiris.evaluation.bootstrap import Bootstrap, ErrorRates, Figure, as_pairs
 from fastiris.evaluation.dataset import Dataset
 from fastiris.evaluation.metrics import mate_ranks, share_within
 from fastiris.evaluation.pairs import BLOCK_PROBES
@@ -49,7 +49,7 @@ def _search_figures(probes: Array, blocks: Iterable[tuple[Array, Array]], bootst
     # A search counts as a pair. With its mate enrolled, it can succeed only if the mate comes first.
     with_mate = as_pairs(probes, probes, np.where(ranks == 1, to_mate, np.inf), mated=True)[has_mate]
     without_mate = as_pairs(probes, probes, to_closest_stranger, mated=False)
-    errors = Errors(np.concatenate([with_mate, without_mate]), bootstrap)
+    errors = ErrorRates(np.concatenate([with_mate, without_mate]), bootstrap)
     fpir, fnir = errors.trade_off()
     cmc_ranks = np.arange(1, min(CMC_RANKS, n_enrolled) + 1)
     return {

@@ -12,7 +12,7 @@ import fastiris
 from fastiris.coarse.model import ModelLike, as_model
 from fastiris.errors import InputError
 from fastiris.evaluation import identification
-from fastiris.evaluation.bootstrap import Bootstrap, Errors, Figure, differences, plain
+from fastiris.evaluation.bootstrap import Bootstrap, ErrorRates, Figure, differences, plain
 from fastiris.evaluation.dataset import Dataset, Inputs, as_list, entries_of
 from fastiris.evaluation.lineup import Lineup, OnResult, Outcome
 from fastiris.evaluation.papers import classification
@@ -51,7 +51,7 @@ def _recognition(
     """Each of `PARTS` for one system."""
     on_block = partial(writer.write, name, system.sign) if writer else None
     pairs = score_pairs(system, data, seed, on_block)
-    errors = Errors(pairs, bootstrap)
+    errors = ErrorRates(pairs, bootstrap)
     return {
         "verification": verification(system, data, pairs, errors),
         "identification": identification.one_eye(system, data, bootstrap),

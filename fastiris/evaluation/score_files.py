@@ -59,8 +59,12 @@ class PairFile:
     ----------
     names, ids : list of str
         The name and the id of each sample. An id is empty if the file gives none.
-    probes, references, mated, scores, lines : arrays
-        For each row: two indices into `names`; 1, 0 or `UNKNOWN`; its score, or NaN; and its line.
+    probes, references : int arrays
+        Each row's two samples, as places in `names`.
+    mated : int array
+        For each row 1, 0 or `UNKNOWN`.
+    scores, lines : arrays
+        Each row's score, or NaN, and its line in the file.
     systems : dict
         The rows of each matcher, by its name.
     sign : int

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.codes.scheme import DEFAULT_FMR
-from fastiris.evaluation.bootstrap import PAIR, Errors, Figure, as_pairs
+from fastiris.evaluation.bootstrap import PAIR, ErrorRates, Figure, as_pairs
 from fastiris.evaluation.dataset import Dataset
 from fastiris.evaluation.systems import System, Templates
 
@@ -64,7 +64,7 @@ def score_pairs(system: System, data: Dataset, seed: int, on_block: Callable[[Ar
     return sample.pairs()
 
 
-def error_rates(errors: Errors) -> Figure:
+def error_rates(errors: ErrorRates) -> Figure:
     """The counts of pairs, the rates that they support, and the points of the DET curve."""
     fmr, fnmr = errors.trade_off()
     return {
@@ -76,7 +76,7 @@ def error_rates(errors: Errors) -> Figure:
     }
 
 
-def verification(system: System, data: Dataset, pairs: Array, errors: Errors) -> Figure:
+def verification(system: System, data: Dataset, pairs: Array, errors: ErrorRates) -> Figure:
     """Everything that a system's pairs show."""
     scored = pairs[np.isfinite(pairs["distance"])]
     figures = {
@@ -93,7 +93,7 @@ def verification(system: System, data: Dataset, pairs: Array, errors: Errors) ->
     return figures
 
 
-def _at_threshold(errors: Errors, threshold: float) -> Figure:
+def _at_threshold(errors: ErrorRates, threshold: float) -> Figure:
     fmr, fnmr = errors.curve.rates_at(threshold)
     return {"threshold": threshold, "false_matches": round(fmr * errors.non_mated), "fnmr": fnmr}
 

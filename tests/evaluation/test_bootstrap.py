@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fastiris.evaluation import ErrorCurve, verification
-from fastiris.evaluation.bootstrap import Bootstrap, Errors, as_pairs, curve_of
+from fastiris.evaluation.bootstrap import Bootstrap, ErrorRates, as_pairs, curve_of
 
 
 def random_pairs(count, seed=0):
@@ -21,7 +21,7 @@ def test_intervals_resample_subjects_and_not_images():
 
 def test_a_resample_is_the_pairs_of_the_subjects_drawn():
     pairs, bootstrap = random_pairs(45), Bootstrap(np.arange(45) // 3, 0)
-    errors = Errors(pairs, bootstrap)
+    errors = ErrorRates(pairs, bootstrap)
     for i, draw in enumerate(bootstrap.draws[:20].astype(int)):
         first, second = draw[pairs["probe"] // 3], draw[pairs["reference"] // 3]
         drawn = pairs.repeat(np.where(pairs["mated"], first, first * second))
@@ -32,7 +32,7 @@ def test_a_resample_is_the_pairs_of_the_subjects_drawn():
 
 def test_no_rate_that_the_pairs_cannot_support():
     samples = np.arange(360)
-    errors = Errors(as_pairs(samples, samples, 1.0 * (samples >= 60), samples < 60), Bootstrap(samples, 0))
+    errors = ErrorRates(as_pairs(samples, samples, 1.0 * (samples >= 60), samples < 60), Bootstrap(samples, 0))
     at = errors.misses_at((0.01, 0.009))
     assert at["0.009"] is None and at["0.01"].figure() == {"value": 0, "low": 0, "high": 3 / 60}
     assert (errors.eer() - errors.eer()).figure() == {"value": 0, "low": -3 / 60, "high": 3 / 60}

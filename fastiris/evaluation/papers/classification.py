@@ -73,7 +73,7 @@ def _by_thresholds(study: Study, thresholds: list[tuple[float, float]]) -> tuple
 
 def _consistency(study: Study, thresholds: list[tuple[float, float]]) -> Figure:
     categories, searched = _by_thresholds(study, thresholds)
-    shares = _one_hot(categories[study.usable], 4).mean(0)
+    shares = _one_hot(categories[study.usable], 4).mean(axis=0)
     return {
         "thresholds": thresholds,
         "shares": shares.tolist(),

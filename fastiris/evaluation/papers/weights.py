@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.evaluation.bootstrap import Errors, Figure, as_pairs, differences
+from fastiris.evaluation.bootstrap import ErrorRates, Figure, as_pairs, differences
 from fastiris.evaluation.fusion import Fusion
 from fastiris.evaluation.pairs import BLOCK_PROBES
 from fastiris.evaluation.papers.classification import histograms_of
@@ -25,7 +25,7 @@ def _coarse_distances(study: Study, half: Half) -> dict[str, Callable[[int, Arra
     """For each kind of coarse evidence, what gives the distances from a user's enrolled image to some probes."""
     histograms = np.zeros((len(study.entries), half.model.centres.shape[1]), np.float32)
     histograms[half.test] = histograms_of(study, half, half.test)
-    categories = chi_square(histograms, half.model.centres).argmin(1)
+    categories = chi_square(histograms, half.model.centres).argmin(axis=1)
 
     def by_category(user: int, probes: Array) -> Array:
         return (categories[probes] != categories[user]).astype(np.float64)
@@ -81,5 +81,5 @@ def fusion_experiment(study: Study, system: System) -> dict[str, Figure]:
             if name not in samples:
                 samples[name] = PairSample(count, study.seed)
             samples[name].add(pairs)
-    rates = {name: error_rates(Errors(sample.pairs(), study.bootstrap)) for name, sample in samples.items()}
+    rates = {name: error_rates(ErrorRates(sample.pairs(), study.bootstrap)) for name, sample in samples.items()}
     return {name: {**each, "change": differences(each, rates["none"])} for name, each in rates.items()}

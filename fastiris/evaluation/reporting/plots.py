@@ -134,20 +134,24 @@ def _penetration_plot(strategies: Figure) -> Plot:
     return plot("penetration", "Hit rate against penetration", x, y, lines(curves))
 
 
+def _fusion_plots(matchers: Figure) -> Iterator[Plot]:
+    for name, runs in matchers.items():
+        if runs:
+            yield _det_plot(f"fusion-{name}", f"{name} with coarse evidence", runs)
+
+
 def plots(figures: Figure) -> dict[str, list[Plot]]:
     """The plots of each section."""
-    found = {"verification": list(_verification_plots(figures)), "identification": list(_identification_plots(figures))}
+    sections = {
+        "verification": list(_verification_plots(figures)),
+        "identification": list(_identification_plots(figures)),
+    }
     if "textons" in figures:
-        fused = figures["fusion"].items()
-        found |= {
-            "textons": [_ccr_plot(figures["textons"])],
-            "fractal": [_dimensions_plot(figures["fractal"], name) for name in ("paper", "balanced")],
-            "penetration": [_penetration_plot(figures["penetration"])],
-            "fusion": [
-                _det_plot(f"fusion-{name}", f"{name} with coarse evidence", runs) for name, runs in fused if runs
-            ],
-        }
-    return found
+        sections["textons"] = [_ccr_plot(figures["textons"])]
+        sections["fractal"] = [_dimensions_plot(figures["fractal"], name) for name in ("paper", "balanced")]
+        sections["penetration"] = [_penetration_plot(figures["penetration"])]
+        sections["fusion"] = list(_fusion_plots(figures["fusion"]))
+    return sections
 
 
 def savings_plot(matcher: Figure) -> Plot:
