@@ -55,8 +55,8 @@ class _Settings(_SimpleSettings):
 
 
 if TYPE_CHECKING or importlib.util.find_spec("iris") is None or importlib.util.find_spec("iris.nodes") is None:
-    _Simple = _SimpleSettings
-    _Full = _Settings
+    _Simple: Any = _SimpleSettings
+    _Full: Any = _Settings
     MatcherError = InputError
 else:
     from iris import HammingDistanceMatcher as _Full
@@ -80,7 +80,7 @@ def _shapes_differ(arrays: list[Array], others: list[Array]) -> bool:
     return any(array.shape != other.shape for array, other in zip(arrays, others, strict=False))
 
 
-class SimpleHammingDistanceMatcher(_Simple):  # type: ignore[misc, valid-type]
+class SimpleHammingDistanceMatcher(_Simple):
     """``iris.SimpleHammingDistanceMatcher``, with the same parameters and scores."""
 
     def run(self, template_probe: Any, template_gallery: Any) -> float:
@@ -90,7 +90,7 @@ class SimpleHammingDistanceMatcher(_Simple):  # type: ignore[misc, valid-type]
         return _score(self.params, template_probe, template_gallery)
 
 
-class HammingDistanceMatcher(_Full):  # type: ignore[misc, valid-type]
+class HammingDistanceMatcher(_Full):
     """``iris.HammingDistanceMatcher``, with the same parameters and scores."""
 
     def load_weights(self, weights_path: str) -> list[Array]:

@@ -162,12 +162,12 @@ def read_ids(source: FileLike, known: Container[str] = (), *, may_be_gone: bool 
 
 
 def _separator_of_pairs(lines: list[str]) -> str:
-    """The one that cuts the most lines in two. The comma loses a tie, since names hold commas most often."""
+    """The one that cuts the most lines apart. The comma loses a tie, since names hold commas most often."""
 
-    def pair_count(separator: str) -> int:
-        return sum(sum(map(bool, cells_of(line, separator))) == 2 for line in lines)
+    def lines_cut(separator: str) -> int:
+        return sum(all(cells_of(line, separator)[:2]) and separator in line for line in lines)
 
-    return max(reversed(SEPARATORS), key=pair_count)
+    return max(reversed(SEPARATORS), key=lines_cut)
 
 
 def read_pairs(source: FileLike, known: Container[str] = ()) -> list[tuple[str, str]]:

@@ -40,4 +40,4 @@ def without_warnings() -> Iterator[None]:
 def silence_libtiff() -> None:
     """Pillow stops libtiff from printing its warnings, but not its errors, which Pillow raises as well."""
     with suppress(AttributeError, OSError):  # on Windows, libtiff is linked in and its functions are hidden
-        ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
+        ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)  # type: ignore[attr-defined]
