@@ -11,7 +11,7 @@ from fastiris.checks import whole_number
 from fastiris.codes.matching import distances
 from fastiris.codes.scheme import Scheme, checked_rate
 from fastiris.codes.template import Template
-from fastiris.enrolment.person import Eye, eyes_to_add, group_eyes, quality_of
+from fastiris.enrolment.person import EyeGroup, eyes_to_add, group_eyes, quality_of
 from fastiris.errors import ConflictError, FastIrisError, InputError, NoIrisError
 from fastiris.ids import checked_id
 from fastiris.search.limits import identification_limit
@@ -87,7 +87,7 @@ def without_known(snapshot: Snapshot, ids: list[str], templates: list[Template])
     return list(compress(ids, new)), list(compress(templates, new))
 
 
-def _best(eye: Eye, new: set[int], keep: int | None) -> list[Template]:
+def _best(eye: EyeGroup, new: set[int], keep: int | None) -> list[Template]:
     """The new templates that are among the best of their eye. What is held is never displaced."""
     ranked = sorted(eye.held + [each for each in eye.new if id(each) in new], key=quality_of, reverse=True)
     return [each for each in ranked[:keep] if id(each) in new]
