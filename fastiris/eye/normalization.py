@@ -12,7 +12,8 @@ from fastiris.eye.geometry import Boundary, Eyelid, contours
 from fastiris.eye.pyramid import SMALLEST_SIDE_PX, Pyramid
 from fastiris.eye.streaks import without_streaks
 from fastiris.eye.strip import CONTRAST, STRIP_SHAPE, Strip
-from fastiris.inputs.images import ImageLike, as_image
+from fastiris.eye.upright import upright_image
+from fastiris.inputs.images import ImageLike
 from fastiris.kernels import imaging
 from fastiris.kernels.imaging import IN_PLACE, Placed
 from fastiris.kernels.strips import CELL, MaskRule
@@ -185,7 +186,7 @@ def normalize(image: ImageLike, found: Segmentation) -> Strip:
     >>> normalize(image, segment(image)).mask.shape
     (80, 512)
     """
-    pixels = as_image(image)
+    pixels = upright_image(image)
     if min(pixels.shape) < SMALLEST_SIDE_PX:
         raise InputError(f"the image has shape {pixels.shape}; expected at least two rows and two columns")
     if not is_ring(found.pupil, found.iris):

@@ -6,7 +6,7 @@ evidence: how many of its own standard deviations the pair lies from chance.
 """
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from fastiris.kernels import elastic, imaging
 from fastiris.kernels.hamming import Scoring, bit_counts
 from fastiris.kernels.iris_code import iris_code
 from fastiris.kernels.sieve import Sampler
+from fastiris.threads import prepared_once
 
 SHAPE = (128, 4, 16)  # angle; fine real, fine imaginary, coarse real, coarse imaginary; radius
 FIRST_ROW = 6  # the outermost eighth of the strip has little texture and much limbus
@@ -74,7 +75,7 @@ def _centred(taps: Array, length: int) -> Array:
     return np.pad(taps, (length - len(taps)) // 2)
 
 
-@cache
+@prepared_once()
 def filters() -> list[tuple[Array, Array]]:
     """For each scale: the taps along the radius, and along the angle the real, the imaginary and the core's taps."""
     scales = []

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from fastiris.eye.normalization import Segmentation
 from fastiris.eye.strip import Strip, enhance, resized
 from fastiris.kernels import imaging
 from fastiris.kernels.products import best_dot_products, float_product
+from fastiris.threads import prepared_once
 
 ROTATIONS_DEG = np.arange(-9, 10, 3)
 UPRIGHT = 3  # the index of the rotation by 0°
@@ -25,7 +25,7 @@ HALF_WIDTH_PX = 11
 FILTERS = [(3.0, 1.5, 0.1), (4.5, 1.5, 0.07)]  # δx, δy, and f, which the paper leaves open
 
 
-@cache
+@prepared_once()
 def _kernels() -> Array:
     """The paper's circularly symmetric filters: a Gaussian times a cosine of the radius."""
     y, x = np.mgrid[-HALF_HEIGHT_PX : HALF_HEIGHT_PX + 1, -HALF_WIDTH_PX : HALF_WIDTH_PX + 1]

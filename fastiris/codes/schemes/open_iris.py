@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.strip import Strip, resized
 from fastiris.kernels import hamming, imaging
 from fastiris.kernels.hamming import Scoring
+from fastiris.threads import prepared_once
 
 NORM_MEAN = 0.45  # this and the next are its settings norm_mean and norm_gradient
 NORM_GRADIENT = 0.00005
@@ -108,7 +109,7 @@ def quantize(response: Array, cover: Array, threshold: float) -> tuple[Array, Ar
     return _parts(response) > 0, _parts(cover) >= threshold
 
 
-@cache
+@prepared_once()
 def default_kernels() -> list[Array]:
     """Gabor kernels whose rows sum to 0 in the real part, with each part of norm 2¹⁵ and rounded."""
     kernels = []
