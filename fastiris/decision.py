@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from fastiris.codes.matching import Comparison
 from fastiris.codes.template import Template
-from fastiris.enrolment.person import group_eyes
+from fastiris.enrolment.person import EyeGroup, group_eyes, is_stray
 from fastiris.errors import HINTS, ConflictError, InputError, NoIrisError
 from fastiris.eye.upright import upright_frames
 from fastiris.inputs.images import ImageLike
@@ -92,9 +92,12 @@ def _require_two_eyes_at_most(templates: list[Template]) -> None:
     scheme = templates[0].scheme
     if len(templates) <= 2 or scheme.threshold is None:  # without a threshold, eyes cannot be told apart
         return
-    count = sum(1 for eye in group_eyes([], templates, scheme) if eye.is_distinct)
-    if count > 2:
-        raise NoIrisError(f"the images show {count} different eyes; give those of one person", "several_eyes")
+    eyes: list[EyeGroup] = []
+    for group in group_eyes([], templates, scheme):
+        if group.is_distinct and not is_stray(group, eyes, scheme):
+            eyes.append(group)
+        if len(eyes) > 2:
+            raise NoIrisError("the images show more than two different eyes; give those of one person", "several_eyes")
 
 
 def _obstacle(person: Sequence[Extraction]) -> Decision | None:

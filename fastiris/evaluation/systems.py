@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.codes import people
 from fastiris.codes.matching import common_scheme, distances
+from fastiris.codes.people import two_eye_distances
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
@@ -73,12 +73,11 @@ class Templates(System):
 
     def of_people(self, distances: Array) -> Array:
         """As `fastiris.compare` gives it for two eyes each: the closest pair, helped by the other two eyes."""
-        cells = distances.reshape(*distances.shape[:-2], 4)
-        best = cells.argmin(-1, keepdims=True)
-        closest, other = (np.take_along_axis(cells, cell, -1)[..., 0] for cell in (best, 3 - best))
-        if self.scheme.threshold is None:
+        closest = distances.min((-2, -1))
+        if self.scheme.threshold is None:  # there is no scale to add on
             return closest
-        return np.where(np.isfinite(other), np.minimum(closest, people.fused(self.scheme, closest, other)), closest)
+        has_all_eyes = np.isfinite(distances).all((-2, -1))
+        return np.where(has_all_eyes, two_eye_distances(self.scheme, distances), closest)
 
     def distances(self, probes: Array, references: Array) -> Array:
         rows, row_of = np.unique(probes, return_inverse=True)
