@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -23,7 +24,9 @@ from PIL import Image
 import fastiris
 from fastiris import Gallery, synthetic
 
-PEOPLE, CONNECTIONS, TOKEN = 40, 16, "a-token-for-this-benchmark"
+PEOPLE = 40
+CONNECTIONS = 16
+TOKEN = "a-token-for-this-benchmark"
 
 
 def jpeg(identity, capture):
@@ -51,16 +54,17 @@ async def ask(connection, data):
 @contextmanager
 def serving(path):
     log = path.with_suffix(".log")
+    listening = re.compile(r"127.0.0.1:(\d+)\n")
     command = [sys.executable, "-m", "fastiris", "serve", path, "--port", "0"]
     with (
         log.open("w") as file,
         subprocess.Popen(command, env={**os.environ, "FASTIRIS_TOKEN": TOKEN}, stderr=file) as process,
     ):
-        while not (port := re.search(r"127.0.0.1:(\d+)\n", log.read_text())):
+        while not listening.search(log.read_text()):
             assert process.poll() is None, log.read_text()
             time.sleep(0.1)
         try:
-            yield process.pid, int(port[1])
+            yield process.pid, int(listening.search(log.read_text())[1])
         finally:
             process.terminate()
 
@@ -71,7 +75,8 @@ def quantiles_ms(seconds):
 
 async def one_at_a_time(name, port, calls, rounds=400):
     """`calls` are (request, the same in Python). They take turns, so that both meet the same machine."""
-    connection, times = await asyncio.open_connection("127.0.0.1", port), []
+    connection = await asyncio.open_connection("127.0.0.1", port)
+    times = []
     for data, call in islice(cycle(calls), rounds):
         start = time.perf_counter()
         expected = call()
@@ -86,7 +91,8 @@ async def one_at_a_time(name, port, calls, rounds=400):
 
 async def load(port, requests, count):
     """The requests answered in a second, and each one's time."""
-    waiting, times = islice(cycle(requests), count), []
+    waiting = islice(cycle(requests), count)
+    times = []
 
     async def client():
         connection = await asyncio.open_connection("127.0.0.1", port)
@@ -101,7 +107,8 @@ async def load(port, requests, count):
 
 
 async def against_a_batch(name, port, gallery, images, count=400, rounds=3):
-    rates, times = [], []
+    rates = []
+    times = []
     for _ in range(rounds):
         start = time.perf_counter()
         gallery.identify_many(fastiris.extract_many(islice(cycle(images), count)))
@@ -125,7 +132,8 @@ async def memory(pid, port, images, count):
 
 
 async def measure(gallery, pid, port, requests):
-    mates, strangers = ([jpeg(first + i, 1) for i in range(PEOPLE)] for first in (0, 1000))
+    mates = [jpeg(i, 1) for i in range(PEOPLE)]
+    strangers = [jpeg(1000 + i, 1) for i in range(PEOPLE)]
 
     def identify(image):
         found = gallery.identify(fastiris.extract_eyes(image))
@@ -135,10 +143,10 @@ async def measure(gallery, pid, port, requests):
         return gallery.verify(id, fastiris.extract_eyes(image)).is_match
 
     for name, images in (("mates", mates), ("strangers", strangers)):
-        calls = [(request("identify", image), lambda image=image: identify(image)) for image in images]
+        calls = [(request("identify", image), partial(identify, image)) for image in images]
         await one_at_a_time(f"identify, {name}", port, calls)
         await against_a_batch(f"  {CONNECTIONS} connections", port, gallery, images)
-    calls = [(request("verify", each, id=str(i)), lambda i=i: verify(str(i), mates[i])) for i, each in enumerate(mates)]
+    calls = [(request("verify", each, id=str(i)), partial(verify, str(i), each)) for i, each in enumerate(mates)]
     await one_at_a_time("verify", port, calls)
     if requests:
         await memory(pid, port, mates, requests)

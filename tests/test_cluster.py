@@ -35,11 +35,9 @@ def local(tmp_path_factory, captures, strangers):
 
 def test_results_equal_the_local_ones(client, local, captures, eye_folder, monkeypatch, tmp_path, command):
     monkeypatch.setattr(scanning, "SHARD_ROWS", 768)
-    address, probes, paths = (
-        client.scheduler.address,
-        [each[1] for each in captures],
-        sorted(eye_folder.glob("*/*.png")),
-    )
+    address = client.scheduler.address
+    probes = [each[1] for each in captures]
+    paths = sorted(eye_folder.glob("*/*.png"))
     *templates, failure = fastiris.extract_many([*paths, "absent.png"], scheduler=address)
     assert templates == list(fastiris.extract_many(paths)) and isinstance(failure, fastiris.InputError)
     with fastiris.Gallery(local.path, scheduler=address) as remote:

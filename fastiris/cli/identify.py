@@ -19,8 +19,8 @@ from fastiris.decision import Decision, decide, decide_who
 from fastiris.errors import IncompatibleError
 from fastiris.gallery import Gallery
 from fastiris.inputs.files import MAX_PATH_CHARACTERS
+from fastiris.inputs.id_lists import read_ids
 from fastiris.inputs.listing import ListedImage, each_image
-from fastiris.inputs.manifest import read_ids
 from fastiris.pipeline import Extraction, templates_of
 from fastiris.search.identification import STRATEGIES
 
@@ -129,10 +129,10 @@ def _table_widths(entries: list[ListedImage], top: int | None) -> dict[str, int]
     return widths | {"distance": 8, "id": 0}
 
 
-def _ids_to_search(only: tuple[str, ...], only_from: str | None) -> list[str] | None:
+def _ids_to_search(gallery: Gallery, only: tuple[str, ...], only_from: str | None) -> list[str] | None:
     """None stands for all."""
     if only_from:
-        return [*only, *read_ids(only_from)]
+        return [*only, *read_ids(only_from, known=gallery)]
     return list(only) or None
 
 
@@ -175,8 +175,8 @@ def identify(
     by_id = by_id or id_pattern is not None
     if one_person and by_id:
         raise click.UsageError("give --one-person or --by-id, not both")
-    settings["ids"] = _ids_to_search(only, only_from)
     with Gallery(gallery_path, scheduler=scheduler) as gallery:
+        settings["ids"] = _ids_to_search(gallery, only, only_from)
         gallery.identify_many([], **settings)  # a missing gallery or a wrong option, before any work
         if "-" in inputs:
             if len(inputs) > 1 or file_format or one_person or by_id or top:

@@ -28,7 +28,8 @@ BLANK = b"P5 320 240 255 " + bytes([128]) * 320 * 240
 
 
 def tiff(*photos):
-    pages, file = [Image.open(io.BytesIO(each)).copy() for each in photos], io.BytesIO()
+    pages = [Image.open(io.BytesIO(each)).copy() for each in photos]
+    file = io.BytesIO()
     pages[0].save(file, "TIFF", save_all=True, append_images=pages[1:])
     return file.getvalue()
 
@@ -52,7 +53,8 @@ def test_a_new_gallery_knows_nobody(gallery, photo):
 
 
 def test_conflicts(client, gallery, photo):
-    taken, other_person = client.ask("enroll", photo(1, 1), id="bo"), client.ask("enroll", photo(2), id="ada")
+    taken = client.ask("enroll", photo(1, 1), id="bo")
+    other_person = client.ask("enroll", photo(2), id="ada")
     assert refusal(taken) == refusal(other_person) == (409, "conflict")
     assert taken.json()["ids"] == ["ada"] and len(gallery) == 1
 
@@ -85,7 +87,8 @@ def test_a_refused_image_gives_its_reason_and_hint(client, photo):
 
 
 def test_bad_input_is_a_4xx_that_names_the_cause_and_changes_nothing(client, gallery, photo):
-    eye, template = photo(2), fastiris.extract(photo(2)).to_bytes()
+    eye = photo(2)
+    template = fastiris.extract(eye).to_bytes()
     headers = {"Authorization": "Bearer full"}
     multipart = {**headers, "Content-Type": "multipart/form-data; boundary=x"}
     cases = {

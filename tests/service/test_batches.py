@@ -8,7 +8,8 @@ from fastiris.service.batches import LARGEST_BATCH, Batches
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_waiting_requests_go_together_and_keep_their_own_results_and_faults(threads):
-    go, searches = threading.Event(), []
+    go = threading.Event()
+    searches = []
 
     def prepare(text):
         go.wait(30)

@@ -71,7 +71,8 @@ def test_the_manuals_clients(need, request, photo, tmp_path):
 
 
 def test_a_kill_loses_no_enrolment_that_was_acknowledged(tmp_path, strangers):
-    acknowledged, enough = [], threading.Event()
+    acknowledged = []
+    enough = threading.Event()
 
     def enrol(numbers):
         with client_of(url) as client, suppress(httpx2.TransportError):
