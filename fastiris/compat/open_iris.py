@@ -80,7 +80,7 @@ def _shapes_differ(arrays: list[Array], others: list[Array]) -> bool:
     return any(array.shape != other.shape for array, other in zip(arrays, others, strict=False))
 
 
-class SimpleHammingDistanceMatcher(_Simple):
+class SimpleHammingDistanceMatcher(_Simple):  # type: ignore[misc]
     """``iris.SimpleHammingDistanceMatcher``, with the same parameters and scores."""
 
     def run(self, template_probe: Any, template_gallery: Any) -> float:
@@ -90,7 +90,7 @@ class SimpleHammingDistanceMatcher(_Simple):
         return _score(self.params, template_probe, template_gallery)
 
 
-class HammingDistanceMatcher(_Full):
+class HammingDistanceMatcher(_Full):  # type: ignore[misc]
     """``iris.HammingDistanceMatcher``, with the same parameters and scores."""
 
     def load_weights(self, weights_path: str) -> list[Array]:

@@ -1,4 +1,4 @@
-"""Eye images, from files, records, Pillow or arrays."""
+"""Eye images, from files, records, Pillow or arrays. To analyse one, read it through `fastiris.eye.upright`."""
 
 import io
 from collections.abc import Callable
@@ -197,46 +197,3 @@ def read_frames(source: ImageLike, most_pixels: int = MAX_PIXELS, undo_roll: Und
         images = _contents(file)
         _check_cost(file, images, most_pixels)
         return [image.frame(getattr(source, "side", None), undo_roll) for image in images]
-
-
-def as_image(source: ImageLike) -> Array:
-    """The one image of `source`, as (H, W) uint8."""
-    return as_frame(source).pixels
-
-
-def read_image(path: FileLike, index: int | None = None) -> Array:
-    """Read an eye image, or an ISO/IEC 19794-6 record.
-
-    Parameters
-    ----------
-    path : path, bytes or binary file
-    index : int, optional
-        Which image, from 0, of a record, a TIFF or an animation that holds several.
-
-    Returns
-    -------
-    (H, W) uint8 array
-        Upright by the EXIF tag, or by a record's orientation and roll angle. Colour gives the channel that shows the
-        iris best, and deeper pixels are scaled to 8 bits.
-
-    Examples
-    --------
-    >>> read_image(b"P5 3 1 255 abc")
-    array([[97, 98, 99]], dtype=uint8)
-    """
-    return as_image(path) if index is None else read_frame(path, index).pixels
-
-
-def read_images(path: FileLike) -> list[Array]:
-    """Read every image of a record, every page of a TIFF, or the one picture of any other file.
-
-    Parameters
-    ----------
-    path : path, bytes or binary file
-
-    Examples
-    --------
-    >>> len(read_images(b"P5 3 1 255 abc"))
-    1
-    """
-    return [frame.pixels for frame in read_frames(path)]

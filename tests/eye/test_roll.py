@@ -6,8 +6,7 @@ from image_files import record
 from PIL import Image
 
 import fastiris
-from fastiris import synthetic
-from fastiris.eye.upright import read_image
+from fastiris import read_image, synthetic
 
 GREY = synthetic.eye(1).image
 
@@ -20,7 +19,7 @@ def rolled(edition, roll_deg, sign):
 @pytest.mark.parametrize(("edition", "sign"), [(2005, 1), (2005, -1), (2011, 1), (2011, -1)])
 @pytest.mark.parametrize("roll_deg", [-15, 40, -70, 90, -90, 135, 180])
 def test_the_roll_angle_is_undone(edition, sign, roll_deg):
-    level = fastiris.extract(read_image(rolled(edition, roll_deg, sign)))
+    level = fastiris.extract(rolled(edition, roll_deg, sign))
     result = fastiris.compare(level, fastiris.extract(GREY))
     assert result.is_match
     assert abs(result.rotation_deg) < 3

@@ -10,7 +10,7 @@ from PIL import Image, features
 
 import fastiris
 from fastiris import InputError, list_inputs, read_image, synthetic
-from fastiris.inputs.images import as_image
+from fastiris.eye.upright import upright_image
 
 tifffile = pytest.importorskip("tifffile")
 
@@ -51,7 +51,7 @@ def test_bad_images(tmp_path):
 @pytest.mark.skipif("avif" not in features.get_supported_modules(), reason="this Pillow reads no AVIF")
 def test_avif(tmp_path):
     (tmp_path / "a.avif").write_bytes(encoded(GREY, "AVIF", quality=95, speed=10))
-    assert np.abs(as_image(list_inputs(tmp_path)[0]) - GREY.astype(int)).mean() < 2
+    assert np.abs(upright_image(list_inputs(tmp_path)[0]) - GREY.astype(int)).mean() < 2
 
 
 @pytest.mark.parametrize("suffix", ["tif", "gif", "webp"])
@@ -60,7 +60,7 @@ def test_every_page_is_read(tmp_path, suffix):
     first, *others = map(Image.fromarray, pages)
     first.save(path, save_all=True, append_images=others, lossless=True)
     assert np.array_equal(fastiris.read_images(path), pages)
-    assert np.array_equal([as_image(entry) for entry in list_inputs(tmp_path)], pages)
+    assert np.array_equal([upright_image(entry) for entry in list_inputs(tmp_path)], pages)
     with pytest.raises(InputError, match="3 images"):
         read_image(path)
 

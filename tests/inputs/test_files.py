@@ -13,7 +13,7 @@ from image_files import encoded, record
 
 import fastiris
 from fastiris import InputError, list_inputs, read_image, synthetic
-from fastiris.inputs.images import as_image
+from fastiris.eye.upright import upright_image
 
 GREY = synthetic.eye(1).image
 PNG = encoded(GREY, "PNG")
@@ -43,7 +43,7 @@ def test_open_files_and_pipes(tmp_path):
 def test_a_pipe_without_a_writer_is_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "a.iso")
     with pytest.raises(InputError, match="not a PNG"):
-        as_image(list_inputs(tmp_path / "a.iso")[0])
+        upright_image(list_inputs(tmp_path / "a.iso")[0])
 
 
 @pytest.mark.parametrize(

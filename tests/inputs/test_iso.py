@@ -10,8 +10,9 @@ from image_files import changes, mutated, record
 
 import fastiris
 from fastiris import InputError, list_inputs, read_image, synthetic
+from fastiris.eye.upright import upright_image
 from fastiris.inputs import iso
-from fastiris.inputs.images import as_frame, as_image, read_frames
+from fastiris.inputs.images import as_frame, read_frames
 
 GREY = synthetic.eye(1).image
 editions = st.sampled_from([2005, 2011])
@@ -30,7 +31,7 @@ def test_records_give_their_images(tmp_path, edition, kind, count, width, proper
     upright = {0: np.asarray, 6: np.fliplr, 9: np.flipud}[properties]
     assert np.array_equal(fastiris.read_images(tmp_path / "a.iso"), [upright(image) for image in images])
     entries = list_inputs(tmp_path)
-    assert np.array_equal([as_image(entry) for entry in entries], [upright(image) for image in images])
+    assert np.array_equal([upright_image(entry) for entry in entries], [upright(image) for image in images])
     assert [entry.eye for entry in entries] == (["right", "left", "right"][:count] if count > 1 else [""])
 
 

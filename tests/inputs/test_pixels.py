@@ -6,7 +6,7 @@ from PIL import Image
 
 import fastiris
 from fastiris import InputError, synthetic
-from fastiris.inputs.images import as_image
+from fastiris.eye.upright import upright_image
 
 GREY = synthetic.eye(1).image
 WIDE = GREY.astype(np.uint16)
@@ -35,7 +35,7 @@ WIDE = GREY.astype(np.uint16)
     ],
 )
 def test_arrays(array):
-    assert np.array_equal(as_image(array), GREY)
+    assert np.array_equal(upright_image(array), GREY)
 
 
 def test_signed_floats():
@@ -47,7 +47,7 @@ def test_signed_floats():
 def test_hot_pixels_change_only_themselves(deep, hot):
     spoiled, expected = deep.copy(), GREY.copy()
     spoiled[hot], expected[hot] = 65535, 255
-    assert np.array_equal(as_image(spoiled), expected)
+    assert np.array_equal(upright_image(spoiled), expected)
 
 
 def test_arrays_that_are_no_image():
