@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from fastiris import store
 from fastiris.checks import Array, whole_number
 from fastiris.cluster import Cluster
 from fastiris.coarse.model import Model, ModelLike, as_model
@@ -19,9 +20,9 @@ from fastiris.codes.registry import describe, no_laxer_than_shipped, restore
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, strictest
 from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
-from fastiris.enrolment import admission
+from fastiris.enrolment import admission, transfers
 from fastiris.enrolment.admission import Admission
-from fastiris.enrolment.person import require_same_person
+from fastiris.enrolment.transfers import Transfer, TransferRules
 from fastiris.errors import ConflictError, GalleryError, IncompatibleError, InputError
 from fastiris.eye.strip import Strip
 from fastiris.ids import checked_id
@@ -33,16 +34,19 @@ from fastiris.search.limits import DEFAULT_FPIR, identification_limit
 from fastiris.search.nearest import Candidate
 from fastiris.search.queries import Query, nearest
 from fastiris.search.scanning import Scanner
-from fastiris.store import checking, copying, listing, repair, transfer
-from fastiris.store.copying import Progress, Source
-from fastiris.store.damage import DamageError
-from fastiris.store.listing import Entry
-from fastiris.store.reader import Store
-from fastiris.store.repair import Repair
-from fastiris.store.snapshot import Snapshot
-from fastiris.store.stream import Description
-from fastiris.store.transfer import Transfer
-from fastiris.store.writer import Writer, writing
+from fastiris.store import (
+    DamageError,
+    Delivery,
+    Description,
+    Entry,
+    Progress,
+    Repair,
+    Snapshot,
+    SourceChangedError,
+    Store,
+    Writer,
+    writing,
+)
 
 
 class Gallery:
@@ -84,8 +88,10 @@ class Gallery:
         self.path = None if path is None else Path(os.path.abspath(path))
         if self.path and self.path.exists() and not self.path.is_dir():
             raise GalleryError(f"{path} is a file; a gallery is a folder")
-        self._store, self._cluster = Store(self.path), None if scheduler is None else Cluster(scheduler)
-        self._new_model, self._new_scheme = model, scheme
+        self._store = Store(self.path)
+        self._cluster = None if scheduler is None else Cluster(scheduler)
+        self._new_model = model
+        self._new_scheme = scheme
         with suppress(DamageError):  # a damaged gallery opens for the sake of `repair`; any other use says so
             if self.exists():
                 self._check_scheme(self._store.snapshot().scheme)
@@ -101,13 +107,14 @@ class Gallery:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.path is None:
             raise InputError("a gallery in memory cannot go to another process; give it a path")
-        return partial(Gallery, model=None if self.exists() else self._new_model, scheme=self._new_scheme), (self.path,)
+        model = None if self.exists() else self._new_model
+        return partial(Gallery, model=model, scheme=self._new_scheme), (self.path,)
 
     def __len__(self) -> int:
         state = self._store.state()
         return state.count if state else 0
 
-    def __contains__(self, id: str) -> bool:
+    def __contains__(self, id: Any) -> bool:
         return self.exists() and len(self._store.snapshot().slots_of(id)) > 0
 
     def close(self) -> None:
@@ -125,7 +132,9 @@ class Gallery:
     def scheme(self) -> str | Scheme:
         """The scheme of its templates; before the first add, the one that was asked for."""
         state = self._store.state()
-        return restore(state.scheme) if state and state.generation else self._new_scheme or "fastiris"
+        if state and state.generation:
+            return restore(state.scheme)
+        return self._new_scheme or "fastiris"
 
     @property
     def model(self) -> Model:
@@ -134,14 +143,15 @@ class Gallery:
 
     @property
     def format(self) -> int:
-        """The format of its files: 1 if version 0.1 wrote them, until something is added."""
-        return self._store.snapshot().state.format
+        """The format of its files: 3, or 2 until its first change, or 1 until something is added."""
+        return self._store.snapshot().format
 
     def _check_scheme(self, scheme: Scheme) -> None:
         wanted = self._new_scheme
-        if wanted is not None and not (
-            wanted == scheme.name if isinstance(wanted, str) else scheme.is_comparable(wanted)
-        ):
+        if wanted is None:
+            return
+        agrees = wanted == scheme.name if isinstance(wanted, str) else scheme.is_comparable(wanted)
+        if not agrees:
             raise IncompatibleError(
                 f"{self._store} was asked to have the scheme {wanted}, but the templates are {scheme}"
             )
@@ -215,7 +225,8 @@ class Gallery:
         Traceback (most recent call last):
         fastiris.errors.ConflictError: an eye of 'bo' is enrolled already, as 'ada': use that id, or remove it first
         """
-        batch, name = [templates] if isinstance(templates, Template) else list(templates), checked_id(id)
+        batch = [templates] if isinstance(templates, Template) else list(templates)
+        name = checked_id(id)
         common_scheme(batch)
         (result,) = self.enroll_many([(name, admission.usable(batch, min_quality))], fpir=fpir)
         if result.error:
@@ -271,7 +282,8 @@ class Gallery:
     @contextmanager
     def _writing(self, templates: list[Template]) -> Iterator[Writer]:
         """Hold the writer's lock over a gallery that takes these templates, begun for them if need be."""
-        scheme, new = common_scheme(templates), None
+        scheme = common_scheme(templates)
+        new = None
         if not self.exists():
             self._check_scheme(scheme)
             new = self._first_description([template.scheme for template in templates], self.model)
@@ -281,20 +293,26 @@ class Gallery:
 
     def _first_description(self, schemes: list[Scheme], model: Model) -> Description:
         """For a new gallery: the caller's scheme, or else that of its first templates, at its strictest."""
-        scheme, fitted = strictest(schemes), ma.scheme_of(model)
+        scheme = strictest(schemes)
+        fitted = ma.scheme_of(model)
         if isinstance(self._new_scheme, Scheme):
             scheme = self._new_scheme
+        elif fitted.is_comparable(scheme):
+            scheme = strictest([fitted, scheme])
         else:
-            scheme = strictest([fitted, scheme]) if fitted.is_comparable(scheme) else no_laxer_than_shipped(scheme)
+            scheme = no_laxer_than_shipped(scheme)
         return Description(restore(describe(scheme)), model.to_bytes())
 
     def _slots_of_known(self, snapshot: Snapshot, id: str) -> Array:
-        if not len(slots := snapshot.slots_of(id)):
+        slots = snapshot.slots_of(id)
+        if not len(slots):
             raise InputError(f"{self._store} has no id {id!r}")
         return slots
 
     def remove(self, id: str | Iterable[str], *, skip_unknown: bool = False) -> int:
         """Erase every template of one or several ids from the files, and return how many.
+
+        The gallery remembers a digest of each, so that a merge or an import does not bring the person back.
 
         Parameters
         ----------
@@ -313,7 +331,8 @@ class Gallery:
         names = [id] if isinstance(id, str) else list(id)
         with writing(self._store) as writer:
             found = {name: writer.snapshot.slots_of(name) for name in names}
-            if not skip_unknown and (unknown := [name for name, slots in found.items() if not len(slots)]):
+            unknown = [name for name, slots in found.items() if not len(slots)]
+            if unknown and not skip_unknown:
                 raise InputError(f"{self._store} has no id {unknown[0]!r}; nothing was removed")
             slots = np.unique(np.concatenate([np.empty(0, np.int64), *found.values()]))
             writer.remove(slots)
@@ -337,7 +356,8 @@ class Gallery:
         """
         while True:
             snapshot = self._store.snapshot()
-            if found := snapshot.templates(self._slots_of_known(snapshot, id)):  # or else it was removed meanwhile
+            found = snapshot.templates(self._slots_of_known(snapshot, id))
+            if found:  # or else it was removed meanwhile
                 return found
 
     def entries(self) -> Iterator[Entry]:
@@ -351,16 +371,18 @@ class Gallery:
         >>> [(entry.id, entry.templates, entry.sides) for entry in gallery.entries()]
         [('ada', 1, (None,))]
         """
-        return listing.entries(self._store.snapshot())
+        return store.entries(self._store.snapshot())
 
-    def rename(self, old: str, new: str) -> int:
-        """Give an id's templates another id, and return how many. The old id is erased.
+    def rename(self, old: str, new: str, *, trust_ids: bool = False) -> int:
+        """Give an id's templates another id, and return how many. The old id is wiped from the files.
 
         Parameters
         ----------
         old : str
         new : str
-            If the gallery has it already, the two are joined.
+            If the gallery has it already, the two are joined. That raises `ConflictError` unless they are one person.
+        trust_ids : bool
+            Join them without that check.
 
         Examples
         --------
@@ -373,13 +395,22 @@ class Gallery:
         with writing(self._store) as writer:
             slots = self._slots_of_known(writer.snapshot, old)
             if checked_id(old) != checked_id(new):
-                transfer.rename(writer, slots, new)
+                transfers.rename(writer, slots, new, self._calibrated(writer.snapshot), trust_ids=trust_ids)
         return len(slots)
 
-    def merge(self, other: "Gallery | PathLike", prefix: str = "", *, progress: Progress = None) -> Transfer:
+    def merge(
+        self,
+        other: "Gallery | PathLike",
+        prefix: str = "",
+        *,
+        progress: Progress = None,
+        trust_ids: bool = False,
+        revive: bool = False,
+    ) -> Transfer:
         """Add all of another gallery's templates or none, without those that their ids hold here already.
 
-        Raises `ConflictError` at an id that means different people in the two.
+        People whom this gallery has erased are left out, and counted in the result. An id that both galleries have must
+        have an eye in common, or else this raises `ConflictError`.
 
         Parameters
         ----------
@@ -387,7 +418,11 @@ class Gallery:
         prefix : str
             Goes in front of each id that comes in.
         progress : callable, optional
-            Is called with each further number of templates done.
+            Is called with each further number of templates read.
+        trust_ids : bool
+            Do not check that an id which both galleries have is one person.
+        revive : bool
+            Take in the people whom this gallery has erased too, and forget those erasures.
 
         Examples
         --------
@@ -397,18 +432,26 @@ class Gallery:
         >>> office = Gallery()
         >>> office.merge(gallery, "north/"), office.merge(gallery, "north/")
         (Transfer(added=1, skipped=0), Transfer(added=0, skipped=1))
+        >>> office.remove("north/ada"), office.merge(gallery, "north/")
+        (1, Transfer(added=0, skipped=0, erased=1))
         """
-        return self.merge_many([other], prefix, progress=progress)[0]
+        return self.merge_many([other], prefix, progress=progress, trust_ids=trust_ids, revive=revive)[0]
 
     def merge_many(
-        self, others: Iterable["Gallery | PathLike"], prefix: str = "", *, progress: Progress = None
+        self,
+        others: Iterable["Gallery | PathLike"],
+        prefix: str = "",
+        *,
+        progress: Progress = None,
+        trust_ids: bool = False,
+        revive: bool = False,
     ) -> list[Transfer]:
         """`merge` of several galleries in one change: all of them or none.
 
         Parameters
         ----------
         others : iterable of Gallery or path
-        prefix, progress
+        prefix, progress, trust_ids, revive
             As for `merge`.
 
         Examples
@@ -419,13 +462,15 @@ class Gallery:
         >>> Gallery().merge_many([gallery, gallery])
         [Transfer(added=1, skipped=0), Transfer(added=0, skipped=1)]
         """
-        stores = [(other if isinstance(other, Gallery) else Gallery(other))._store for other in others]
-        with ExitStack() as stack:
-            sources = [stack.enter_context(copying.reading_gallery(store)) for store in stores]
-            return self._bring_in(sources, prefix, progress) if sources else []
+        sources = [other if isinstance(other, Gallery) else Gallery(other) for other in others]
+        if not sources:
+            return []
+        with ExitStack() as resources:
+            deliveries = [store.gallery_delivery(source._store, prefix, self._store, resources) for source in sources]
+            return self._bring_in(deliveries, TransferRules(trust_ids=trust_ids, revive=revive), progress)
 
     def export(self, file: PathLike | IO[bytes], *, progress: Progress = None) -> int:
-        """Write all the templates as one stream for `import_`, and return how many.
+        """Write the gallery as it is at one moment as a stream for `import_`, and return the number of templates.
 
         Parameters
         ----------
@@ -443,19 +488,25 @@ class Gallery:
         >>> gallery.export(io.BytesIO())
         1
         """
-        return copying.export(self._store, file, progress)
+        return store.export(self._store, file, progress)
 
-    def import_(self, file: PathLike | IO[bytes], prefix: str = "", *, progress: Progress = None) -> Transfer:
+    def import_(
+        self,
+        file: PathLike | IO[bytes],
+        prefix: str = "",
+        *,
+        progress: Progress = None,
+        trust_ids: bool = False,
+        revive: bool = False,
+    ) -> Transfer:
         """`merge`, from what `export` wrote.
 
         Parameters
         ----------
         file : path or binary file
-            It may be a pipe.
-        prefix : str
-            Goes in front of each id that comes in.
-        progress : callable, optional
-            Is called with each further number of templates done.
+            It may be a pipe, which is read to its end before any other writer has to wait.
+        prefix, progress, trust_ids, revive
+            As for `merge`.
 
         Examples
         --------
@@ -467,20 +518,32 @@ class Gallery:
         >>> Gallery().import_(io.BytesIO(file.getvalue()))
         Transfer(added=1, skipped=0)
         """
-        with transfer.reading_export(file) as source:
-            return self._bring_in([source], prefix, progress)[0]
+        with ExitStack() as resources:
+            delivery = store.export_delivery(file, prefix, self._store, resources)
+            return self._bring_in([delivery], TransferRules(trust_ids=trust_ids, revive=revive), progress)[0]
 
-    def _bring_in(self, sources: list[Source], prefix: str, progress: Progress) -> list[Transfer]:
-        schemes, new = [source.description.scheme for source in sources], None
+    def _bring_in(self, deliveries: list[Delivery], rules: TransferRules, progress: Progress) -> list[Transfer]:
+        """All the waiting for the sources is done before the writer's lock is taken."""
+        schemes = [delivery.description.scheme for delivery in deliveries]
+        new = None
         if not self.exists():
             self._check_scheme(schemes[0])
-            model = Model.from_bytes(sources[0].description.model) if self._new_model is None else self.model
+            model = Model.from_bytes(deliveries[0].description.model) if self._new_model is None else self.model
             new = self._first_description([each for each in schemes if each.is_comparable(schemes[0])], model)
-        with writing(self._store, new) as writer:
-            for scheme in schemes:
-                writer.snapshot.scheme.require(scheme)
-            guard = partial(require_same_person, scheme=self._calibrated(writer.snapshot))
-            return transfer.bring_in(writer, sources, prefix, guard, progress)
+        own_scheme = new.scheme if new else self._store.snapshot().scheme
+        for scheme in schemes:
+            own_scheme.require(scheme)
+        for delivery in deliveries:
+            delivery.fetch(progress)
+
+        def add(fetched: list[Delivery]) -> list[Transfer]:
+            with writing(self._store, new) as writer:
+                writer.snapshot.scheme.require(own_scheme)  # another writer may have begun the gallery meanwhile
+                return transfers.bring_in(writer, fetched, self._calibrated(writer.snapshot), rules)
+
+        with suppress(SourceChangedError):
+            return add(deliveries)
+        return add([delivery.frozen() for delivery in deliveries])
 
     def backup(self, path: PathLike, *, progress: Progress = None) -> int:
         """Copy the gallery as it is at one moment, while others may write to it, and return the number of templates.
@@ -502,14 +565,11 @@ class Gallery:
         ...     gallery.backup(folder)
         1
         """
-        return copying.backup(self._store, Path(os.path.abspath(path)), progress)
+        return store.backup(self._store, Path(os.path.abspath(path)), progress)
 
     def ids(self) -> list[str]:
         """Every id, sorted."""
-        snapshot, names = self._store.snapshot(), set()
-        for piece in snapshot.pieces(0, snapshot.end, 8192):
-            names.update(snapshot.read("id", piece)[snapshot.live_in(piece) - piece.start].tolist())
-        return sorted(name.decode(errors="replace") for name in names if name)
+        return store.sorted_ids(self._store.snapshot())
 
     def set_model(self, model: ModelLike) -> None:
         """Move to another model without the images. That is possible if it has the same textons.
@@ -542,6 +602,8 @@ class Gallery:
     def check(self, *, access: bool = False) -> None:
         """Verify all the files. Raises `GalleryError` at the first damage.
 
+        If a `remove` was killed before it had wiped its rows, this wipes them, or raises the error if it cannot.
+
         Parameters
         ----------
         access : bool
@@ -554,9 +616,9 @@ class Gallery:
         >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
         >>> gallery.check()
         """
-        checking.check(self._store)
+        store.check(self._store)
         if access:
-            checking.check_access(self._store)
+            store.check_access(self._store)
 
     def repair(self) -> Repair:
         """Mend a damaged gallery. It keeps every intact template, revives no erased one, and reports what is gone.
@@ -569,7 +631,7 @@ class Gallery:
         >>> gallery.repair()
         Repair(kept=1, lost=0, lost_ids=(), mended=())
         """
-        return repair.repair(self._store, self._new_scheme, as_model(self._new_model))
+        return store.repair_gallery(self._store, self._new_scheme, as_model(self._new_model))
 
     def _scanner(self, probes: Iterable[Template] = (), ids: Iterable[str] | None = None) -> Scanner:
         snapshot = self._store.snapshot()
@@ -608,7 +670,8 @@ class Gallery:
         >>> gallery.verify("ada", extract(synthetic.eye(1, capture=1).image)).is_match
         True
         """
-        probes, held = as_person(probe), self.templates(id)
+        probes = as_person(probe)
+        held = self.templates(id)
         scheme = self._calibrated(self._store.snapshot())
         common_scheme(probes + held, scheme)
         return compare_people(scheme, probes, held, fmr, threshold)
@@ -834,8 +897,8 @@ class Gallery:
         settled : iterable of (str, str)
             Pairs of ids to leave out, in either order.
         since : datetime, optional
-            Do only the pairs with a template that came into this gallery at or after this time, to the second. A merge
-            or an import counts as coming in. Without a time zone, it is local time.
+            Do only the pairs with a template that came into this gallery at or after this time, to the second. A merge,
+            an import or a rename counts as coming in. Without a time zone, it is local time.
 
         Examples
         --------

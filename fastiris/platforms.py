@@ -1,5 +1,6 @@
-"""Every difference between operating systems: locks, syncing, sparse files, and access for the owner only."""
+"""Every difference between operating systems: syncing, sparse and unnamed files, and access for the owner only."""
 
+import errno
 import mmap
 import os
 import stat
@@ -8,11 +9,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import IO, BinaryIO, TypeAlias
 
 _Path: TypeAlias = str | os.PathLike[str]
 
 WINDOWS = sys.platform == "win32"
+PARTIAL_SUFFIX = ".fastiris.partial"
 
 if sys.platform == "win32":
     import ctypes
@@ -22,11 +24,15 @@ if sys.platform == "win32":
     from functools import cache
 
     _BINARY = os.O_BINARY
-    _DACL, _PROTECTED_DACL, _TOKEN_USER, _FSCTL_SET_SPARSE = 4, 0x80000000, 1, 0x900C4
+    _DACL = 4
+    _PROTECTED_DACL = 0x80000000
+    _TOKEN_USER = 1
+    _FSCTL_SET_SPARSE = 0x900C4
     _CURRENT_PROCESS_TOKEN = c_void_p(-4)
     # The system and its administrators, who are to Windows what root is to Unix, and the names of a file's owner.
     _TRUSTED = ("SY", "BA", "LA", "OW", "CO")
-    _kernel, _security = (ctypes.WinDLL(name, use_last_error=True) for name in ("kernel32", "advapi32"))
+    _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+    _security = ctypes.WinDLL("advapi32", use_last_error=True)
     _seeking = threading.Lock()
 
     def _require(success: int) -> None:
@@ -41,7 +47,9 @@ if sys.platform == "win32":
 
     @cache
     def _user() -> str:
-        record, size, text = (c_void_p * 32)(), wintypes.DWORD(), wintypes.LPWSTR()
+        record = (c_void_p * 32)()
+        size = wintypes.DWORD()
+        text = wintypes.LPWSTR()
         room = ctypes.sizeof(record)
         _require(_security.GetTokenInformation(_CURRENT_PROCESS_TOKEN, _TOKEN_USER, record, room, byref(size)))
         _require(_security.ConvertSidToStringSidW(c_void_p(record[0]), byref(text)))
@@ -49,7 +57,8 @@ if sys.platform == "win32":
 
     def make_private(path: _Path) -> None:
         """Let nobody but the user into a file or a folder. What is made in the folder inherits that."""
-        inherited, descriptor = "OICI" if os.path.isdir(path) else "", c_void_p()
+        inherited = "OICI" if os.path.isdir(path) else ""
+        descriptor = c_void_p()
         rules = f"D:P(A;{inherited};FA;;;{_user()})(A;{inherited};FA;;;SY)"
         _require(_security.ConvertStringSecurityDescriptorToSecurityDescriptorW(rules, 1, byref(descriptor), None))
         try:
@@ -59,7 +68,9 @@ if sys.platform == "win32":
 
     def is_private(path: _Path) -> bool:
         """Whether only its owner has access to a file or a folder."""
-        descriptor, size, text = ctypes.create_string_buffer(2**16), wintypes.DWORD(), wintypes.LPWSTR()
+        descriptor = ctypes.create_string_buffer(2**16)
+        size = wintypes.DWORD()
+        text = wintypes.LPWSTR()
         _require(_security.GetFileSecurityW(os.fspath(path), _DACL, descriptor, len(descriptor), byref(size)))
         _require(
             _security.ConvertSecurityDescriptorToStringSecurityDescriptorW(descriptor, 1, _DACL, byref(text), None)
@@ -68,22 +79,13 @@ if sys.platform == "win32":
         return bool(allowed) and allowed <= {_user(), *_TRUSTED}  # without any rule, everyone has access
 
     def how_to_make_private(path: _Path) -> str:
-        """The command for a user to run."""
-        return f'icacls "{path}" /inheritance:r /grant:r "%USERNAME%:(OI)(CI)F"'
+        """The command for a user to run. Only ``/reset`` removes the entries that other accounts have of their own."""
+        inherited = "(OI)(CI)" if os.path.isdir(path) else ""
+        reset = f'icacls "{path}" /reset /t' if inherited else f'icacls "{path}" /reset'
+        return f'{reset} && icacls "{path}" /inheritance:r /grant:r "%USERNAME%:{inherited}F"'
 
     def give_to_folder_owner(descriptor: int, folder: _Path) -> None:
         """A new file inherits its folder's rules."""
-
-    def try_lock(descriptor: int) -> bool:
-        """Take the exclusive lock on an open file, unless another holds it. It ends with the process."""
-        try:
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        except PermissionError:
-            return False
-        return True
-
-    def unlock(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
 
     def sync(descriptor: int) -> None:
         """Make what was written last through a power cut."""
@@ -106,7 +108,8 @@ if sys.platform == "win32":
 
     def set_size(descriptor: int, size: int) -> None:
         """Cut a file, or lengthen it by a hole. ``os.ftruncate`` would write the zeros."""
-        handle, returned = c_void_p(msvcrt.get_osfhandle(descriptor)), wintypes.DWORD()
+        handle = c_void_p(msvcrt.get_osfhandle(descriptor))
+        returned = wintypes.DWORD()
         _kernel.DeviceIoControl(handle, _FSCTL_SET_SPARSE, None, 0, None, 0, byref(returned), None)  # FAT has no holes
         os.lseek(descriptor, size, os.SEEK_SET)
         _require(_kernel.SetEndOfFile(handle))
@@ -137,18 +140,6 @@ else:
             status = os.stat(folder)
             with suppress(PermissionError):  # NFS does not trust root
                 os.fchown(descriptor, status.st_uid, status.st_gid)
-
-    def try_lock(descriptor: int) -> bool:
-        """Take the exclusive lock on an open file, unless another holds it. It ends with the process."""
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
-
-    def unlock(descriptor: int) -> None:
-        """Closing is not enough: a process that was forked meanwhile would keep the lock."""
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
 
     def sync(descriptor: int) -> None:
         """Make what was written last through a power cut. On macOS, ``fsync`` stops at the drive's cache."""
@@ -189,10 +180,21 @@ def after_fork(reset: Callable[[], None]) -> None:
         os.register_at_fork(after_in_child=reset)
 
 
+def write_all_at(descriptor: int, data: memoryview, offset: int) -> None:
+    """`write_at`, until all is written."""
+    while data:
+        written = write_at(descriptor, data, offset)
+        data = data[written:]
+        offset += written
+
+
 def holes(descriptor: int, start: int, stop: int) -> Iterator[tuple[int, int]]:
     """The ranges of a file that have no space of their own. Touching one through a map can take space, or kill."""
     if sys.platform == "linux":
-        while start < stop and (first := os.lseek(descriptor, start, os.SEEK_HOLE)) < stop:
+        while start < stop:
+            first = os.lseek(descriptor, start, os.SEEK_HOLE)
+            if first >= stop:
+                return
             start = stop
             with suppress(OSError):  # the hole goes on to the end
                 start = min(os.lseek(descriptor, first, os.SEEK_DATA), stop)
@@ -201,7 +203,8 @@ def holes(descriptor: int, start: int, stop: int) -> Iterator[tuple[int, int]]:
 
 def make_hole(descriptor: int, start: int, stop: int) -> None:
     """Give the whole pages within a range of a file back to the disk, where the system can. They then read as zeros."""
-    first, last = -(-start // mmap.PAGESIZE) * mmap.PAGESIZE, stop // mmap.PAGESIZE * mmap.PAGESIZE
+    first = -(-start // mmap.PAGESIZE) * mmap.PAGESIZE
+    last = stop // mmap.PAGESIZE * mmap.PAGESIZE
     if sys.platform == "linux" and first < last:
         with suppress(OSError), mmap.mmap(descriptor, last - first, offset=first) as pages:
             pages.madvise(mmap.MADV_REMOVE)
@@ -223,24 +226,68 @@ def open_private(path: _Path) -> BinaryIO:
     return open(path, "wb", opener=private_descriptor)
 
 
+def unnamed_descriptor(folder: _Path) -> int | None:
+    """A private file that goes with its process unless `give_name` is called. None if the folder cannot have one."""
+    if sys.platform == "linux" and os.path.isdir("/proc/self/fd"):
+        with suppress(OSError):  # not every file system has them
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600)
+    return None
+
+
+def give_name(descriptor: int, path: _Path) -> None:
+    """Put the file of an `unnamed_descriptor` at a path where there is none."""
+    # Only with a `src_dir_fd`, which an absolute path ignores, does every Python make the call that follows the link.
+    os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor, follow_symlinks=True)
+
+
+def scratch_file(near: Path) -> IO[bytes]:
+    """A private file that goes with its process, in a folder or else in the closest of its parents that exists."""
+    import tempfile  # slow to import, and most commands never need it
+
+    folder = next(each for each in (near, *near.parents) if each.is_dir())
+    file = tempfile.TemporaryFile(dir=folder, prefix=".")  # noqa: SIM115
+    if WINDOWS:
+        make_private(file.name)
+    return file
+
+
 @contextmanager
 def replacing_privately(path: _Path) -> Iterator[BinaryIO]:
-    """`open_private`, but the file appears whole and synced, or not at all. A pipe or a device is written as it is."""
+    """`open_private`, but the file appears whole and synced, or not at all. A pipe or a device is written as it is.
+
+    Until it is whole, the file has no name. Where the system needs one, the next call for this path clears it.
+    """
     if os.path.exists(path) and not os.path.isfile(path):
         with open(path, "wb") as stream:
             yield stream
         return
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f"{target.name}.{os.getpid()}-{threading.get_native_id()}.partial")
+    partial = target.with_name(target.name + PARTIAL_SUFFIX)
+    partial.unlink(missing_ok=True)
+    unnamed = unnamed_descriptor(target.parent)
+    descriptor = private_descriptor(partial, os.O_RDWR | os.O_CREAT | os.O_EXCL) if unnamed is None else unnamed
+    written = os.fstat(descriptor)
     try:
-        with open_private(partial) as file:
-            yield file
-            file.flush()
-            sync(file.fileno())
+        with open(descriptor, "wb") as file:
+            try:
+                yield file
+                file.flush()
+                sync(descriptor)
+            finally:
+                written = os.fstat(descriptor)  # on some file systems, a file gets its number with its first bytes
+            if unnamed is not None:
+                give_name(descriptor, partial)
+        if not _is_at(partial, written):
+            raise FileExistsError(errno.EEXIST, "another program is writing it too", os.fspath(path))
         os.replace(partial, target)
         sync_folder(target.parent)
     finally:
-        partial.unlink(missing_ok=True)
+        if _is_at(partial, written):
+            partial.unlink()
+
+
+def _is_at(path: Path, file: os.stat_result) -> bool:
+    return path.exists() and os.path.samestat(path.stat(), file)
 
 
 def make_private_folder(path: _Path) -> None:

@@ -86,6 +86,10 @@ def history(ids=frozenset(), size=100):
         yield (lambda gallery, old=names[0], new=f"person once {start}.": gallery.rename(old, new)), ids
         ids = ids | set(people(imported)[0])
         yield (lambda gallery, imported=imported: gallery.import_(io.BytesIO(exported(in_memory(imported))))), ids
+        ids = ids | {names[-1]}
+        yield (lambda gallery, back=added[-1:]: gallery.merge(in_memory(back), revive=True)), ids
+        ids = ids - {names[-1]}
+        yield (lambda gallery, again=names[-1]: gallery.remove(again)), ids
 
 
 def run_history(folder, ids, done):

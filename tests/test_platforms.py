@@ -28,13 +28,6 @@ def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):
     assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == b"first" and platforms.is_private(path)
 
 
-def test_a_lock_excludes_until_it_is_released(tmp_path):
-    with open(tmp_path / "lock", "wb") as first, open(tmp_path / "lock", "ab") as second:
-        assert platforms.try_lock(first.fileno()) and not platforms.try_lock(second.fileno())
-        platforms.unlock(first.fileno())
-        assert platforms.try_lock(second.fileno())
-
-
 def test_reading_and_writing_at_a_place_in_a_sparse_file(tmp_path):
     with open(tmp_path / "file", "w+b", 0) as file:
         platforms.set_size(file.fileno(), 2**20)
@@ -52,3 +45,13 @@ def test_sync_reaches_the_drive_on_macos(tmp_path, monkeypatch):
     monkeypatch.setattr(platforms.fcntl, "fcntl", lambda descriptor, command: calls.append(command))
     platforms.sync_folder(tmp_path)
     assert calls == [51]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses to delete a file that is open")
+def test_of_two_writers_of_a_named_file_one_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(platforms, "unnamed_descriptor", lambda folder: None)
+    with pytest.raises(FileExistsError), platforms.replacing_privately(tmp_path / "file") as slow:
+        slow.write(b"slow")
+        with platforms.replacing_privately(tmp_path / "file") as quick:
+            quick.write(b"quick")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"quick"]

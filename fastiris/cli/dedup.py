@@ -9,9 +9,10 @@ import click
 from fastiris.cli import options
 from fastiris.cli.output import Progress, say_json, say_table, warn
 from fastiris.gallery import Gallery
-from fastiris.inputs.manifest import read_pairs
+from fastiris.inputs.id_lists import read_pairs
 
-TIMES = ["%Y-%m-%d", *(f"%Y-%m-%d{t}%H:%M{end}" for t in "T " for end in ("", ":%S", ":%S%z"))]
+CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S%z")
+TIMES = ["%Y-%m-%d", *(f"%Y-%m-%dT{clock}" for clock in CLOCKS), *(f"%Y-%m-%d {clock}" for clock in CLOCKS)]
 HEADER = ["id", "other id", "side", "other side", "distance", "enrolled at", "other enrolled at"]
 
 
@@ -38,12 +39,10 @@ def dedup(
     as_json: bool,
 ) -> None:
     """List the pairs of ids that hold the same eye: which eyes, how close, and when enrolled. Nothing is changed."""
-    pairs = [] if settled is None else read_pairs(settled)
-    with (
-        Gallery(gallery_path, scheduler=scheduler) as gallery,
-        closing(Progress(gallery.pair_count(since), "pair")) as bar,
-    ):
-        found = gallery.duplicates(fpir=fpir, threshold=threshold, progress=bar.update, settled=pairs, since=since)
+    with Gallery(gallery_path, scheduler=scheduler) as gallery:
+        pairs = [] if settled is None else read_pairs(settled, known=gallery)
+        with closing(Progress(gallery.pair_count(since), "pair")) as bar:
+            found = gallery.duplicates(fpir=fpir, threshold=threshold, progress=bar.update, settled=pairs, since=since)
     if as_json:
         for pair in found:
             say_json(asdict(pair))

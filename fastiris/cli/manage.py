@@ -3,13 +3,15 @@
 import sys
 from dataclasses import asdict
 from itertools import chain, islice
+from typing import Any
 
 import click
 
 from fastiris.cli import options
 from fastiris.cli.output import Report, say, say_facts, say_json, text, warn
 from fastiris.gallery import Gallery
-from fastiris.inputs.manifest import read_ids
+from fastiris.ids import normalized_id
+from fastiris.inputs.id_lists import read_ids
 
 MOST_NAMED = 10
 IDS_THAT_SET_THE_WIDTH = 1000  # the rest are streamed
@@ -35,12 +37,14 @@ def list_(gallery_path: str, as_json: bool) -> None:
 @options.gallery
 @click.argument("old")
 @click.argument("new")
+@options.trust_ids
 @options.as_json
-def rename(gallery_path: str, old: str, new: str, as_json: bool) -> None:
-    """Give the templates of OLD to the id NEW. If that exists, the two are joined."""
+def rename(gallery_path: str, old: str, new: str, trust_ids: bool, as_json: bool) -> None:
+    """Give the templates of OLD to the id NEW. If that exists and is the same person, the two are joined."""
     with Gallery(gallery_path) as gallery:
-        joined = new != old and new in gallery
-        say_facts({"renamed": gallery.rename(old, new), "joined": joined}, as_json)
+        joined = normalized_id(new) != normalized_id(old) and new in gallery
+        renamed = gallery.rename(old, new, trust_ids=trust_ids)
+    say_facts({"renamed": renamed, "joined": joined}, as_json)
 
 
 @click.command()
@@ -50,16 +54,25 @@ def rename(gallery_path: str, old: str, new: str, as_json: bool) -> None:
 @click.option("--skip-unknown", is_flag=True, help="Pass over ids that are not there, to replay erasures.")
 @options.as_json
 def remove(gallery_path: str, ids: tuple[str, ...], list_path: str | None, skip_unknown: bool, as_json: bool) -> None:
-    """Erase ids and their templates from a gallery. If one is unknown, none is removed."""
+    """Erase ids and their templates from a gallery. If one is unknown, none is removed.
+
+    A later merge or import leaves these people out.
+    """
     if not ids and list_path is None:
         raise click.UsageError("name an ID, or a file of them with --from")
-    names = [*ids, *([] if list_path is None else read_ids(sys.stdin.buffer if list_path == "-" else list_path))]
+    names = list(ids)
     with Gallery(gallery_path) as gallery:
+        if list_path is not None:
+            source = sys.stdin.buffer if list_path == "-" else list_path
+            names += read_ids(source, known=gallery, may_be_gone=skip_unknown)
         unknown = [name for name in dict.fromkeys(names) if name not in gallery] if skip_unknown else []
-        facts = {"removed": gallery.remove(names, skip_unknown=skip_unknown), "templates": len(gallery)}
+        facts: dict[str, Any] = {"removed": gallery.remove(names, skip_unknown=skip_unknown), "templates": len(gallery)}
     if unknown:
-        warn(f"not in the gallery: {', '.join(unknown[:MOST_NAMED])}{', ...' if unknown[MOST_NAMED:] else ''}")
-    say_facts(facts | ({"unknown": unknown if as_json else len(unknown)} if skip_unknown else {}), as_json)
+        more = ", ..." if len(unknown) > MOST_NAMED else ""
+        warn(f"not in the gallery: {', '.join(unknown[:MOST_NAMED])}{more}")
+    if skip_unknown:
+        facts["unknown"] = unknown if as_json else len(unknown)
+    say_facts(facts, as_json)
 
 
 @click.command()

@@ -1,21 +1,54 @@
 """fastiris export, import, merge and backup"""
 
+import signal
 import sys
-from contextlib import closing
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
 
 import click
 
 from fastiris.cli import options
 from fastiris.cli.output import Progress, Report, as_json_line, say_facts, warn
+from fastiris.enrolment.transfers import Transfer
 from fastiris.gallery import Gallery
 
 prefix_option = click.option("--prefix", default="", help="Put this in front of each id that arrives, such as north/.")
+revive_option = click.option("--revive", is_flag=True, help="Also take in the people whom this gallery has erased.")
+
+
+@contextmanager
+def _tidying_up_when_terminated() -> Iterator[None]:
+    """Treat SIGTERM as an interrupt, so that the part of a copy that has been written is removed."""
+    if threading.current_thread() is not threading.main_thread():  # no other can handle a signal
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _facts_of(transfer: Transfer, gallery: Gallery) -> dict[str, Any]:
+    facts = {"added": transfer.added, "skipped": transfer.skipped}
+    if transfer.erased:
+        facts["erased"] = transfer.erased
+    facts["templates"] = len(gallery)
+    return facts
+
+
+def _mention_erased(count: int) -> None:
+    if count:
+        warn(f"{count} templates of people who were erased from this gallery were left out; --revive takes them in")
 
 
 @click.command()
 @options.gallery
 @click.argument("file")
 @options.as_json
+@_tidying_up_when_terminated()
 def export(gallery_path: str, file: str, as_json: bool) -> None:
     """Write a gallery as one FILE, or with - to standard output. It is not encrypted."""
     if file == "-" and sys.stdout.isatty():
@@ -35,40 +68,58 @@ def export(gallery_path: str, file: str, as_json: bool) -> None:
 @options.gallery
 @click.argument("file")
 @prefix_option
+@options.trust_ids
+@revive_option
 @options.as_json
-def import_(gallery_path: str, file: str, prefix: str, as_json: bool) -> None:
+@_tidying_up_when_terminated()
+def import_(gallery_path: str, file: str, prefix: str, trust_ids: bool, revive: bool, as_json: bool) -> None:
     """Add an export, from a FILE or with - from standard input, creating the gallery if need be.
 
-    It adds all or nothing, nothing twice, and stops at an id that means another person there.
+    It adds all or nothing, and nothing twice. It leaves out erased people, and stops at an id that may mean another
+    person there.
     """
+    source = sys.stdin.buffer if file == "-" else file
     with Gallery(gallery_path) as gallery, closing(Progress(0, "template")) as bar:
-        moved = gallery.import_(sys.stdin.buffer if file == "-" else file, prefix, progress=bar.update)
-        facts = {"added": moved.added, "skipped": moved.skipped, "templates": len(gallery)}
+        transfer = gallery.import_(source, prefix, progress=bar.update, trust_ids=trust_ids, revive=revive)
+        facts = _facts_of(transfer, gallery)
     say_facts(facts, as_json)
+    _mention_erased(transfer.erased)
 
 
 @click.command()
 @options.gallery
 @click.argument("others", metavar="OTHER...", nargs=-1, required=True)
 @prefix_option
+@options.trust_ids
+@revive_option
 @options.as_json
-def merge(gallery_path: str, others: tuple[str, ...], prefix: str, as_json: bool) -> None:
+@_tidying_up_when_terminated()
+def merge(
+    gallery_path: str, others: tuple[str, ...], prefix: str, trust_ids: bool, revive: bool, as_json: bool
+) -> None:
     """Add other galleries to this one, creating it if need be.
 
-    It adds all of them or nothing, nothing twice, and stops at an id that means different people.
+    It adds all of them or nothing, and nothing twice. It leaves out erased people, and stops at an id that may mean
+    different people.
     """
-    widths = {"path": max(map(len, others)), "added": 7, "skipped": 7, "templates": 0}
-    with Gallery(gallery_path) as gallery, Report(as_json, widths, None) as report:
+    with Gallery(gallery_path) as gallery:
         with closing(Progress(0, "template")) as bar:
-            transfers = gallery.merge_many(others, prefix, progress=bar.update)
-        for other, moved in zip(others, transfers, strict=True):
-            report.show({"path": other, "added": moved.added, "skipped": moved.skipped, "templates": len(gallery)})
+            transfers = gallery.merge_many(others, prefix, progress=bar.update, trust_ids=trust_ids, revive=revive)
+        erased = sum(transfer.erased for transfer in transfers)
+        widths = {"path": max(map(len, others)), "added": 7, "skipped": 7}
+        if erased:
+            widths["erased"] = 7
+        with Report(as_json, {**widths, "templates": 0}, None) as report:
+            for other, transfer in zip(others, transfers, strict=True):
+                report.show({"path": other, **_facts_of(transfer, gallery)})
+    _mention_erased(erased)
 
 
 @click.command()
 @options.gallery
 @click.argument("folder")
 @options.as_json
+@_tidying_up_when_terminated()
 def backup(gallery_path: str, folder: str, as_json: bool) -> None:
     """Copy a gallery to a new FOLDER, while others search and change it. The copy is a gallery."""
     with Gallery(gallery_path) as gallery, closing(Progress(len(gallery), "template")) as bar:

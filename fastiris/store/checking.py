@@ -1,48 +1,106 @@
 """Verify every byte that a gallery relies on, and that its unused rows are blank."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from fastiris import platforms
+from fastiris.checks import Array
 from fastiris.errors import GalleryError
-from fastiris.store import folder
-from fastiris.store.damage import damaged
+from fastiris.store import folder, witness
+from fastiris.store.damage import DamageError, damaged
 from fastiris.store.reader import Store
+from fastiris.store.rows import NO_SLOTS
 from fastiris.store.segments import BATCH_ROWS
 from fastiris.store.snapshot import Snapshot
+from fastiris.store.writer import writing
 
 
-def _is_settled(snapshot: Snapshot) -> bool:
+def _dirty_slots(snapshot: Snapshot) -> Array | None:
+    """None if anything has been committed since the snapshot."""
+    with snapshot.location.catalogue.transaction() as db:
+        return db.listed("dirty") if db.state() == snapshot.state else None
+
+
+def _is_at_rest(snapshot: Snapshot) -> bool:
     """Whether no change has begun since the snapshot, or was under way then."""
-    state = snapshot.state
-    with snapshot.store.catalogue.transaction() as db:
-        return db.state() == state and state.reserved == state.high and not len(db.listed("dirty"))
+    dirty = _dirty_slots(snapshot)
+    return dirty is not None and not len(dirty) and snapshot.state.reserved == snapshot.end
 
 
-def _check(store: Store) -> None:
-    snapshot = store.snapshot()
-    end, segments, was_settled = snapshot.end, snapshot.segments, _is_settled(snapshot)
-    with store.catalogue.transaction() as db:
-        if (state := db.state()) is None:
-            raise store.replaced()
+def _check_catalogue(snapshot: Snapshot) -> None:
+    location = snapshot.location
+    with location.catalogue.transaction() as db:
+        state = db.state()
+        if state is None:
+            raise location.replaced()
         db.check(state)
-    if store.folder:
-        folder.read_spare(store.folder)
-    for piece in snapshot.pieces(0, end, BATCH_ROWS):
-        deque(snapshot.batches(snapshot.live_in(piece), list(segments.layout.sealed)), maxlen=0)
-    unused = [*segments.runs(snapshot.dead), *segments.pieces(end, segments.layout.capacity(end), BATCH_ROWS)]
-    if was_settled and not all(map(segments.is_blank, unused)) and _is_settled(snapshot):
-        raise damaged(store, "a row that is not in use is not blank")
+        dirty = db.listed("dirty") if state == snapshot.state else NO_SLOTS
+        if location.folder:
+            witness.check(location.folder, db, state)
+    if location.folder:
+        layout = snapshot.segments.layout
+        is_outdated = witness.is_catalogue_outdated(location.folder, snapshot.state, layout, dirty, thorough=True)
+        if is_outdated and location.state() == snapshot.state:
+            raise witness.outdated(location)
+
+
+def _check_rows(snapshot: Snapshot) -> None:
+    segments = snapshot.segments
+    was_at_rest = _is_at_rest(snapshot)
+    for piece in snapshot.pieces(0, snapshot.end, BATCH_ROWS):
+        deque(snapshot.batches(snapshot.live_in(piece), list(segments.layout.checked)), maxlen=0)
+    tail = segments.pieces(snapshot.end, segments.layout.capacity(snapshot.end), BATCH_ROWS)
+    unused = [*segments.runs(snapshot.dead), *tail]
+    if was_at_rest and not all(map(segments.is_blank, unused)) and _is_at_rest(snapshot):
+        raise damaged(snapshot.location, "a row that is not in use is not blank")
+
+
+@contextmanager
+def _afresh(store: Store) -> Iterator[Store]:
+    """The same gallery, with nothing taken from a cache."""
+    try:
+        with closing(Store(store.folder) if store.folder else store) as afresh:
+            yield afresh
+    except OSError as error:
+        raise GalleryError(f"{store} cannot be read: {error.strerror or error}") from error
+
+
+def require_whole(store: Store) -> None:
+    """Raise `DamageError` at the first damage. A writer may be at work meanwhile."""
+    with _afresh(store) as afresh:
+        snapshot = afresh.snapshot(begun=True)
+        _check_catalogue(snapshot)
+        if afresh.folder:
+            folder.read_spare(afresh.folder)
+        _check_rows(snapshot)
+
+
+def _finish_erasure(store: Store) -> None:
+    """Wipe the rows of a removal that was cut short, unless its writer is still at work."""
+    snapshot = store.snapshot()
+    dirty = _dirty_slots(snapshot)
+    if dirty is None or all(map(snapshot.segments.is_blank, snapshot.segments.runs(dirty))):
+        return
+    try:
+        with writing(store, wait=False):
+            pass  # a writer begins by finishing what the last one left
+    except folder.BusyError:
+        return
+    except DamageError:
+        raise
+    except GalleryError as error:
+        raise GalleryError(
+            f"{store} still holds rows that an interrupted change was to wipe, so check it again where it can be "
+            f"written ({error})"
+        ) from error
 
 
 def check(store: Store) -> None:
-    """Raise `GalleryError` at the first damage. A writer may be at work meanwhile."""
-    afresh = Store(store.folder) if store.folder else store  # so that nothing is taken from a cache
-    try:
-        _check(afresh)
-    except OSError as error:
-        raise GalleryError(f"{store} cannot be read: {error.strerror or error}") from error
-    finally:
-        afresh.close()
+    """Raise `GalleryError` at the first damage. It does not pass while erased rows are left to wipe: it wipes them."""
+    require_whole(store)
+    with _afresh(store) as afresh:
+        _finish_erasure(afresh)
 
 
 def check_access(store: Store) -> None:

@@ -6,18 +6,22 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from fastiris.errors import GalleryError
-from fastiris.store.catalogue import Catalogue, State, Transaction
-from fastiris.store.reader import Store
+from fastiris.store.catalogue import Catalogue
+from fastiris.store.location import Location
+from fastiris.store.transaction import FORMAT_VERSION, HISTORY_TABLES, State, Transaction
 
 
 class Fence:
-    """Files are written only inside a transaction that has found the state as this writer left it. So even where the
-    writer's lock fails, SQLite's own keeps a stale writer from doing harm."""
+    """Rows are written only inside a transaction that has found the state as this writer left it.
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._catalogue = Catalogue(store.catalogue.path) if store.folder else store.catalogue  # readers go on
-        self._committed = self._saved = store.state()
+    So even where the writer's lock fails, SQLite's own keeps a stale writer from doing harm.
+    """
+
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        # A connection of its own lets the readers in this process go on.
+        self._catalogue = Catalogue(location.catalogue.path) if location.folder else location.catalogue
+        self._committed = self._saved = location.state()
 
     @property
     def is_begun(self) -> bool:
@@ -25,28 +29,32 @@ class Fence:
 
     @property
     def state(self) -> State:
-        """As this writer left it."""
+        """The state as this writer last committed it."""
         assert self._committed is not None, "a gallery is begun before anything else is done to it"
         return self._committed
 
     def require(self, found: State | None) -> None:
         if found != self._committed:
             raise GalleryError(
-                f"{self._store} was changed or replaced in spite of the writer's lock, so this change was refused; try "
-                "again, and check that its file system has locks"
+                f"{self._location} was changed or replaced in spite of the writer's lock, so this change was refused; "
+                "try again, and check that its file system has locks"
             )
 
     @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        with self._catalogue.transaction(write=True) as db:
+    def transaction(self, mode: str = "write") -> Iterator[Transaction]:
+        """The first one brings a catalogue of an earlier format up to the present one, which touches no row."""
+        with self._catalogue.transaction(mode) as db:
             self.require(db.state())
             self._saved = self._committed
+            if self._committed and not self._committed.has_history:
+                db.create(HISTORY_TABLES)
+                self.save(db, self._committed)
             yield db
         self._committed = self._saved
 
     def save(self, db: Transaction, state: State) -> None:
-        """Inside `transaction`: the state to commit."""
-        self._saved = db.write_state(replace(state, stamp=os.urandom(8).hex()))
+        """Inside `transaction`: set the state to commit."""
+        self._saved = db.write_state(replace(state, format=FORMAT_VERSION, stamp=os.urandom(8).hex()))
 
     def close(self) -> None:
         self._catalogue.close()

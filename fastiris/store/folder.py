@@ -1,35 +1,40 @@
-"""The files of a gallery's folder that are not rows: the writer's lock, and the spare description."""
+"""A gallery's folder: making it, the writer's lock, the spare description, and the files that do not belong."""
 
 import os
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fastiris import platforms
 from fastiris.errors import GalleryError, InputError
-from fastiris.store import catalogue, stream
+from fastiris.store import catalogue
 from fastiris.store.damage import damaged
-from fastiris.store.layout import FILE_PREFIXES, Layout
-from fastiris.store.stream import Description
+from fastiris.store.formats.export import Description, ExportReader, ExportWriter
+from fastiris.store.formats.layout import Layout
 
 LOCK = "lock"
 SPARE = "description"  # the scheme and the model once more, for the day that the catalogue is lost
 LOCK_WAIT_S = 120
+LOCK_POLL_S = 0.005
 ZEROED_BYTES = 2**22  # at a time
+
+
+class BusyError(GalleryError):
+    """Another writer holds the lock."""
 
 
 def _names(folder: Path) -> list[str]:
     return os.listdir(folder) if folder.is_dir() else []
 
 
+def _is_row_file(name: str) -> bool:
+    return name.startswith("rows-") and name.endswith(".npy")
+
+
 def row_files(folder: Path) -> set[str]:
     """The names of the row files of every format."""
-    return {name for name in _names(folder) if name.startswith("rows-") and name.endswith(".npy")}
-
-
-def has_format_1_rows(folder: Path) -> bool:
-    return any(not name.startswith(FILE_PREFIXES[2]) for name in row_files(folder))
+    return set(filter(_is_row_file, _names(folder)))
 
 
 def open_own(path: Path, flags: int) -> int:
@@ -53,33 +58,36 @@ def make(folder: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Hold the writer's lock. It is on a file, since Linux keeps the lock of a folder on NFS to itself."""
-    with ExitStack() as stack:
-        descriptors = [open_own(folder / LOCK, os.O_RDWR)]
-        stack.callback(os.close, descriptors[0])
-        if has_format_1_rows(folder) and not platforms.WINDOWS:  # version 0.1 may write them too, and locks the folder
-            descriptors.append(os.open(folder, os.O_RDONLY))
-            stack.callback(os.close, descriptors[1])
-        deadline = time.monotonic() + LOCK_WAIT_S
-        for descriptor in descriptors:
-            while not platforms.try_lock(descriptor):
-                if time.monotonic() > deadline:
-                    raise GalleryError(
-                        f"another writer has held {folder} for {LOCK_WAIT_S} s; try again when it is done"
-                    )
-                time.sleep(0.005)
-            stack.callback(platforms.unlock, descriptor)
-        yield
+def locked(folder: Path, *, wait: bool = True) -> Iterator[None]:
+    """Hold the writer's lock, which ends with the process.
+
+    The lock is taken on a descriptor of ours, so that its file belongs to the gallery's owner and is never deleted, and
+    so that no marker file stands in for it, which a kill would leave behind.
+    """
+    import filelock  # slow to import, and a reader never needs it
+
+    deadline = time.monotonic() + LOCK_WAIT_S
+    descriptor = open_own(folder / LOCK, os.O_RDWR)
+    try:
+        while not filelock.lock_descriptor(descriptor, blocking=False):
+            if not wait or time.monotonic() > deadline:
+                raise BusyError(f"another writer has held {folder} for {LOCK_WAIT_S} s; try again when it is done")
+            time.sleep(LOCK_POLL_S)
+        try:
+            yield
+        finally:
+            filelock.unlock_descriptor(descriptor)  # closing would leave the lock to a process forked meanwhile
+    finally:
+        os.close(descriptor)
 
 
 def read_spare(folder: Path) -> Description | None:
     """None if there is none: a writer removes it before it becomes untrue, and makes it again afterwards."""
     try:
         with open(folder / SPARE, "rb") as file:
-            description, batches = stream.read(file)
-            list(batches)
-            return description
+            reader = ExportReader(file)
+            list(reader.blocks())
+            return reader.description
     except FileNotFoundError:
         return None
     except InputError as error:
@@ -89,15 +97,17 @@ def read_spare(folder: Path) -> Description | None:
 def write_spare(folder: Path, description: Description) -> None:
     with platforms.replacing_privately(folder / SPARE) as file:
         platforms.give_to_folder_owner(file.fileno(), folder)
-        stream.write(file, description, ())
+        ExportWriter(file, description).finish()
 
 
 def leftovers(folder: Path, layout: Layout, end: int) -> set[str]:
     """What an unfinished change, a migration, or a restore over a larger gallery has left behind."""
-    ours = (SPARE, catalogue.FILE_NAME)
-    partial = {name for name in _names(folder) if name.startswith(ours) and ".partial" in name}
-    spare = {SPARE} if layout.format == 1 and (folder / SPARE).exists() else set()
-    return (row_files(folder) - set(map(layout.file_name, range(layout.files_for(end))))) | partial | spare
+    names = _names(folder)
+    found = set(filter(_is_row_file, names)) - set(map(layout.file_name, range(layout.files_for(end))))
+    found.update(name for name in names if name.startswith((SPARE, catalogue.FILE_NAME)) and ".partial" in name)
+    if SPARE in names and not layout.is_newest:
+        found.add(SPARE)
+    return found
 
 
 def discard(folder: Path, names: set[str]) -> None:
@@ -111,14 +121,16 @@ def discard(folder: Path, names: set[str]) -> None:
 
 
 def _zero(path: Path) -> None:
-    """From the end, so that a blank header shows the work to be done."""
+    """Work from the end, so that a blank header shows the work to be done."""
     with open(path, "r+b") as file:
         if not any(file.read(8)):
             return
-        for at in reversed(range(0, path.stat().st_size, ZEROED_BYTES)):
-            file.seek(at)
-            if (data := file.read(ZEROED_BYTES)) != bytes(len(data)):
-                file.seek(at)
-                file.write(bytes(len(data)))
+        for offset in reversed(range(0, path.stat().st_size, ZEROED_BYTES)):
+            file.seek(offset)
+            data = file.read(ZEROED_BYTES)
+            zeros = bytes(len(data))
+            if data != zeros:
+                file.seek(offset)
+                file.write(zeros)
                 file.flush()
                 platforms.sync(file.fileno())

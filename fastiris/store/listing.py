@@ -22,20 +22,33 @@ class Entry:
     enrolled_at: tuple[datetime | None, ...]
 
 
+def _ids_in(snapshot: Snapshot, piece: slice) -> set[bytes]:
+    names = set()
+    for batch in snapshot.batches(snapshot.live_in(piece), ("id",)):
+        names.update(rows.ids_in(batch.rows))
+    return names
+
+
 def entries(snapshot: Snapshot) -> Iterator[Entry]:
     """Each id once, in the order of their first slots."""
     for piece in snapshot.pieces(0, snapshot.end, BATCH_ROWS):
-        here = {
-            name for batch in snapshot.batches(snapshot.live_in(piece), ("id",)) for name in rows.ids_in(batch.rows)
-        }
-        found: dict[bytes, list[tuple[int, int, int]]] = defaultdict(list)
-        for batch in snapshot.batches(snapshot.slots_that_may_hold(here), ("id", "facts")):
+        found: dict[bytes, list[tuple[int, int, int]]] = defaultdict(list)  # the slot, side and time of each row
+        for batch in snapshot.batches(snapshot.slots_that_may_hold(_ids_in(snapshot, piece)), ("id", "facts")):
             facts = rows.facts_in(batch.rows)
             each_row = zip(batch.slots.tolist(), facts["side"].tolist(), facts["enrolled_at"].tolist(), strict=True)
             for name, row in zip(rows.ids_in(batch.rows), each_row, strict=True):
                 found[name].append(row)
         for name, held in found.items():
-            if piece.start <= held[0][0] < piece.stop:
+            first_slot = held[0][0]
+            if piece.start <= first_slot < piece.stop:
                 sides = tuple(rows.STORED_SIDES[side] for _, side, _ in held)
                 times = tuple(EPOCH + timedelta(seconds=seconds) if seconds else None for *_, seconds in held)
                 yield Entry(name.decode(), len(held), sides, times)
+
+
+def sorted_ids(snapshot: Snapshot) -> list[str]:
+    names = set()
+    for piece in snapshot.pieces(0, snapshot.end, 2 * BATCH_ROWS):
+        live_rows = snapshot.live_in(piece) - piece.start
+        names.update(snapshot.read("id", piece)[live_rows].tolist())
+    return sorted(name.decode(errors="replace") for name in names if name)

@@ -3,11 +3,11 @@
 from contextlib import closing
 from dataclasses import replace
 
-from fastiris.store.catalogue import Transaction
 from fastiris.store.fence import Fence
-from fastiris.store.layout import FORMAT_VERSION, layout_of
+from fastiris.store.formats import layout_of
 from fastiris.store.segments import BATCH_ROWS, Segments
 from fastiris.store.snapshot import Batch, Snapshot
+from fastiris.store.transaction import Transaction
 
 
 def mirror(segments: Segments, piece: slice, batch: Batch | None) -> None:
@@ -31,9 +31,10 @@ def list_mirrored(db: Transaction, segments: Segments, source: Snapshot) -> None
 
 def migrate(fence: Fence, old: Snapshot) -> None:
     """Write the new files beside the old, and commit that they count. A search that is under way goes on in the old."""
-    with closing(Segments(old.store.folder, layout_of(old.scheme), "write")) as segments, fence.transaction() as db:
+    layout = layout_of(old.scheme)
+    with closing(Segments(old.location.folder, layout, "write")) as segments, fence.transaction() as db:
         segments.make(0, old.end)
         for piece in old.pieces(0, old.end, BATCH_ROWS):
             mirror(segments, piece, next(old.batches(old.live_in(piece)), None))
         list_mirrored(db, segments, old)
-        fence.save(db, replace(old.state, format=FORMAT_VERSION))
+        fence.save(db, replace(old.state, row_format=layout.format))

@@ -13,9 +13,15 @@ from fastiris import platforms
 from fastiris.checks import Array
 from fastiris.kernels.checksum import from_tiles, gather, to_tiles
 from fastiris.store.damage import damaged
-from fastiris.store.layout import Layout
+from fastiris.store.formats.layout import Layout
 
 NEAR_BYTES = 2**13  # reading past this much costs about as much as another call
+OPEN_FLAGS = {
+    "read": os.O_RDONLY,
+    "write": os.O_RDWR,
+    "make": os.O_RDWR | os.O_CREAT,
+    "make unnamed": os.O_RDWR | os.O_CREAT,
+}
 
 
 @lru_cache(maxsize=256)
@@ -35,14 +41,17 @@ def _shape(layout: Layout, rows: int) -> tuple[bytes, dict[str, int], int]:
 
 def split_at_gaps(rising: Array, gap: int) -> list[Array]:
     """Cut rising numbers wherever they step by more than `gap`."""
-    return np.split(rising, np.flatnonzero(np.diff(rising) > gap) + 1) if len(rising) > 1 else [rising][: len(rising)]
+    if len(rising) > 1:
+        return np.split(rising, np.flatnonzero(np.diff(rising) > gap) + 1)
+    return [rising] if len(rising) else []
 
 
 class Segment(ABC):
     """Rows are counted from its start. A plain column has tiles of one row."""
 
     def __init__(self, layout: Layout, number: int) -> None:
-        self.columns, self.start = layout.columns, layout.first_slot(number)
+        self.columns = layout.columns
+        self.start = layout.first_slot(number)
         self.rows = layout.first_slot(number + 1) - self.start
         self.header, self._offsets, self.size = _shape(layout, self.rows)
 
@@ -100,12 +109,14 @@ class Segment(ABC):
             return
         done = 0
         for run in split_at_gaps(chosen, 1 + NEAR_BYTES // self.columns[name].width):
-            gather(self.load(name, int(run[0]), int(run[-1]) + 1), run - run[0], out[done : done + len(run)])
+            covering = self.load(name, int(run[0]), int(run[-1]) + 1)
+            gather(covering, run - run[0], out[done : done + len(run)])
             done += len(run)
 
     def write(self, name: str, start: int, data: Array) -> None:
         """Write rows. The other rows of a tile get the bytes that they have, so a torn write cannot harm them."""
-        size, tiles = self.columns[name].tile_rows, self._tiles_of(name, start, start + len(data))
+        size = self.columns[name].tile_rows
+        tiles = self._tiles_of(name, start, start + len(data))
         if size > 1:
             if start % size or len(data) % size:
                 whole = from_tiles(self._load_tiles(name, tiles))
@@ -134,6 +145,7 @@ class FileSegment(Segment):
     """Searched through a map, but never written through one, so that a full disk is an error and not a signal.
 
     `mode` is "read", "write", or "make", which also gives the file its header and size, whether it exists or not.
+    With "make unnamed", a file has no name until `give_name` if the system allows that, so a kill leaves nothing of it.
     """
 
     _descriptor = -1
@@ -143,18 +155,22 @@ class FileSegment(Segment):
         super().__init__(layout, number)
         self.path = os.path.join(folder, layout.file_name(number))
         self._holes: dict[str, Array | None] = {}
-        flags = {"read": os.O_RDONLY, "write": os.O_RDWR, "make": os.O_RDWR | os.O_CREAT}[mode]
-        try:
-            self._descriptor = platforms.private_descriptor(self.path, flags)
-        except FileNotFoundError:
-            raise damaged(self.path, "it is missing") from None
+        unnamed = platforms.unnamed_descriptor(folder) if mode == "make unnamed" else None
+        self._has_name = unnamed is None
+        self._descriptor = self._open(OPEN_FLAGS[mode]) if unnamed is None else unnamed
         self._opened = os.fstat(self._descriptor)
-        if mode == "make":
+        if OPEN_FLAGS[mode] & os.O_CREAT:
             self._make(folder)
         elif self._opened.st_size != self.size:  # reading a map beyond the end of its file would kill the process
             raise damaged(self.path, f"it has {self._opened.st_size} bytes instead of {self.size}")
         elif self._get(0, len(self.header)).tobytes() != self.header:
             raise damaged(self.path, "its header is wrong")
+
+    def _open(self, flags: int) -> int:
+        try:
+            return platforms.private_descriptor(self.path, flags)
+        except FileNotFoundError:
+            raise damaged(self.path, "it is missing") from None
 
     def _make(self, folder: Path) -> None:
         if self._opened.st_size != self.size:
@@ -163,13 +179,32 @@ class FileSegment(Segment):
         self._put(0, np.frombuffer(self.header, np.uint8))
         platforms.sync_folder(folder)
 
+    def give_name(self) -> None:
+        if not self._has_name:
+            platforms.give_name(self._descriptor, self.path)
+            self._has_name = True
+
+    def reopen(self) -> None:
+        """See what other hosts have written.
+
+        An NFS client asks whether a file has changed when the file is opened, and drops its stale pages at the next
+        read. The map shares those pages, so it can stay.
+        """
+        descriptor = self._open(os.O_RDONLY)
+        try:
+            os.read(descriptor, 1)
+        finally:
+            os.close(descriptor)
+
     def is_file(self, status: os.stat_result) -> bool:
         """Whether the file that is at its path now is the one that is open, and still whole."""
         return os.path.samestat(status, self._opened) and status.st_size == self.size
 
     def _find_holes(self, name: str) -> Array | None:
         """Which tiles of a column have holes, if any."""
-        at, size, hollow = self._offsets[name], self._tile_bytes(name), None
+        at = self._offsets[name]
+        size = self._tile_bytes(name)
+        hollow = None
         tiles = self._tiles_of(name, 0, min(self.used_at_opening, self.rows)).stop
         for first, last in platforms.holes(self._descriptor, at, at + tiles * size):
             if hollow is None:
@@ -190,19 +225,17 @@ class FileSegment(Segment):
     def _get(self, offset: int, size: int) -> Array:
         data = b""
         while len(data) < size:
-            if not (more := platforms.read_at(self._descriptor, size - len(data), offset + len(data))):
+            more = platforms.read_at(self._descriptor, size - len(data), offset + len(data))
+            if not more:
                 raise damaged(self.path, "it has been cut")
             data += more
         return np.frombuffer(data, np.uint8)
 
     def _put(self, offset: int, data: Array) -> None:
-        left = data.data
-        while left:
-            written = platforms.write_at(self._descriptor, left, offset)
-            left, offset = left[written:], offset + written
+        platforms.write_all_at(self._descriptor, data.data, offset)
 
     def give_back_space(self, start: int) -> None:
-        """That of the tiles which hold no row before `start`."""
+        """Give the disk back the tiles that hold no row before `start`."""
         for name, at in self._offsets.items():
             used = self._tiles_of(name, 0, start).stop * self._tile_bytes(name)
             platforms.make_hole(self._descriptor, at + used, at + self.rows * self.columns[name].width)
@@ -211,7 +244,8 @@ class FileSegment(Segment):
         platforms.sync(self._descriptor)
 
     def close(self) -> None:
-        descriptor, self._descriptor = self._descriptor, -1
+        descriptor = self._descriptor
+        self._descriptor = -1
         if descriptor >= 0:
             os.close(descriptor)
 

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from fastiris import platforms
 from fastiris.checks import Array
-from fastiris.store.layout import MOST_ROWS, Layout, catalogue_checksums
+from fastiris.store.formats.layout import MAX_FILE_ROWS, ROW_CHECKSUMS, Layout, catalogue_checksums
 from fastiris.store.rows import Rows, id_hash
 from fastiris.store.segment import FileSegment, MemorySegment, Segment, split_at_gaps
+from fastiris.store.transaction import ENTRY
 
 BATCH_ROWS = 4096  # of a pass that copies rows: about 15 MB
-ENTRY = np.dtype([("slot", np.int64), ("id_hash", np.int64), ("generation", np.int64), ("checksum", np.int64)])
 
 
 def slots_in(piece: slice) -> Array:
@@ -24,10 +25,12 @@ class Segments:
     """A reader opens all the files at once, so that they outlast their names. A writer opens those that it needs."""
 
     def __init__(self, folder: Path | None, layout: Layout, mode: str = "read") -> None:
-        self.folder, self.layout, self._mode = folder, layout, mode
+        self.folder = folder
+        self.layout = layout
+        self._mode = mode
         self._open: dict[int, Segment] = {}
         self._unsynced: set[FileSegment] = set()
-        self.verified: dict[str, set[int]] = defaultdict(set)  # for a snapshot: a column's checked blocks
+        self.verified: dict[str, set[int]] = defaultdict(set)  # for each column, the blocks that have been checked
 
     def _segment(self, number: int, mode: str | None = None) -> Segment:
         if number not in self._open:
@@ -46,9 +49,15 @@ class Segments:
         return [each for each in list(self._open.values()) if isinstance(each, FileSegment)]
 
     def open(self, end: int) -> None:
-        """Open the files that hold the slots below `end`, for reading."""
+        """Open the files that hold the slots below `end` for reading, or open them again after a change."""
         for number in range(self.layout.files_for(end)):
-            if number not in self._open and isinstance(segment := self._segment(number), FileSegment):
+            was_open = number in self._open
+            segment = self._segment(number)
+            if not isinstance(segment, FileSegment):
+                continue
+            if was_open:
+                segment.reopen()
+            else:
                 segment.used_at_opening = end - segment.start
 
     def modified_times(self) -> list[int] | None:
@@ -64,7 +73,7 @@ class Segments:
             times.append(status.st_mtime_ns)
         return times
 
-    def pieces(self, start: int, stop: int, size: int = MOST_ROWS) -> Iterator[slice]:
+    def pieces(self, start: int, stop: int, size: int = MAX_FILE_ROWS) -> Iterator[slice]:
         """Cut a range of slots at the ends of files and at multiples of `size`."""
         while start < stop:
             end = min(stop, self.layout.capacity(start + 1), (start // size + 1) * size)
@@ -93,26 +102,30 @@ class Segments:
         if isinstance(slots, slice):
             segment, start, stop = self._locate(slots)
             return {name: segment.load(name, start, stop, mapped) for name in names}
-        rows, done = {name: np.empty((len(slots), self.layout.columns[name].width), np.uint8) for name in names}, 0
+        rows = {name: np.empty((len(slots), self.layout.columns[name].width), np.uint8) for name in names}
+        done = 0
         while done < len(slots):
             segment = self._segment(self.layout.file_of(int(slots[done])))
             span = slice(done, int(slots.searchsorted(segment.start + segment.rows)))
-            chosen, done = slots[span] - segment.start, span.stop
+            chosen = slots[span] - segment.start
+            done = span.stop
             for name, out in rows.items():
                 segment.gather(name, chosen, out[span], mapped)
         return rows
 
-    def seals(self, stored: Array) -> Array:
-        """The column `seals`, as records."""
-        return stored.view(self.layout.seals)[:, 0]
+    def generations(self, slots: slice | Array) -> Array:
+        """The generation that each row states, unverified. That of a blank row is 0."""
+        return self.layout.row_checksums(self.load(ROW_CHECKSUMS, slots))["generation"].view(np.int64)
 
     def entries(self, slots: Array, stored: Rows | None = None) -> Array:
-        """What the catalogue should say of rows. `stored` has their seals and ids, if those have been read."""
-        stored = stored or self.load_all(("seals", self.layout.holder("id")), slots)
-        entries, seals = np.empty(len(slots), ENTRY), self.seals(stored["seals"])
-        entries["slot"], entries["generation"] = slots, seals["generation"]
+        """What the catalogue should say of rows. `stored` has their checksums and ids, if those have been read."""
+        stored = stored or self.load_all((ROW_CHECKSUMS, self.layout.holder("id")), slots)
+        row_checksums = self.layout.row_checksums(stored[ROW_CHECKSUMS])
+        entries = np.empty(len(slots), ENTRY)
+        entries["slot"] = slots
+        entries["generation"] = row_checksums["generation"]
         entries["id_hash"] = list(map(id_hash, self.layout.ids_in(stored)))
-        entries["checksum"] = catalogue_checksums(seals)
+        entries["checksum"] = catalogue_checksums(row_checksums)
         return entries
 
     def is_blank(self, piece: slice) -> bool:
@@ -122,10 +135,17 @@ class Segments:
         if isinstance(segment, FileSegment):
             self._unsynced.add(segment)
 
-    def make(self, start: int, end: int) -> None:
+    def make(self, start: int, end: int, *, unnamed: bool = False) -> None:
         """Given the files of the slots below `start`, make those of the slots below `end`."""
         for number in range(self.layout.files_for(start), self.layout.files_for(end)):
-            self._will_sync(self._segment(number, "make"))
+            self._will_sync(self._segment(number, "make unnamed" if unnamed else "make"))
+
+    def give_names(self) -> None:
+        """Give their names to the files that were made without, and make those last."""
+        for segment in self._files():
+            segment.give_name()
+        if self.folder:
+            platforms.sync_folder(self.folder)
 
     def write(self, piece: slice, rows: Rows) -> None:
         segment, start, _ = self._locate(piece)
@@ -144,7 +164,10 @@ class Segments:
     def wipe_tail(self, start: int, stop: int) -> None:
         """Wipe what an unfinished add has written to the last file. If it filled the disk, that is free again."""
         stop = min(stop, self.layout.capacity(start))
-        if start < stop and isinstance(segment := self._segment(self.layout.file_of(start)), FileSegment):
+        if start >= stop:
+            return
+        segment = self._segment(self.layout.file_of(start))
+        if isinstance(segment, FileSegment):
             segment.give_back_space(start - segment.start)
         for piece in self.pieces(start, stop, BATCH_ROWS):
             self.wipe(piece)
@@ -156,6 +179,7 @@ class Segments:
     def close(self, end: int = 0) -> None:
         """Let go of all but the segments that hold the slots below `end`."""
         for number in [number for number in self._open if number >= self.layout.files_for(end)]:
-            if isinstance(segment := self._open.pop(number), FileSegment):
+            segment = self._open.pop(number)
+            if isinstance(segment, FileSegment):
                 self._unsynced.discard(segment)
                 segment.close()

@@ -1,17 +1,16 @@
 """Change a gallery. Each change is whole or absent after a crash, and the next writer clears what was left.
 
 Add: commit which slots will be written, write and sync them, then commit them as live.
-Remove: commit the slots as dead and dirty, zero and sync them, then commit them as clean.
+Remove: commit the slots as dead and dirty and their codes as erased, zero and sync them, then commit them as clean.
 Migrate: write and sync the files of the new format, commit that they count, then delete the old ones.
 """
 
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -20,20 +19,19 @@ from fastiris.checks import Array
 from fastiris.codes.registry import describe
 from fastiris.codes.template import Template
 from fastiris.errors import GalleryError
-from fastiris.store import folder, migration, rows
-from fastiris.store.catalogue import State
+from fastiris.store import erasures, folder, migration, rows, witness
 from fastiris.store.damage import damaged
 from fastiris.store.fence import Fence
-from fastiris.store.layout import FORMAT_VERSION
+from fastiris.store.formats.export import Description
 from fastiris.store.reader import Store
-from fastiris.store.rows import Rows
+from fastiris.store.rows import NO_SLOTS, Rows
 from fastiris.store.segments import BATCH_ROWS, Segments, slots_in
 from fastiris.store.snapshot import Snapshot
-from fastiris.store.stream import Description
-from fastiris.threads import parallel_map
+from fastiris.store.transaction import UNTIMED, State, Transaction
+from fastiris.threads import parallel_map, spans
 
-WRITE_ROWS = 1024  # about 4 MB, which stays in cache between sealing and writing
-NO_SLOTS = np.empty(0, np.int64)
+WRITE_ROWS = 1024  # about 4 MB, which stays in cache between taking the checksums and writing
+BRIEF_COMMIT_ROWS = 1024  # listing so many takes a few milliseconds, for which readers can wait
 
 
 class Writer:
@@ -43,147 +41,59 @@ class Writer:
     segments: Segments
 
     def __init__(self, store: Store) -> None:
-        self._store, self.fence, self._open_files = store, Fence(store), ExitStack()
+        self._store = store
+        self._open_files = ExitStack()
+        self.fence = Fence(store)
 
     def close(self) -> None:
         self._open_files.close()
         self.fence.close()
 
-    def _refresh(self) -> None:
-        self._open_files.close()
-        self.snapshot, self._reused = self._store.snapshot(begun=True), 0
-        self.fence.require(self.snapshot.state)
-        self.segments = self.snapshot.segments
-        if self._store.folder:
-            self.segments = Segments(self._store.folder, self.segments.layout, "write")
-            self._open_files.callback(self.segments.close)
-
-    def begin(self, description: Description) -> None:
-        """Start the catalogue, or start it again if no add has ever been committed."""
-        scheme, model_crc = describe(description.scheme), zlib.crc32(description.model)
-        with self.fence.transaction() as db:
-            if not self.fence.is_begun:
-                db.create()
-            self.drop_spare()
-            db.write_model(description.model)
-            self.fence.save(db, State(os.urandom(16).hex(), scheme, model_crc, format=FORMAT_VERSION))
-        self._refresh()
-
-    def _leftovers(self) -> set[str]:
-        path = self._store.folder
-        return folder.leftovers(path, self.segments.layout, self.snapshot.end) if path else set()
-
-    def clean_up(self) -> None:
-        """Wipe what an unfinished change or a removal has left behind."""
-        self._refresh()
-        state, segments = self.snapshot.state, self.segments
-        with self._store.catalogue.transaction() as db:
-            self.fence.require(db.state())
-            dirty = db.dirty(self.snapshot.dead)
-        if not len(dirty) and state.reserved == state.high and not self._leftovers():
-            return
-        with self.fence.transaction() as db:
-            self._require_blank_tail()
-            if self._store.folder:
-                folder.discard(self._store.folder, self._leftovers())
-            segments.close(state.high)
-            segments.wipe_tail(state.high, state.reserved)
-            for piece in segments.runs(dirty):
-                segments.wipe(piece)
-            segments.sync()
-            db.forget_dirty_slots()
-            self.fence.save(db, replace(state, reserved=state.high))
-        self._refresh()
-
-    def _require_blank_tail(self) -> None:
-        """An old copy of the catalogue must not let newer rows be overwritten, or their files be deleted."""
-        end = self.fence.state.high
-        has_tail = self.fence.state.reserved == end < self.segments.layout.capacity(end)
-        if has_tail and self.segments.load("seals", slice(end, end + 1)).any():
-            raise damaged(self._store, "it has rows that its catalogue does not know")
-
-    def drop_spare(self) -> None:
-        if self._store.folder and (self._store.folder / folder.SPARE).exists():
-            folder.discard(self._store.folder, {folder.SPARE})
-
-    def keep_spare(self) -> None:
-        path = self._store.folder
-        if path and self.snapshot.state.format > 1 and not (path / folder.SPARE).exists():
-            folder.write_spare(path, Description(self.snapshot.scheme, self._store.model_bytes()))
-
-    def prepare(self) -> None:
-        """Make the gallery ready for new rows: in the newest format, and with its spare description."""
-        if self.snapshot.state.format < FORMAT_VERSION and (path := self._store.folder):
-            migration.migrate(self.fence, self.snapshot)
-            self._refresh()
-            self.keep_spare()
-            for name in self._leftovers():
-                with suppress(PermissionError):  # on Windows a search has it open, and the next change erases it
-                    (path / name).unlink()
-            platforms.sync_folder(path)
-        self.keep_spare()
-
-    def _stage(self, count: int, rows_at: Callable[[slice], Rows]) -> Array:
-        segments, reserved = self.segments, self.fence.state.reserved
-        reused = self.snapshot.dead[self._reused :][:count]
-        slots = np.concatenate([reused, np.arange(reserved, reserved + count - len(reused))])
-        with self.fence.transaction() as db:
-            self._require_blank_tail()
-            db.add_to("dirty", reused)
-            self.fence.save(db, replace(self.fence.state, reserved=reserved + count - len(reused)))
-        self._reused += len(reused)
-
-        def completed(piece: slice) -> tuple[slice, Rows]:
-            first = int(slots.searchsorted(piece.start))
-            span = slice(first, first + piece.stop - piece.start)
-            return piece, segments.layout.completed(rows_at(span), slots[span], np.array(self.snapshot.generation + 1))
-
-        with self.fence.transaction():
-            segments.make(reserved, self.fence.state.reserved)
-            for piece, whole in parallel_map(completed, list(segments.runs(slots, WRITE_ROWS))):
-                segments.write(piece, whole)
-        return slots
-
-    def stage(self, new: Rows) -> Array:
-        """After `prepare`: write rows that count from the next `commit` on, in freed slots first. Returns the slots."""
-        return self._stage(len(new["id"]), lambda span: rows.taken(new, span))
-
-    def commit(self, removing: Array = NO_SLOTS) -> None:
-        """In one change, make the staged rows live and remove those at some distinct slots, which are then wiped."""
-        state, segments, end = self.snapshot.state, self.segments, self.fence.state.reserved
-        reused = self.snapshot.dead[: self._reused]
-        after = replace(
-            self.fence.state,
-            generation=state.generation + 1,
-            count=state.count + len(reused) + end - state.high - len(removing),
-            high=end,
-            free_sum=state.free_sum - int(reused.sum()) + int(removing.sum()),
-        )
-        with ThreadPoolExecutor(1, "fastiris") as disk, self.fence.transaction() as db:
-            syncing = disk.map(Segments.sync, [segments])  # while the catalogue is filled, and before it is committed
-            for piece in (*segments.runs(reused), *segments.pieces(state.high, end, BATCH_ROWS)):
-                db.write_entries(segments.entries(slots_in(piece)))
-            db.take_dirty_slots()
-            db.free(removing)
-            self.fence.save(db, after)
-            list(syncing)
-        if len(removing):
-            self.clean_up()
-        else:
-            with suppress(GalleryError):  # the change stands, whoever has come after it
-                self._refresh()
-
     def add(self, ids: Sequence[str], templates: Sequence[Template]) -> None:
-        """Add templates of the gallery's scheme."""
+        """Add templates of the gallery's scheme. If one had been erased, that is undone."""
         names = [rows.id_bytes(name) for name in ids]
-        self.prepare()
-        self._stage(len(names), lambda span: rows.from_templates(names[span], templates[span]))
-        self.commit()
+        slots = self._reserve(len(names))
+        self._write(slots, lambda span: rows.from_templates(names[span], templates[span]))
+        self._commit(slots, log=self._undoings(template.record for template in templates))
+
+    def add_rows(self, count: int, batches: Iterable[Rows], inherited: Collection[bytes] = ()) -> None:
+        """`add` of `count` rows from elsewhere. The `inherited` digests count as erased, unless their codes come."""
+        slots = self._reserve(count)
+        still_erased = set(inherited)
+        logs = []
+        done = 0
+        for batch in batches:
+            size = len(batch["id"])
+            self._write(slots[done : done + size], partial(rows.taken, batch))
+            done += size
+            logs.append(self._undoings(batch["codes"]))
+            if still_erased:
+                still_erased.difference_update(erasures.digests_of(batch["codes"]))
+        assert done == count, "every reserved slot is filled"
+        logs.append(erasures.new_records(sorted(still_erased), self._next_generation, is_erased=True))
+        self._commit(slots, log=np.concatenate(logs))
 
     def remove(self, slots: Array) -> None:
-        """Remove the rows at distinct slots, and wipe them. An erasure never waits for a migration, or for its room."""
-        if len(slots):
-            self.commit(slots)
+        """Erase the rows at distinct rising slots. An erasure never waits for a migration, or for its room."""
+        if not len(slots):
+            return
+        digests = []
+        for span in spans(len(slots), BATCH_ROWS):
+            digests += erasures.digests_of(self.segments.load("codes", slots[span]))  # unverified: damage goes too
+        log = erasures.new_records(digests, self._next_generation, is_erased=True, slots=slots)
+        self._commit(removed=slots, log=log)
+
+    def rename(self, slots: Array, new_id: str, *, kept: Array) -> None:
+        """Give another id to the rows at `kept`, and wipe all of those at `slots`, among which they are."""
+        name = rows.id_bytes(new_id)
+        if not len(kept):
+            self._commit(removed=slots)
+            return
+        renamed = rows.concatenated([batch.rows for batch in self.snapshot.batches(kept)])
+        renamed["id"] = rows.id_column([name] * len(kept))
+        new_slots = self._reserve(len(kept))
+        self._write(new_slots, partial(rows.taken, renamed))
+        self._commit(new_slots, removed=slots)
 
     def replace_model(self, model: bytes) -> None:
         self.prepare()
@@ -194,10 +104,201 @@ class Writer:
         self._refresh()
         self.keep_spare()
 
+    def begin(self, description: Description) -> None:
+        """Start the catalogue, or start it again if no add has ever been committed."""
+        state = State(
+            uuid=os.urandom(16).hex(), scheme=describe(description.scheme), model_crc=zlib.crc32(description.model)
+        )
+        with self.fence.transaction() as db:
+            if not self.fence.is_begun:
+                db.create()
+            self.drop_spare()
+            db.write_model(description.model)
+            self.fence.save(db, state)
+        self._refresh()
 
-def lock_of(store: Store) -> AbstractContextManager[Any]:
-    """The writer's lock."""
-    return folder.locked(store.folder) if store.folder else store.memory_lock
+    def prepare(self) -> None:
+        """Make the gallery ready for new rows: in the newest format, and with its spare description."""
+        path = self._store.folder
+        if path and not self.segments.layout.is_newest:
+            migration.migrate(self.fence, self.snapshot)
+            self._refresh()
+            self.keep_spare()
+            for name in self._leftovers():
+                with suppress(PermissionError):  # on Windows a search has it open, and the next change erases it
+                    (path / name).unlink()
+            platforms.sync_folder(path)
+        self.keep_spare()
+
+    def drop_spare(self) -> None:
+        path = self._store.folder
+        if path and (path / folder.SPARE).exists():
+            folder.discard(path, {folder.SPARE})
+
+    def keep_spare(self) -> None:
+        path = self._store.folder
+        if path and self.segments.layout.is_newest and not (path / folder.SPARE).exists():
+            folder.write_spare(path, Description(self.snapshot.scheme, self._store.model_bytes()))
+
+    def clean_up(self) -> None:
+        """Finish the last change, or wipe what an unfinished one has left behind."""
+        self._refresh()
+        state = self.snapshot.state
+        path = self._store.folder
+        with self._store.catalogue.transaction() as db:
+            self.fence.require(db.state())
+            dirty = db.dirty(self.snapshot.dead)
+        if path and witness.is_catalogue_outdated(path, state, self.segments.layout, dirty, thorough=False):
+            self.fence.require(self._store.state())
+            raise witness.outdated(self._store)
+        must_copy_erasures = path and witness.lacks_erasures(path, state)
+        if state.is_settled and not (len(dirty) or must_copy_erasures or self._leftovers()):
+            return
+        with self.fence.transaction() as db:
+            if path:
+                folder.discard(path, self._leftovers())
+            try:
+                if path and must_copy_erasures:
+                    witness.copy_erasures(path, db, state)
+            finally:  # a disk that has no room for the copy must not keep an erased row
+                self._wipe(dirty)
+            db.forget_dirty_slots()
+            if state.has_untimed_arrivals:
+                db.time_arrivals(rows.now())
+            self.fence.save(db, state.settled())
+        self._refresh()
+
+    def finish_change(self) -> None:
+        """What follows a commit. The change stands whatever happens here, and the next writer catches up."""
+        with suppress(OSError, GalleryError):
+            self._tell_witness()
+            if self.fence.state.is_settled:
+                self._refresh()
+            else:
+                self.clean_up()
+
+    def _tell_witness(self) -> None:
+        if self._store.folder:
+            with suppress(OSError):  # a witness may lag
+                witness.note_change(self._store.folder, self.fence.state)
+
+    def _refresh(self) -> None:
+        self._open_files.close()
+        self.snapshot = self._store.snapshot(begun=True)
+        self.fence.require(self.snapshot.state)
+        self.segments = self.snapshot.segments
+        if self._store.folder:
+            self.segments = Segments(self._store.folder, self.segments.layout, "write")
+            self._open_files.callback(self.segments.close)
+
+    def _leftovers(self) -> set[str]:
+        path = self._store.folder
+        if path is None:
+            return set()
+        names = folder.leftovers(path, self.segments.layout, self.snapshot.end)
+        if not self.snapshot.state.has_history and (path / witness.FILE_NAME).exists():
+            names.add(witness.FILE_NAME)
+        return names
+
+    def _wipe(self, dirty: Array) -> None:
+        state = self.snapshot.state
+        self.segments.close(state.high)
+        self.segments.wipe_tail(state.high, state.reserved)
+        for piece in self.segments.runs(dirty):
+            self.segments.wipe(piece)
+        self.segments.sync()
+
+    @property
+    def _next_generation(self) -> int:
+        return self.snapshot.generation + 1
+
+    def _undoings(self, codes: Iterable[Array]) -> Array:
+        """The records that undo the erasures of any of these codes."""
+        if not self.snapshot.has_erasures:
+            return erasures.NO_RECORDS
+        erased = self.snapshot.erased_among(erasures.digests_of(codes))
+        return erasures.new_records(sorted(erased), self._next_generation, is_erased=False)
+
+    def _reserve(self, count: int) -> Array:
+        """Commit which slots a change will write, and return them. Freed slots are used first."""
+        self.prepare()
+        end = self.snapshot.end
+        reused = self.snapshot.dead[:count]
+        new_end = end + count - len(reused)
+        slots = np.concatenate([reused, np.arange(end, new_end)])
+        with self.fence.transaction() as db:
+            if self.segments.generations(slots[slots < self.segments.layout.capacity(end)]).any():
+                raise damaged(self._store, "it has rows that its catalogue does not know")
+            db.add_to("dirty", reused)
+            self.fence.save(db, replace(self.fence.state, reserved=new_end))
+        return slots
+
+    def _write(self, slots: Array, rows_at: Callable[[slice], Rows]) -> None:
+        """Fill rising reserved slots. `rows_at` gives the rows for a span of them."""
+        segments = self.segments
+        generation = np.array(self._next_generation)
+
+        def completed(piece: slice) -> tuple[slice, Rows]:
+            first = int(slots.searchsorted(piece.start))
+            span = slice(first, first + piece.stop - piece.start)
+            return piece, segments.layout.completed(rows_at(span), slots[span], generation)
+
+        with self.fence.transaction():
+            segments.make(self.snapshot.end, int(slots[-1]) + 1)
+            for piece, whole in parallel_map(completed, list(segments.runs(slots, WRITE_ROWS))):
+                segments.write(piece, whole)
+
+    def _commit(self, added: Array = NO_SLOTS, removed: Array = NO_SLOTS, log: Array = erasures.NO_RECORDS) -> None:
+        """In one change, make the written rows live, remove others, and append to the log of erasures.
+
+        A reader that does not see the new rows must have looked before their time of arrival. So a brief commit keeps
+        readers waiting while it takes the time, and a long one leaves the time open until it has been committed.
+        """
+        before = self.fence.state
+        is_brief = len(added) + len(removed) <= BRIEF_COMMIT_ROWS
+        after = replace(
+            before,
+            generation=self._next_generation,
+            count=before.count + len(added) - len(removed),
+            high=before.reserved,
+            free_sum=before.free_sum - int(added[added < before.high].sum()) + int(removed.sum()),
+            erasure_count=before.erasure_count + len(log),
+            has_untimed_arrivals=not is_brief,
+        )
+
+        def list_change(db: Transaction, arrived_at: int) -> None:
+            for piece in self.segments.runs(added):
+                db.write_entries(self.segments.entries(slots_in(piece)))
+            db.take_dirty_slots()
+            db.free(removed)
+            db.write_erasures(log, start=before.erasure_count)
+            if len(added):
+                db.write_arrivals([(after.generation, arrived_at)])
+            self.fence.save(db, after)
+
+        if is_brief:
+            self.segments.sync()
+            with self.fence.transaction("exclusive") as db:
+                list_change(db, rows.now())
+        else:
+            with self.fence.transaction() as db, _meanwhile(self.segments.sync):
+                list_change(db, UNTIMED)
+        if len(removed):
+            self._tell_witness()
+            self.clean_up()
+        else:
+            self.finish_change()
+
+
+@contextmanager
+def _meanwhile(work: Callable[[], None]) -> Iterator[None]:
+    """Do some work on another thread during a block, which ends once both are done."""
+    from concurrent.futures import ThreadPoolExecutor  # slow to import, and only a long change needs it
+
+    with ThreadPoolExecutor(1, "fastiris") as thread:
+        done = thread.submit(work)
+        yield
+        done.result()
 
 
 @contextmanager
@@ -209,14 +310,14 @@ def failing_clearly(store: Store) -> Iterator[None]:
 
 
 @contextmanager
-def writing(store: Store, new: Description | None = None) -> Iterator[Writer]:
+def writing(store: Store, new: Description | None = None, *, wait: bool = True) -> Iterator[Writer]:
     """Hold the writer's lock over a clean gallery. With `new`, one that does not exist is begun."""
     with failing_clearly(store):
         if new is None:
-            store.snapshot(begun=True)
+            store.snapshot(begun=True)  # which says so if there is no gallery
         elif store.folder and store.state() is None:
             folder.make(store.folder)
-        with lock_of(store), closing(Writer(store)) as writer:
+        with store.locked(wait=wait), closing(Writer(store)) as writer:
             if writer.fence.is_begun:
                 writer.clean_up()
             if not (writer.fence.is_begun and writer.snapshot.generation):

@@ -5,18 +5,30 @@ import itertools
 import os
 import shutil
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from datetime import datetime
 
 import numpy as np
 import pytest
 from galleries import SPAWN, everything_in, flip, format_1, held, history, noise, people, run_history
 
 from fastiris import Gallery, GalleryError, platforms
-from fastiris.store import catalogue
+from fastiris.store import Store, catalogue, digests_of, writer
 
 KILLS = int(os.environ.get("FASTIRIS_KILLS", 6))
 STRIDE = 5 if platforms.WINDOWS else 1  # of the moments that are tried; files are slow under Wine
-KINDS = {"add": 0, "remove": 1, "merge": 2, "rename": 3, "import": 4, "migration": 0}  # and their places in a history
+KINDS = {  # and their places in a history
+    "add": 0,
+    "long add": 0,
+    "remove": 1,
+    "merge": 2,
+    "rename": 3,
+    "import": 4,
+    "revival": 5,
+    "second erasure": 6,
+    "migration": 0,
+    "erasure in format 1": 0,
+}
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +36,27 @@ def without_waiting_for_the_disk(monkeypatch):
     """No power is really cut."""
     monkeypatch.setattr(catalogue, "PRAGMAS", (*catalogue.PRAGMAS, "synchronous = OFF"))
     monkeypatch.setattr(platforms, "sync", lambda descriptor: None)
+
+
+def erased_in(folder):
+    with closing(Store(folder)) as store:
+        return store.snapshot().erased_digests()
+
+
+def assert_remembers(folder, states):
+    """Those who were in one of the states and are gone count as erased, also once the catalogue has been lost."""
+    with Gallery(folder) as gallery:
+        codes = [template.record for id in gallery.ids() for template in gallery.templates(id)]
+        is_renamed = any(id.startswith("person once") for id in gallery.ids())
+        gone = states[0] - set(gallery.ids())
+    erased = erased_in(folder)
+    assert erased.isdisjoint(digests_of(codes))
+    assert len(erased) >= len(gone) - is_renamed
+    if erased:
+        os.remove(folder / "catalogue.sqlite")
+        assert gallery.repair().kept == len(codes)
+        gallery.close()
+        assert erased_in(folder) == erased
 
 
 def assert_recovers(folder, allowed):
@@ -35,6 +68,9 @@ def assert_recovers(folder, allowed):
     assert held(folder) == ids | {"later"}
     assert everything_in(folder).count(b"person ") == sum(id.startswith("person ") for id in ids)
     assert not list(folder.glob("rows-0*")) and not list(folder.glob("*.partial*"))
+    with Gallery(folder) as gallery:
+        assert gallery.pair_count(datetime(2999, 1, 1)) == 0
+    assert_remembers(folder, allowed)
     shutil.rmtree(folder)
 
 
@@ -54,6 +90,10 @@ def test_kill_at_a_random_moment(tmp_path, seed):
     assert_recovers(folder, states[-2:])
 
 
+def final_name(name):
+    return name.removesuffix(platforms.PARTIAL_SUFFIX)
+
+
 class Disk:
     """Keeps what a power cut would leave of a folder, and calls `moment` around each write, sync and commit.
 
@@ -61,8 +101,12 @@ class Disk:
     """
 
     def __init__(self, folder, monkeypatch, moment):
-        self.folder, write_at, transaction = folder, platforms.write_at, catalogue.Catalogue.transaction
+        self.folder = folder
+        write_at = platforms.write_at
+        give_name = platforms.give_name
+        transaction = catalogue.Catalogue.transaction
         self.named = self.files()
+        self.synced_unnamed = {}  # by inode
         self.synced = {name: (folder / name).read_bytes() for name in self.named}
 
         def write(*arguments):
@@ -71,29 +115,39 @@ class Disk:
 
         def sync(descriptor):
             moment()
+            status = os.fstat(descriptor)
+            if status.st_nlink == 0:
+                self.synced_unnamed[status.st_ino] = os.pread(descriptor, status.st_size, 0)
             for name in self.files():
-                if os.path.samestat(os.stat(folder / name), os.fstat(descriptor)):
-                    self.synced[name.split(".")[0] if ".partial" in name else name] = (folder / name).read_bytes()
+                if os.path.samestat(os.stat(folder / name), status):
+                    self.synced[final_name(name)] = (folder / name).read_bytes()
+
+        def name_file(descriptor, path):
+            moment()
+            give_name(descriptor, path)
+            self.synced[final_name(os.path.basename(path))] = self.synced_unnamed.pop(os.fstat(descriptor).st_ino, b"")
 
         def sync_folder(path):
             moment()
             self.named = self.files() if path == folder else self.named
 
         @contextmanager
-        def commit(this, write=False):
-            with transaction(this, write) as db:
+        def commit(this, mode="read"):
+            is_change = mode != "read" and this.path
+            with transaction(this, mode) as db:
                 yield db
-                if write and this.path:
+                if is_change:
                     moment()
-            if write and this.path:
+            if is_change:
                 moment()
 
-        for name, function in {"write_at": write, "sync": sync, "sync_folder": sync_folder}.items():
+        patches = {"write_at": write, "sync": sync, "sync_folder": sync_folder, "give_name": name_file}
+        for name, function in patches.items():
             monkeypatch.setattr(platforms, name, function)
         monkeypatch.setattr(catalogue.Catalogue, "transaction", commit)
 
     def files(self):
-        return {path.name for pattern in ("rows-*", "description*") for path in self.folder.glob(pattern)}
+        return {path.name for pattern in ("rows-*", "description*", "witness") for path in self.folder.glob(pattern)}
 
     def cut_power(self, target, rng):
         """Each sector that was not synced is old or new, by chance, and so are the names."""
@@ -158,8 +212,13 @@ def in_folder(change):
     return run
 
 
-def prepared(tmp_path, kind):
+def prepared(tmp_path, monkeypatch, kind):
     """A folder, a change of this kind to it, and the ids before and after."""
+    if kind == "erasure in format 1":
+        folder = format_1(tmp_path)
+        return folder, in_folder(lambda gallery: gallery.remove("007")), held(folder), held(folder) - {"007"}
+    if kind == "long add":
+        monkeypatch.setattr(writer, "BRIEF_COMMIT_ROWS", 0)
     folder = format_1(tmp_path) if kind == "migration" else tmp_path / "gallery"
     size = 110 if kind == "import" else 4  # so that the import begins another file
     *earlier, (change, after) = itertools.islice(history(held(folder), size), KINDS[kind] + 1)
@@ -170,14 +229,14 @@ def prepared(tmp_path, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_power_cut_at_every_step(tmp_path, monkeypatch, kind):
-    folder, *steps = prepared(tmp_path, kind)
+    folder, *steps = prepared(tmp_path, monkeypatch, kind)
     for cut, states in power_cuts(folder, monkeypatch, *steps):
         assert_recovers(cut, states)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_full_disk_at_every_step(tmp_path, monkeypatch, kind):
-    start, change, before, after = prepared(tmp_path, kind)
+    start, change, before, after = prepared(tmp_path, monkeypatch, kind)
     for folder in full_disks(start, monkeypatch, change):
         last = held(folder)
         assert_recovers(folder, [before, after])
@@ -190,6 +249,7 @@ def test_a_backup_is_whole_or_absent(tmp_path, monkeypatch):
     source.remove("person 3.")
     ids = set(source.ids())
     for cut, states in power_cuts(tmp_path / "backup", monkeypatch, source.backup, set(), ids):
+        assert not held(cut) or erased_in(cut) == set(digests_of([noise(3).record]))
         assert_recovers(cut, states)
     for folder in full_disks(tmp_path / "absent", monkeypatch, source.backup):
         if not held(folder):
@@ -210,4 +270,5 @@ def test_an_interrupted_repair_can_be_run_again(tmp_path, monkeypatch):
     cuts = [cut for cut, _ in power_cuts(folder, monkeypatch, repair, ids, ids)]
     for each in itertools.chain(cuts, full_disks(tmp_path / "start", monkeypatch, repair)):
         repair(each)
+        assert erased_in(each) == set(digests_of([noise(3).record]))
         assert_recovers(each, [ids])

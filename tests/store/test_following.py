@@ -8,7 +8,7 @@ import pytest
 from galleries import format_1, held, noise, people
 
 from fastiris import Gallery, GalleryError
-from fastiris.store.reader import Store
+from fastiris.store import Store
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses to replace files that are open")
 

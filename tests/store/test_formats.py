@@ -16,8 +16,8 @@ from galleries import contents, edit, everything_in, exported, flip, format_1, h
 import fastiris
 from fastiris import Gallery, GalleryError, InputError, Template
 from fastiris.kernels.checksum import from_tiles
-from fastiris.store import layout
-from fastiris.store.reader import Store
+from fastiris.store import Store
+from fastiris.store.formats import layout, layout_of
 
 KINDS = ["fastiris", "removed", "fitted", "bare", "strict", "ma", "open-iris", "osiris", "usit", "masek", "mine"]
 
@@ -28,7 +28,7 @@ def test_templates_come_back_as_they_were_added(tmp_path, captures, on_disk):
     templates = [whole, captures[0][1].with_side("left"), noise(0).with_side("right"), replace(whole, quality=0.1)]
     templates += [replace(whole, **{name: None}) for name in ("category", "quality", "dimensions", "histograms")]
     gallery.add(["Zoe\u0308"] * 8 + ["other"], [*templates, noise(1)])
-    assert gallery.templates("Zoë") == templates and gallery.format == 2
+    assert gallery.templates("Zoë") == templates and gallery.format == 3
     with pytest.raises(InputError, match="no id 'nobody'"):
         gallery.templates("nobody")
 
@@ -43,19 +43,19 @@ def test_the_bytes_of_a_row_never_change(tmp_path, monkeypatch):
     assert stored.dtype.names == ("seals", "id", "facts", "descriptor", "histograms", "codes", "short", "sieve")
     assert zlib.crc32((tmp_path / "rows-2-00000.npy").read_bytes()) == 347235366
     block = b"\1\0\0\0" + b"".join(stored[name][0].tobytes() for name in stored.dtype.names[1:6])
-    assert exported(gallery)[:-12].endswith(block)
+    assert exported(gallery)[:-28].endswith(block)
 
 
 def test_files_double_up_to_a_limit(monkeypatch):
-    monkeypatch.setattr(layout, "MOST_ROWS", 1024)
-    files = layout.layout_of.__wrapped__(noise(0).scheme)
+    monkeypatch.setattr(layout, "MAX_FILE_ROWS", 1024)
+    files = layout_of.__wrapped__(noise(0).scheme)
     assert [files.first_slot(number) for number in range(6)] == [0, 256, 512, 1024, 2048, 3072]
     assert [files.file_of(slot) for slot in (0, 255, 256, 1023, 1024, 2047, 2048, 3072)] == [0, 0, 1, 2, 3, 3, 4, 5]
 
 
 def columns_of(folder):
     snapshot = Store(folder).snapshot()
-    names = [name for name in layout.layout_of(snapshot.scheme).sealed if name != "facts"]
+    names = [name for name in layout_of(snapshot.scheme).checked if name != "facts"]
     names += ["quality", "dimensions", "textons", "category", "side", "enrolled_at", "arrived_at", "generation"]
     found = {}
     for piece in snapshot.pieces(0, snapshot.end):
@@ -66,7 +66,7 @@ def columns_of(folder):
         if "sieve" in names:
             samples = snapshot.scheme.sampler(snapshot.read("codes", live))
             assert np.array_equal(from_tiles(snapshot.tiles("sieve", piece))[live - piece.start], samples)
-    snapshot.store.close()
+    snapshot.location.close()
     return found
 
 
@@ -83,7 +83,7 @@ def test_format_1_reads_the_same_before_and_after_its_migration(tmp_path, kind):
         assert any(enrolled in own for own in before.values())
     gallery.set_model(gallery.model)
     gallery.check()
-    assert gallery.format == 2 and contents(gallery) == before and columns_of(folder) == columns
+    assert gallery.format == 3 and contents(gallery) == before and columns_of(folder) == columns
     assert not list(folder.glob("rows-0*")) and columns_of(tmp_path / "backup") == columns
 
 

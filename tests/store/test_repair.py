@@ -9,6 +9,7 @@ from galleries import contents, edit, everything_in, flip, format_1, held, noise
 
 import fastiris
 from fastiris import Gallery, GalleryError
+from fastiris.store.segments import Segments
 
 FIRST, SECOND, CATALOGUE = "rows-2-00000.npy", "rows-2-00001.npy", "catalogue.sqlite"
 ERASED = {5, 6, 260}
@@ -197,3 +198,74 @@ def test_there_is_nothing_to_repair_without_a_gallery(tmp_path):
     with pytest.raises(GalleryError, match="does not exist"):
         Gallery(tmp_path).repair()
     assert not list(tmp_path.iterdir())
+
+
+def as_version_0_2_leaves_it(folder):
+    """It writes no witness."""
+    os.remove(folder / "witness")
+
+
+@pytest.mark.parametrize("has_witness", [False, True])
+@pytest.mark.parametrize("then", ["full file", "freed slots", "blank tail"])
+def test_an_older_catalogue_costs_no_row_and_counts_no_erasure_as_lost(tmp_path, then, has_witness):
+    folder = tmp_path / "gallery"
+    with Gallery(folder) as gallery:
+        gallery.add(*people(range({"full file": 256, "freed slots": 100, "blank tail": 255}[then])))
+        if then == "freed slots":
+            gallery.remove(people(range(10))[0])
+        shutil.copy(folder / CATALOGUE, tmp_path)
+        gallery.add(*people(range(1000, 1005 if then == "freed slots" else 1300)))
+        gallery.rename("person 21.", "renamed")
+        gallery.remove(["person 20.", "person 1000."])
+        before = contents(gallery)
+    shutil.copy(tmp_path / CATALOGUE, folder)
+    if not has_witness:
+        as_version_0_2_leaves_it(folder)
+    for use in (gallery.check, lambda: gallery.add("new", noise(0)), lambda: gallery.remove("person 30.")):
+        with pytest.raises(GalleryError, match="older"):
+            use()
+    report = gallery.repair()
+    assert (report.kept, report.lost) == (len(before), 0)
+    assert held(folder) == set(before)
+    assert contents(gallery) == before
+
+
+def test_a_catalogue_from_before_some_erasures_reports_none_lost(tmp_path):
+    with Gallery(folder := tmp_path / "gallery") as gallery:
+        gallery.add(*people(range(20)))
+        shutil.copy(folder / CATALOGUE, tmp_path)
+        gallery.remove(people([3, 19])[0])
+    shutil.copy(tmp_path / CATALOGUE, folder)
+    as_version_0_2_leaves_it(folder)
+    report = gallery.repair()
+    assert (report.kept, report.lost) == (18, 0)
+
+
+@pytest.mark.parametrize("first_rows", [0, 10])
+def test_a_catalogue_that_was_copied_during_an_add_costs_none_of_its_rows(tmp_path, monkeypatch, first_rows):
+    folder = tmp_path / "gallery"
+    sync = Segments.sync
+
+    def copy_and_sync(segments):
+        shutil.copy(folder / CATALOGUE, tmp_path)
+        sync(segments)
+
+    with Gallery(folder) as gallery, monkeypatch.context() as patch:
+        gallery.add(*people(range(first_rows)))
+        patch.setattr(Segments, "sync", copy_and_sync)
+        gallery.add(*people(range(100, 400)))
+    shutil.copy(tmp_path / CATALOGUE, folder)
+    with pytest.raises(GalleryError, match="older"):
+        gallery.add("new", noise(0))
+    assert gallery.repair().kept == len(held(folder)) == first_rows + 300
+
+
+def test_rows_that_an_older_row_file_lacks_are_lost(tmp_path):
+    with Gallery(folder := tmp_path / "gallery") as gallery:
+        gallery.add(*people(range(10)))
+        shutil.copy(folder / FIRST, tmp_path)
+        gallery.add(*people(range(10, 15)))
+    shutil.copy(tmp_path / FIRST, folder)
+    as_version_0_2_leaves_it(folder)
+    report = gallery.repair()
+    assert (report.kept, report.lost) == (10, 5)

@@ -6,16 +6,27 @@ import sys
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import datetime, timezone
 
 import numpy as np
 import pytest
-from galleries import contents, everything_in, exported, format_1, held, in_memory, noise, people
+from galleries import contents, everything_in, exported, flip, format_1, held, in_memory, noise, people
 
-from fastiris import ConflictError, Gallery, GalleryError, IncompatibleError, InputError, Transfer
-from fastiris.store import stream
-from fastiris.store.reader import Store
+from fastiris import (
+    ConflictError,
+    FastIrisError,
+    Gallery,
+    GalleryError,
+    IncompatibleError,
+    InputError,
+    Transfer,
+    platforms,
+)
+from fastiris.store import Store, folder
+from fastiris.store.formats import export
+from fastiris.store.transfer import copying
 
 
 def by_merge(target, source, prefix=""):
@@ -160,7 +171,7 @@ def test_a_failed_import_gives_its_space_back(tmp_path):
 
 def test_a_newer_export_is_refused_by_name(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(stream, "FORMAT_VERSION", 7)
+        patch.setattr(export, "FORMAT_VERSION", 7)
         data = exported(in_memory([0]))
     with pytest.raises(IncompatibleError, match="format 7"):
         Gallery().import_(io.BytesIO(data))
@@ -225,3 +236,131 @@ def test_no_copy_goes_inside_its_gallery(tmp_path):
         with pytest.raises(InputError, match="is inside"):
             copy(tmp_path / "catalogue.sqlite")
     assert held(tmp_path) == {"a"}
+
+
+@pytest.mark.parametrize("how", ["merge", "file", "stream", "backup"])
+@pytest.mark.parametrize("is_restless", [False, True])
+def test_a_copy_holds_nobody_twice_and_misses_nobody(tmp_path, monkeypatch, how, is_restless):
+    """A restless gallery renames someone just before each of the copy's reads, unless the copy holds its lock."""
+    gallery = Gallery(tmp_path / "gallery")
+    gallery.add(*people(range(300)))
+    copy = Gallery(tmp_path / "copy")
+    moments = [contents(gallery)]
+    names = {0: "person 0.", 299: "person 299."}
+
+    def rename_both():
+        for number, old in names.items():
+            names[number] = f"{old}+"
+            gallery.rename(old, names[number])
+        moments.append({**moments[0], **{name: [noise(number)] for number, name in names.items()}})
+        del moments[-1]["person 0."], moments[-1]["person 299."]
+
+    read = copying.Copy._read
+
+    def restless_read(this, slots):
+        with suppress(folder.BusyError):
+            with gallery._store.locked(wait=False):
+                pass
+            rename_both()
+        return read(this, slots)
+
+    if is_restless:
+        monkeypatch.setattr(copying.Copy, "_read", restless_read)
+    progress = once(rename_both)
+    if how == "merge":
+        count = copy.merge(gallery, progress=progress).added
+    elif how == "backup":
+        count = gallery.backup(copy.path, progress=progress)
+    else:
+        file = tmp_path / "export" if how == "file" else io.BytesIO()
+        count = gallery.export(file, progress=progress)
+        copy.import_(file if how == "file" else io.BytesIO(file.getvalue()))
+    copy.check()
+    assert count == len(copy) == 300
+    assert contents(copy) in moments
+
+
+class Stalling(io.BytesIO):
+    """A stream that lets something happen before each read and write."""
+
+    def __init__(self, meanwhile, data=b""):
+        super().__init__(data)
+        self.meanwhile = meanwhile
+
+    def read(self, size):
+        self.meanwhile()
+        return super().read(size)
+
+    def write(self, data):
+        self.meanwhile()
+        return super().write(data)
+
+
+def test_a_stalled_stream_holds_no_lock(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "LOCK_WAIT_S", 0)
+    gallery = Gallery(tmp_path)
+    gallery.add(*people(range(300)))
+    leavers = iter(range(299, 0, -1))
+
+    def erase(_=None):
+        assert gallery.remove(f"person {next(leavers)}.") == 1
+
+    assert gallery.import_(Stalling(erase, exported(in_memory([1000])))).added == 1
+    assert gallery.merge(in_memory([1001]), progress=erase).added == 1
+    stream = Stalling(erase)
+    assert gallery.export(stream) == Gallery().import_(io.BytesIO(stream.getvalue())).added
+
+
+def test_an_import_leaves_out_someone_who_was_erased_while_it_waited():
+    gallery = in_memory(range(2))
+    stream = io.BytesIO(exported(gallery))
+    assert gallery.import_(stream, progress=once(lambda: gallery.remove("person 1."))) == Transfer(0, 1, erased=1)
+
+
+def test_an_export_that_is_overwritten_while_it_is_imported_adds_nothing(tmp_path):
+    path = tmp_path / "export"
+    in_memory(range(2)).export(path)
+    target = in_memory([9])
+    os.utime(path, (0, 0))
+    with pytest.raises(InputError, match="changed"):
+        target.import_(path, progress=once(lambda: flip(path, 20)))  # in a part that has been verified
+    assert len(target) == 1
+
+
+@pytest.mark.parametrize("fault", ["cut", "conflict", "long id", "scheme", "nothing new"])
+def test_an_import_that_adds_nothing_leaves_an_old_gallery_as_it_was(tmp_path, captures, fault):
+    gallery = Gallery(format_1(tmp_path))
+    source = in_memory(range(3))
+    if fault == "conflict":
+        source.add("007", captures[9][0])
+    elif fault == "scheme":
+        source = Gallery(format_1(tmp_path, "usit", "source"))
+    elif fault == "nothing new":
+        source = gallery
+    data = exported(source)
+    before = everything_in(gallery.path)
+    with nullcontext() if fault == "nothing new" else pytest.raises(FastIrisError):
+        gallery.import_(io.BytesIO(data[:-1] if fault == "cut" else data), "x" * 250 if fault == "long id" else "")
+    assert everything_in(gallery.path) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")
+@pytest.mark.parametrize("copy", ["export", "backup"])
+def test_a_copy_has_no_name_until_it_is_whole(tmp_path, copy):
+    """So a kill leaves nothing of it."""
+    seen = []
+
+    def look(_):
+        seen.extend(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+    getattr(in_memory(range(600)), copy)(tmp_path / "copy", progress=look)
+    assert b"person" not in b"".join(seen)
+    look(0)
+    assert b"".join(seen).count(b"person") == 600
+
+
+def test_the_next_export_clears_what_a_killed_one_left(tmp_path):
+    for name in ("out" + platforms.PARTIAL_SUFFIX, "out.12-34.partial", "out.mine.partial"):
+        (tmp_path / name).write_bytes(b"rows")
+    in_memory([0]).export(tmp_path / "out")
+    assert sorted(os.listdir(tmp_path)) == ["out", "out.mine.partial"]

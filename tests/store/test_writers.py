@@ -1,20 +1,20 @@
 """Erasure, access, and writers beside each other and beside readers."""
 
 import itertools
+import multiprocessing
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import filelock
 import numpy as np
 import pytest
 from galleries import SPAWN, churn, everything_in, held, noise, people
 
 from fastiris import Gallery, GalleryError, platforms
 from fastiris.kernels.checksum import from_tiles
-from fastiris.store import folder, rows
-from fastiris.store.reader import Store
-from fastiris.store.writer import writing
+from fastiris.store import Store, folder, rows, writing
 
 
 def test_removal_erases_every_column_and_space_is_reused(tmp_path, captures):
@@ -74,18 +74,24 @@ def test_a_second_writer_gets_a_clear_error(tmp_path, monkeypatch):
 
 @pytest.fixture
 def no_lock(monkeypatch):
-    monkeypatch.setattr(platforms, "try_lock", lambda descriptor: True)
-    monkeypatch.setattr(platforms, "unlock", lambda descriptor: None)
+    monkeypatch.setattr(filelock, "lock_descriptor", lambda descriptor, blocking: True)
+    monkeypatch.setattr(filelock, "unlock_descriptor", lambda descriptor: None)
 
 
 @pytest.mark.parametrize("has_staged", [False, True])
 def test_a_writer_that_was_overtaken_is_refused(tmp_path, no_lock, has_staged):
     Gallery(tmp_path).add("first", noise(0))
+
+    def overtaken_after_its_row():
+        yield rows.from_templates([b"slow"], [noise(1)])
+        Gallery(tmp_path).add("quick", noise(2))
+
     with pytest.raises(GalleryError, match="refused"), writing(Store(tmp_path)) as slow:
         if has_staged:
-            slow.stage(rows.from_templates([b"slow"], [noise(1)]))
-        Gallery(tmp_path).add("quick", noise(2))
-        slow.commit() if has_staged else slow.add(["slow"], [noise(1)])
+            slow.add_rows(1, overtaken_after_its_row())
+        else:
+            Gallery(tmp_path).add("quick", noise(2))
+            slow.add(["slow"], [noise(1)])
     assert held(tmp_path) == {"first", "quick"} and Gallery(tmp_path).templates("quick") == [noise(2)]
 
 
@@ -128,3 +134,39 @@ def test_what_root_adds_belongs_to_the_owner(tmp_path):
     os.chown(tmp_path, 1234, 1234)
     Gallery(tmp_path).add("a", noise(0))
     assert {path.stat().st_uid for path in tmp_path.iterdir()} == {1234}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_child_that_was_forked_during_a_change_does_not_keep_the_lock(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "LOCK_WAIT_S", 0)
+    Gallery(tmp_path).add("a", noise(0))
+    forking = multiprocessing.get_context("fork")
+    may_end = forking.Event()
+    child = forking.Process(target=may_end.wait)
+    with writing(Store(tmp_path)):
+        child.start()
+    try:
+        assert Gallery(tmp_path).add("b", noise(1)) == 1
+    finally:
+        may_end.set()
+        child.join()
+
+
+def test_a_commit_truncates_its_journal(tmp_path):
+    """SQLite syncs that to the drive on every system, and not the deletion of a journal."""
+    Gallery(tmp_path).add("a", noise(0))
+    assert (tmp_path / "catalogue.sqlite-journal").stat().st_size == 0
+
+
+def test_a_reader_opens_the_rows_again_after_each_change(tmp_path, monkeypatch):
+    """Only then does an NFS client see what another host has written."""
+    door = Gallery(tmp_path)
+    door.add(*people(range(300)))
+    Gallery(tmp_path).add("new", noise(1000))
+    opened = []
+    open_file = platforms.private_descriptor
+    monkeypatch.setattr(platforms, "private_descriptor", lambda *args: opened.append(args[0]) or open_file(*args))
+    for _ in range(2):
+        assert door.identify(noise(1000)).id == "new"
+    assert opened == sorted(map(str, tmp_path.glob("rows-*")))

@@ -1,0 +1,195 @@
+"""Copy a gallery as it is at one moment while others change it: to a backup or to an export."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from fastiris import platforms
+from fastiris.checks import Array
+from fastiris.errors import GalleryError, InputError, naming
+from fastiris.inputs.files import PathLike
+from fastiris.store.formats.export import Description, ExportWriter
+from fastiris.store.migration import list_mirrored, mirror
+from fastiris.store.reader import Store
+from fastiris.store.segments import BATCH_ROWS
+from fastiris.store.snapshot import Batch, Snapshot
+from fastiris.store.writer import Writer, writing
+
+Progress: TypeAlias = Callable[[int], Any] | None
+Piece: TypeAlias = tuple[slice, Batch | None]  # a range of slots, and the rows that were read from it
+
+NOT_COPIED = -1
+
+
+class Copy:
+    """A pass over all the rows of a gallery that others may be changing.
+
+    If nothing is removed before it has been read, the copy is the gallery at the start. Otherwise it catches up with a
+    later moment, and some rows that it has passed on are `withdrawn`. Afterwards, `snapshot` is that moment.
+    """
+
+    def __init__(self, store: Store, progress: Progress = None) -> None:
+        self._store = store
+        self._progress = progress
+        self.snapshot = store.snapshot()
+        self.description = Description(self.snapshot.scheme, store.model_bytes())
+        self._count = 0  # of the rows that have been passed on
+        # For each slot, the generation of the last row that was read there, and its place among those passed on.
+        self._generations = np.full(self.snapshot.end, NOT_COPIED)
+        self._numbers = np.full(self.snapshot.end, NOT_COPIED)
+        self._has_missed = False
+
+    def pieces(self) -> Iterator[Piece]:
+        for piece in self.snapshot.pieces(0, self.snapshot.end, BATCH_ROWS):
+            batch = self._read(self.snapshot.live_in(piece))
+            if batch and self._progress:
+                self._progress(len(batch.slots))
+            yield piece, batch
+        if self._has_missed:
+            yield from self._catch_up()
+        if self._has_missed:
+            yield from self._catch_up_under_the_lock()
+
+    def _read(self, slots: Array) -> Batch | None:
+        batch = next(self.snapshot.batches(slots), None)
+        if batch is None:
+            return None
+        count = len(batch.slots)
+        self._has_missed |= count < len(slots)
+        self._generations[batch.slots] = batch.generations
+        self._numbers[batch.slots] = np.arange(self._count, self._count + count)
+        self._count += count
+        return batch if count else None
+
+    def _catch_up(self) -> Iterator[Piece]:
+        """Read those rows of the latest snapshot that have not been copied."""
+        earlier = self.snapshot
+        latest = self._store.snapshot()
+        if not latest.state.follows(earlier.state):
+            raise self._store.replaced()
+        more = np.full(latest.end - earlier.end, NOT_COPIED)
+        self._generations = np.concatenate([self._generations, more])
+        self._numbers = np.concatenate([self._numbers, more])
+        self.snapshot = latest
+        self._has_missed = False
+        for piece in latest.pieces(0, latest.end, BATCH_ROWS):
+            live = latest.live_in(piece)
+            new = live[latest.read("generation", live) != self._generations[live]]
+            if len(new) or piece.stop > earlier.end:
+                yield piece, self._read(new)
+
+    def _catch_up_under_the_lock(self) -> list[Piece]:
+        """The few rows are gathered in memory, so that a slow receiver does not hold up the writers."""
+        try:
+            with self._store.locked():
+                return list(self._catch_up())
+        except OSError as error:
+            raise GalleryError(f"{self._store} changed while it was copied, and cannot be locked: {error}") from error
+
+    def withdrawn(self) -> Array:
+        """Counted in the order in which they were passed on, the rows that are not in the last snapshot."""
+        counts = np.zeros(self._count, np.bool_)
+        counts[np.delete(self._numbers, self.snapshot.dead)] = True
+        return np.flatnonzero(~counts)
+
+    def withdrawn_slots(self) -> Array:
+        """The slots that were copied, and are dead in the last snapshot."""
+        dead = self.snapshot.dead
+        return dead[self._numbers[dead] != NOT_COPIED]
+
+
+def _refuse_inside(store: Store, path: PathLike) -> None:
+    """There, a copy could overwrite the gallery's own files, and would keep those whom `remove` erases."""
+    if store.folder and store.folder.resolve() in Path(path).resolve().parents:
+        raise InputError(f"{os.fspath(path)} is inside {store}; name a place outside it")
+
+
+def _mirror_rows(writer: Writer, copy: Copy) -> None:
+    """The files get their names only once they are whole, so that a kill leaves no rows behind."""
+    fence = writer.fence
+    segments = writer.segments
+    for piece, batch in copy.pieces():
+        reserved = fence.state.reserved
+        if piece.stop > reserved:
+            with fence.transaction() as db:
+                fence.save(db, replace(fence.state, reserved=segments.layout.capacity(piece.stop)))
+        with fence.transaction():
+            segments.make(reserved, fence.state.reserved, unnamed=True)
+            mirror(segments, piece, batch)
+    with fence.transaction():
+        for piece in segments.runs(copy.withdrawn_slots()):
+            segments.wipe(piece)
+
+
+def _commit_as(writer: Writer, source: Snapshot) -> None:
+    """Give the mirrored rows the catalogue of their source."""
+    log = source.erasure_log()
+    arrivals = source.arrivals()
+    state = replace(
+        source.state,
+        model_crc=writer.fence.state.model_crc,
+        reserved=source.end,
+        row_format=writer.segments.layout.format,
+        copied_erasure_count=0,
+    )
+    with writer.fence.transaction() as db:
+        list_mirrored(db, writer.segments, source)
+        db.add_to("free", source.dead)
+        db.write_erasures(log)
+        db.write_arrivals(arrivals.tolist())
+        writer.fence.save(db, state)
+        writer.segments.give_names()
+    writer.finish_change()
+
+
+def backup(store: Store, path: Path, progress: Progress) -> int:
+    """Copy a gallery slot for slot, and return the number of rows. The copy exists only once it is whole."""
+    _refuse_inside(store, path)
+    copy = Copy(store, progress)
+    taken = GalleryError(f"{path} holds a gallery already; name a new or empty folder")
+    with closing(Store(path)) as target:
+        state = target.state()
+        if state and state.generation:
+            raise taken
+        with writing(target, copy.description) as writer:
+            if writer.snapshot.generation:
+                raise taken
+            writer.prepare()
+            _mirror_rows(writer, copy)
+            _commit_as(writer, copy.snapshot)
+    return copy.snapshot.count
+
+
+def _write_export(file: IO[bytes], copy: Copy) -> None:
+    out = ExportWriter(file, copy.description)
+    for _, batch in copy.pieces():
+        if batch:
+            out.write(batch.rows)
+    out.finish(copy.withdrawn(), sorted(copy.snapshot.erased_digests()))
+
+
+def _clear_partial_exports(path: Path) -> None:
+    """An export of version 0.2 that was killed has left its rows beside its target, under its process and thread."""
+    for partial in path.parent.glob(f"{glob.escape(path.name)}.*.partial"):
+        if re.fullmatch(r"\.\d+-\d+\.partial", partial.name.removeprefix(path.name)):
+            partial.unlink(missing_ok=True)
+
+
+def export(store: Store, target: PathLike | IO[bytes], progress: Progress = None) -> int:
+    """Write an export, and return the number of rows. A file that is named appears whole or not at all."""
+    copy = Copy(store, progress)
+    if isinstance(target, str | os.PathLike):
+        _refuse_inside(store, target)
+        with naming(target), platforms.replacing_privately(target) as file:
+            _clear_partial_exports(Path(target))
+            _write_export(file, copy)
+    else:
+        _write_export(target, copy)
+    return copy.snapshot.count
