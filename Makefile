@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 OPEN_IRIS = $(VENV)/open-iris
-SOURCES = setup.py pyproject.toml $(wildcard csrc/*)
+SOURCES = setup.py pyproject.toml $(wildcard csrc/*.pyx csrc/*/*)
 
 .PHONY: demo test lint bench test-open-iris bench-open-iris test-arm test-windows test-packaging
 
@@ -50,5 +50,5 @@ $(VENV)/with-%: $(VENV)/built
 
 $(OPEN_IRIS)/built: $(VENV)/built
 	$(PYTHON) -m venv $(OPEN_IRIS)
-	$(OPEN_IRIS)/bin/pip install --quiet open-iris click tqdm scipy pytest pytest-benchmark hypothesis
+	$(OPEN_IRIS)/bin/pip install --quiet open-iris click tqdm filelock lazy_loader scipy pytest pytest-benchmark hypothesis
 	touch $@

@@ -1,13 +1,22 @@
-"""Compile csrc/ once for each instruction-set tier of the target architectures."""
+"""Compile csrc/ once for each instruction-set tier of the target architectures.
+
+Each .pyx file in a folder of csrc/ is a complete Cython module, which cimports what it uses. They are built as one
+module all the same, since each would otherwise bring its own copy of Cython's support code, for every tier.
+"""
 
 import os
 import re
 import sys
 import sysconfig
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+
+CSRC = Path("csrc")
+JOINED = Path("build", "joined")
+OWN_CIMPORT = re.compile(r"^from (common|eye|matching|papers)\.(\w+) cimport (?:\([^)]*\)|.*)", re.MULTILINE)
 
 X86_TIERS = {
     "popcnt": "-msse4.2 -mpopcnt",
@@ -22,6 +31,7 @@ DIRECTIVES = {
     "wraparound": False,
     "cdivision": True,
     "auto_pickle": False,
+    "binding": False,  # plain built-in functions are smaller, and only fastiris.kernels calls them
     "freethreading_compatible": True,  # the modules keep no state, and each call has working memory of its own
 }
 
@@ -42,7 +52,8 @@ def tiers(platform: str, architectures: list[str]) -> dict[str, list[str]]:
 def extension(name: str, source: str, flags: list[str]) -> Extension:
     link_flags = []
     if sysconfig.get_platform() in ("win-amd64", "win-arm64"):
-        flags, link_flags = [*flags, "-DMS_WIN64"], ["-static"]  # users have none of the compiler's DLLs
+        flags = [*flags, "-DMS_WIN64"]
+        link_flags = ["-static"]  # users have none of the compiler's DLLs
         if "clang" not in os.environ.get("CC", ""):
             # GCC spills AVX registers with aligned moves to a stack that it cannot align on Windows (its bug 54412).
             flags.append("-Wa,-muse-unaligned-vector-move")
@@ -50,30 +61,59 @@ def extension(name: str, source: str, flags: list[str]) -> Extension:
         f"fastiris.kernels.{name}",
         [source],
         include_dirs=["csrc"],
-        depends=["setup.py", *sorted(path.as_posix() for path in Path("csrc").iterdir())],
+        depends=["setup.py", *sorted(path.as_posix() for path in CSRC.rglob("*.*"))],
         extra_compile_args=COMMON_FLAGS + flags,
         extra_link_args=link_flags,
     )
 
 
+def write_if_changed(path: Path, text: str) -> None:
+    """A file that stays the same keeps its date, so that nothing is built again because of it."""
+    if not path.exists() or path.read_text("utf-8") != text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+
+
+def join_files(name: str, sources: list[Path]) -> None:
+    """Write a file that includes copies of the sources, less their cimports of each other, which it makes needless."""
+    includes = []
+    for source in sources:
+        copy = source.relative_to(CSRC)
+        # The line breaks stay, so that a compiler's message gives the right line of the source.
+        text = OWN_CIMPORT.sub(lambda cimport: "\n" * cimport[0].count("\n"), source.read_text("utf-8"))
+        write_if_changed(JOINED / copy, text)
+        includes.append(f'include "{copy.as_posix()}"\n')
+    write_if_changed(JOINED / name, "".join(includes))
+
+
+def join_kernels() -> str:
+    """Join all kernels into the module `core`, and return its source. A .pxd file follows those that it cimports."""
+    needs = {}
+    for declarations in sorted(CSRC.glob("*/*.pxd")):
+        cimported = OWN_CIMPORT.findall(declarations.read_text("utf-8"))
+        needs[declarations] = [CSRC / folder / f"{name}.pxd" for folder, name in cimported]
+    join_files("core.pxd", list(TopologicalSorter(needs).static_order()))
+    join_files("core.pyx", sorted(CSRC.glob("*/*.pyx")))
+    return (JOINED / "core.pyx").as_posix()
+
+
 def tier_extension(tier: str, flags: list[str]) -> Extension:
     """Cython runs once, which halves the build: a tier is a C file that includes its output under another name."""
     stub = Path("build", "tiers", f"_{tier}.c")
-    if not stub.exists():
-        stub.parent.mkdir(parents=True, exist_ok=True)
-        stub.write_text(f'#define PyInit_core PyInit__{tier}\n#include "../csrc/core.c"\n')
+    write_if_changed(stub, f'#define PyInit_core PyInit__{tier}\n#include "../joined/core.c"\n')
     return extension(f"_{tier}", stub.as_posix(), [f"-DTIER_{tier.upper()}", *flags])
 
 
 def main() -> None:
-    sources = [extension("_cpu", "csrc/cpu.pyx", []), extension("core", "csrc/core.pyx", [])]
-    cpu, _ = cythonize(sources, build_dir="build", compiler_directives=DIRECTIVES)
+    cythonize([Extension("core", [join_kernels()])], include_path=[str(JOINED)], compiler_directives=DIRECTIVES)
+    [cpu] = cythonize([extension("_cpu", "csrc/cpu.pyx", [])], build_dir="build", compiler_directives=DIRECTIVES)
     compiler_flags = os.environ.get("ARCHFLAGS") or sysconfig.get_config_var("CFLAGS") or ""
     chosen = tiers(sysconfig.get_platform(), re.findall(r"-arch\s+(\w+)", compiler_flags))
     build = {"parallel": os.cpu_count()}
     if sys.platform == "win32":
         build["compiler"] = "mingw32"  # simd.h needs the vector types of GCC or Clang
-    setup(ext_modules=[*map(tier_extension, chosen, chosen.values()), cpu], options={"build_ext": build})
+    modules = [tier_extension(tier, flags) for tier, flags in chosen.items()]
+    setup(ext_modules=[*modules, cpu], options={"build_ext": build})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Which tiers this CPU can run. Compiled for the baseline, so it loads anywhere."""
 
-cdef extern from "simd.h":
+cdef extern from "common/simd.h":
     const char* cpu_tiers()
 
 

@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 python=$(realpath --no-symlinks "$(command -v "$1")")
 shift
 tests=(tests/kernels tests/golden/test_release.py::test_a_strip_gives_the_same_records tests/test_pipeline.py
-    "tests/golden/test_release.py::test_a_gallery_takes_changes[removed]")
+    "tests/golden/test_release.py::test_a_gallery_takes_changes[0.1/removed]")
 (($#)) && tests=("$@")
 # The tests of the environment start programs, which would not be emulated; that of the sieve's limit runs no kernel.
 pytest=(-m pytest -q -p no:cacheprovider --hypothesis-profile emulated -k 'not (environment or very_limit)' "${tests[@]}")
@@ -48,7 +48,8 @@ run_on() {
 }
 
 # A later Hypothesis parses every module at its start, which takes a minute here.
-[[ -d $pure ]] || "$python" -m pip install --quiet --no-warn-conflicts --target "$pure" pytest "hypothesis<6.131" click tqdm
+[[ -d $pure ]] || "$python" -m pip install --quiet --no-warn-conflicts --target "$pure" \
+    pytest "hypothesis<6.131" click tqdm filelock lazy_loader
 prepare arm64 aarch64-linux-gnu linux-aarch64
 prepare armhf arm-linux-gnueabihf linux-armv7l
 

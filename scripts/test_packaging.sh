@@ -26,6 +26,7 @@ for package in dist/*.whl ./clone; do
     empty/bin/fastiris demo >/dev/null
     empty/bin/python -c "import fastiris_numba"
     fails_saying "[server]" empty/bin/fastiris serve gallery
-    echo "$package works; $(du -sck empty/lib/*/site-packages/{fastiris,click,tqdm} | tail -1 | cut -f1) KB with click and tqdm"
+    size=$(du -sck empty/lib/*/site-packages/{fastiris,click,tqdm,filelock,lazy_loader} | tail -1 | cut -f1)
+    echo "$package works; $size KB with its required packages, apart from NumPy and Pillow"
 done
 cd clone && fails_saying "pip install -e ." ../empty/bin/python -c "import fastiris"

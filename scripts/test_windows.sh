@@ -27,8 +27,8 @@ if [[ ! -e $work/python/ready ]]; then
     version=$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')
     micromamba create --yes --quiet --prefix "$work/python" --platform win-64 --channel conda-forge "python=$version"
     # A later pydantic needs a system DLL that Wine 8 lacks.
-    "${install[@]}" "$work/python/Lib/site-packages" numpy pillow click tqdm colorama scipy tifffile \
-        fastapi "pydantic<2.7" uvicorn python-multipart httpx httpx2 pytest pytest-xdist hypothesis
+    "${install[@]}" "$work/python/Lib/site-packages" numpy pillow click tqdm filelock lazy_loader colorama \
+        scipy tifffile fastapi "pydantic<2.7" uvicorn python-multipart httpx httpx2 pytest pytest-xdist hypothesis
     touch "$work/python/ready"
 fi
 library=$(basename "$work"/python/libs/python3?*.lib .lib)

@@ -13,14 +13,16 @@ from fastiris.kernels import isa
 def _bicubic(size: int, side: int) -> tuple[Array, Array]:
     """Pillow's bicubic expansion of the blocks along an axis, as a (size, blocks) matrix and its transpose."""
     blocks = -(-size // side)
-    matrix = np.array(
-        Image.fromarray(np.eye(blocks, dtype=np.float32)).resize((blocks, size), Image.Resampling.BICUBIC)
-    )
+    identity = Image.fromarray(np.eye(blocks, dtype=np.float32))
+    matrix = np.array(identity.resize((blocks, size), Image.Resampling.BICUBIC))
     return matrix, matrix.T.copy()
 
 
 def subtract_background(pixels: Array, side: int) -> Array:
     """Contiguous uint8 pixels, less the bicubic expansion of the means of their side×side blocks, plus 128."""
-    (height, width), out = pixels.shape, np.empty_like(pixels)
-    isa.core.subtract_background(pixels, side, _bicubic(height, side)[0], _bicubic(width, side)[1], out)
+    height, width = pixels.shape
+    down, _ = _bicubic(height, side)
+    _, across = _bicubic(width, side)
+    out = np.empty_like(pixels)
+    isa.core.subtract_background(pixels, side, down, across, out)
     return out

@@ -11,8 +11,10 @@ from fastiris.kernels.sieve import TILE_ROWS
 
 @lru_cache(maxsize=16)
 def _keys(words: int) -> Array:
+    """An odd 32-bit factor for each word of a row."""
     index = np.arange(1, words + 1, dtype=np.uint64)
-    return (index**3 * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)).astype(np.uint32) | np.uint32(1)
+    scrambled = index**3 * np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
+    return (scrambled >> np.uint64(32)).astype(np.uint32) | np.uint32(1)
 
 
 def checksums(rows: Array) -> Array:
@@ -49,12 +51,16 @@ def _turned(tiles: Array) -> Array:
 
 def to_tiles(rows: Array) -> Array:
     """Rows, whose length is a multiple of 8, as (tiles, bytes). Zeros fill the last tile."""
-    if spare := -len(rows) % TILE_ROWS:
-        rows = np.concatenate([rows, np.zeros((spare, rows.shape[1]), np.uint8)])
-    return _turned(_transposed(rows.reshape(-1, TILE_ROWS, rows.shape[1]))).reshape(-1, TILE_ROWS * rows.shape[1])
+    width = rows.shape[1]
+    spare = -len(rows) % TILE_ROWS
+    if spare:
+        rows = np.concatenate([rows, np.zeros((spare, width), np.uint8)])
+    byte_tiles = _transposed(rows.reshape(-1, TILE_ROWS, width))
+    return _turned(byte_tiles).reshape(-1, TILE_ROWS * width)
 
 
 def from_tiles(tiles: Array) -> Array:
     """The rows of tiles."""
     width = tiles.shape[1] // TILE_ROWS
-    return _transposed(_turned(tiles).reshape(-1, width, TILE_ROWS)).reshape(-1, width)
+    byte_tiles = _turned(tiles).reshape(-1, width, TILE_ROWS)
+    return _transposed(byte_tiles).reshape(-1, width)

@@ -38,7 +38,12 @@ def chi_square(a: ArrayLike, b: ArrayLike) -> Array:
     if len(right) < min(len(left), 32):  # the kernel fills its vectors from the rows of b
         return np.ascontiguousarray(chi_square(right, left).T)
     out = np.empty((len(left), len(right)), np.float32)
-    scale = 2.0 ** min(30 - math.frexp(max(left_high, right_high))[1], 120)
-    least = 64 * (1 + 2**16 // (left.size + 1))
-    parallel_spans(lambda span: isa.core.chi_square(left, right[span], scale, out[:, span]), len(right), least)
+    _, exponent = math.frexp(max(left_high, right_high))
+    scale = 2.0 ** min(30 - exponent, 120)  # brings the largest count near 2³⁰, and is itself a float32
+    least_shared_rows = 64 * (1 + 2**16 // (left.size + 1))  # fewer are not worth handing to another thread
+
+    def fill(span: slice) -> None:
+        isa.core.chi_square(left, right[span], scale, out[:, span])
+
+    parallel_spans(fill, len(right), least_shared_rows)
     return out

@@ -1,4 +1,7 @@
-"""The kernel that traces a closed edge, for the package's own use. See csrc/curves.pxi; arrays are float32."""
+"""The kernel that traces a closed edge, for the package's own use. See csrc/eye/curves.pyx.
+
+Its arrays are float32.
+"""
 
 from typing import NamedTuple
 
@@ -10,7 +13,7 @@ from fastiris.kernels.imaging import Placed
 
 
 class EdgeStyle(NamedTuple):
-    """How the evidence for an edge is weighed; csrc/curves.pxi explains each field."""
+    """How the evidence for an edge is weighed; csrc/eye/curves.pyx explains each field."""
 
     leeway: float
     least_step: float
@@ -38,5 +41,20 @@ def trace_edge(
     and its clarity from 0 to 1, and the share of its step that it climbs in a row.
     """
     terms = np.empty(fit.ridges.shape[1], np.float32)
-    placed = image.pixels, image.at.numbers(), maps.pixels, maps.at.numbers()
-    return terms, isa.core.trace_edge(*placed, rays, along, *taps, style._asdict(), *fit, terms)
+    down, across = taps
+    clarity_and_slope = isa.core.trace_edge(
+        image=image.pixels,
+        image_at=image.at.numbers(),
+        maps=maps.pixels,
+        maps_at=maps.at.numbers(),
+        rays=rays,
+        along=along,
+        down=down,
+        across=across,
+        style=style._asdict(),
+        basis=fit.basis,
+        ridges=fit.ridges,
+        tolerances=fit.tolerances,
+        coefficients=terms,
+    )
+    return terms, clarity_and_slope

@@ -1,4 +1,4 @@
-"""The second look at fastiris codes, for the package's own use. See csrc/elastic.pxi."""
+"""The second look, an elastic match of fastiris codes, for the package's own use. See csrc/matching/elastic.pyx."""
 
 from typing import NamedTuple
 
@@ -21,15 +21,15 @@ class Leeway(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """One value a pair in each. Evidence is in standard deviations of a stranger's surplus, and `turn` in angles."""
+    """One value a pair in each field. The kernel fills a struct with the same fields, in the same order."""
 
-    evidence: Array
-    inner_evidence: Array
-    variance: Array
-    valid: Array
-    turn: Array
-    cosine: Array
-    shared_grain: Array
+    evidence: Array  # the best path's surplus of agreeing bits, in standard deviations of a stranger's
+    inner_evidence: Array  # the same for the inner radii alone
+    variance: Array  # of a stranger's surplus, per valid bit
+    valid: Array  # the bits that are valid in both masks; fine ones count twice
+    turn: Array  # in angles
+    cosine: Array  # of the two descriptors
+    shared_grain: Array  # how far both textures run the same way in the image
 
 
 def second_look(
@@ -38,5 +38,5 @@ def second_look(
     """Match one template elastically with the `chosen` rows, each of which is contiguous."""
     out = np.empty((len(chosen), len(Findings._fields)))
     rows = chosen.astype(np.int64, copy=False)
-    isa.core.second_look(record, descriptor, records, descriptors, rows, leeway._asdict(), out)
+    isa.core.second_look(record, descriptor, records, descriptors, chosen=rows, leeway=leeway._asdict(), out=out)
     return Findings(*out.T)

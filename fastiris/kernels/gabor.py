@@ -15,37 +15,46 @@ WAVELENGTHS_PX = 4.0 * 1.5 ** np.arange(5)
 SIGMAS_PX = 0.4 * WAVELENGTHS_PX
 RADII_PX = np.ceil(WAVELENGTHS_PX).astype(np.int32)  # cut at 2.5 σ
 N_FILTERS = 40
-# A scale's 8 responses are TERMS_TO_RESPONSES @ its 8 separable terms; see csrc/gabor.pxi.
+# A scale's 8 responses are TERMS_TO_RESPONSES @ its 8 separable terms; see csrc/papers/gabor.pyx.
 TERMS_TO_RESPONSES = np.eye(8)[[0, 1, 2, 3, 4, 3, 2, 1]]
-TERMS_TO_RESPONSES[[1, 2, 3], [5, 6, 7]], TERMS_TO_RESPONSES[[7, 6, 5], [5, 6, 7]] = -1, 1
+TERMS_TO_RESPONSES[[1, 2, 3], [5, 6, 7]] = -1
+TERMS_TO_RESPONSES[[7, 6, 5], [5, 6, 7]] = 1
 LARGEST_16_BIT_SAMPLE = 16000  # two are added before each product, and rounding adds a little
 GAIN_OF_16_BIT_TAPS = 2  # the last pass has that bit to spare
 
 
 @cache
 def _taps() -> Array:
-    """One side of each separable term, as ``[scale, axis, distance, term]``; see csrc/gabor.pxi."""
+    """One side of each separable term, as ``[scale, axis, distance, term]``; see csrc/papers/gabor.pyx."""
     theta = np.arange(5) * np.pi / 8
     distance = np.arange(RADII_PX[-1] + 1)[:, None]
-    sigma, wavelength = SIGMAS_PX[:, None, None, None], WAVELENGTHS_PX[:, None, None, None]
+    sigma = SIGMAS_PX[:, None, None, None]
+    wavelength = WAVELENGTHS_PX[:, None, None, None]
     envelope = np.exp(-(distance**2) / (2 * sigma**2)) / (np.sqrt(2 * np.pi) * sigma)
-    envelope *= distance <= RADII_PX[:, None, None, None]
-    phase = 2 * np.pi / wavelength * distance * np.stack([np.cos(theta), np.sin(theta)])[:, None, :]
-    return (envelope * np.concatenate([np.cos(phase), np.sin(phase[..., 1:4])], axis=-1)).astype(np.float32)
+    envelope[distance > RADII_PX[:, None, None, None]] = 0
+    direction = np.stack([np.cos(theta), np.sin(theta)])[:, None, :]
+    phase = 2 * np.pi / wavelength * distance * direction
+    waves = np.concatenate([np.cos(phase), np.sin(phase[..., 1:4])], axis=-1)
+    return (envelope * waves).astype(np.float32)
 
 
 @cache
 def _taps_16_bit() -> Array:
-    scaled = np.rint(_taps() * 2**15 * np.array([1, GAIN_OF_16_BIT_TAPS])[:, None, None]).astype(np.int16)
+    """The taps in multiples of 2⁻¹⁵, each twice in a row, so that it fills an int32."""
+    gain_of_axis = np.array([1, GAIN_OF_16_BIT_TAPS])[:, None, None]
+    scaled = np.rint(_taps() * 2**15 * gain_of_axis).astype(np.int16)
     return scaled.repeat(2, axis=-1)
 
 
 @cache
 def term_gains() -> tuple[Array, Array]:
     """Each of the 40 separable terms' response to a constant 1, and its largest response to any pixels within ±1."""
-    on_both_sides = np.minimum(np.arange(1, RADII_PX[-1] + 2), 2)[:, None] * _taps().astype(np.float64)
+    uses = np.minimum(np.arange(1, RADII_PX[-1] + 2), 2)  # the centre tap counts once, and the others twice
+    on_both_sides = uses[:, None] * _taps().astype(np.float64)
     is_even = np.arange(8) < 5
-    return (on_both_sides.sum(2).prod(1) * is_even).ravel(), np.abs(on_both_sides).sum(2).prod(1).ravel()
+    to_constant = np.where(is_even, on_both_sides.sum(axis=2).prod(axis=1), 0)
+    largest = np.abs(on_both_sides).sum(axis=2).prod(axis=1)
+    return to_constant.ravel(), largest.ravel()
 
 
 def gabor_filters() -> list[Array]:
@@ -61,9 +70,11 @@ def gabor_filters() -> list[Array]:
     kernels = []
     for wavelength, sigma, radius in zip(WAVELENGTHS_PX, SIGMAS_PX, RADII_PX, strict=True):
         y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
-        envelope = np.exp(-(x**2 + y**2) / (2 * sigma**2)) / (2 * np.pi * sigma**2)
+        squared_distance = x**2 + y**2
+        envelope = np.exp(-squared_distance / (2 * sigma**2)) / (2 * np.pi * sigma**2)
         for theta in np.arange(8) * np.pi / 8:
-            kernels.append(envelope * np.cos(2 * np.pi / wavelength * (x * np.cos(theta) + y * np.sin(theta))))
+            along_wave = x * np.cos(theta) + y * np.sin(theta)
+            kernels.append(envelope * np.cos(2 * np.pi / wavelength * along_wave))
     return kernels
 
 
@@ -83,7 +94,9 @@ def gabor_tiles(pixels: Array, step: int, level: float = 0, gain: float | None =
     step = whole_number(step, "step", most=64)
     taps = _taps() if gain is None else _taps_16_bit()
     tiles = isa.core.GaborTiles(pixels, taps.view(np.int32), RADII_PX, step, level, gain or 1.0)
-    return tiles, (-(-pixels.shape[0] // step), -(-pixels.shape[1] // step))
+    rows = -(-pixels.shape[0] // step)
+    columns = -(-pixels.shape[1] // step)
+    return tiles, (rows, columns)
 
 
 def gabor_responses(pixels: ArrayLike, *, step: int = 1) -> Array:
@@ -106,7 +119,8 @@ def gabor_responses(pixels: ArrayLike, *, step: int = 1) -> Array:
     >>> gabor_responses(np.zeros((80, 512)), step=2).shape
     (40, 256, 40)
     """
-    tiles, shape = gabor_tiles(checked_pixels(pixels)[0], step)
+    floats, _, _ = checked_pixels(pixels)
+    tiles, shape = gabor_tiles(floats, step)
     out = np.empty((*shape, N_FILTERS), np.float32)
     isa.core.gabor_responses(tiles, out.reshape(*shape, -1, 8))
     return out

@@ -23,7 +23,8 @@ SLICED_PROBES = 4  # probes that share a transposition; more would push their su
 
 def row_size(bits: int) -> int:
     """The bytes in a row that holds a code of `bits` bits and its mask."""
-    return -(-bits // ROW_ALIGNMENT_BITS) * ROW_ALIGNMENT_BITS // 4
+    padded_bits = bits + -bits % ROW_ALIGNMENT_BITS
+    return 2 * padded_bits // 8
 
 
 def pack_rows(code: Array, mask: Array) -> Array:
@@ -41,8 +42,9 @@ def pack_rows(code: Array, mask: Array) -> Array:
     """
     *batch, bits = code.shape
     rows = np.zeros((*batch, 2, row_size(bits) // 2), np.uint8)
+    filled = (bits + 7) // 8
     for half, source in enumerate((code, mask)):
-        rows[..., half, : -(-bits // 8)] = np.packbits(source, axis=-1, bitorder="little")
+        rows[..., half, :filled] = np.packbits(source, axis=-1, bitorder="little")
     return rows.reshape(*batch, row_size(bits))
 
 
@@ -75,28 +77,34 @@ def rotations(row: Array, bits: int, shifts: Array) -> Array:
 class _PerTier:
     """Keeps a compiled object, which belongs to the tier that made it."""
 
-    _made: tuple[Any, Any] = (None, None)
+    _made: tuple[Any, Any] = (None, None)  # the tier and its object, as one value, since threads share it
 
     def _compiled(self, name: str, *arguments: Any) -> Any:
-        if self._made[0] is not isa.core:
-            self._made = isa.core, getattr(isa.core, name)(*arguments)
-        return self._made[1]
+        tier, compiled = self._made
+        if tier is not isa.core:
+            compiled = getattr(isa.core, name)(*arguments)
+            self._made = (isa.core, compiled)
+        return compiled
 
 
 class Scoring(_PerTier):
     """How D differing bits among V valid ones become a score from 0 to 1: ``offset[V] + D / divisor[V]``.
 
-    Fewer than `least` valid bits score 1, and no score is below ``floor * D``.
-    With `halves`, the score is averaged with those of the two halves of the
-    code as open-iris does it, and `halves` stands in for them where the second half has no valid bit.
+    Fewer than `least` valid bits score 1, and no score is below ``floor * D``. With `halves`, the score is averaged
+    with those of the two halves of the code as open-iris does it, and `halves` stands in for them where the second half
+    has no valid bit.
     """
 
     def __init__(
         self, offset: Array, divisor: Array, least: int = 1, floor: float = 0, halves: float | None = None
     ) -> None:
-        self.offset, self.divisor, self.least, self.by_halves = offset, divisor, least, halves is not None
+        self.offset = offset
+        self.divisor = divisor
+        self.least = least
+        self.by_halves = halves is not None
         self.bits = len(offset) - 1
-        self._arguments = np.stack([offset, divisor], axis=1, dtype=np.float64), least, floor, halves
+        table = np.stack([offset, divisor], axis=1, dtype=np.float64)
+        self._arguments = (table, least, floor, halves)
 
     def most_differing(self, limit: float) -> Array:
         """For each V, the greatest share of differing bits that scores at most `limit` on the whole code."""
@@ -104,7 +112,9 @@ class Scoring(_PerTier):
 
     @property
     def can_be_sliced(self) -> bool:
-        return self.bits <= SLICED_MAX_BITS and not (self.by_halves and self.bits % (2 * SLICED_CHUNK_BITS))
+        if self.by_halves and self.bits % (2 * SLICED_CHUNK_BITS):
+            return False
+        return self.bits <= SLICED_MAX_BITS
 
     @property
     def compiled(self) -> Any:
@@ -119,7 +129,8 @@ def bit_counts(bits: int) -> Array:
 @lru_cache(maxsize=8)
 def plain_scoring(bits: int, least: int = 1) -> Scoring:
     """The share of valid bits that differ."""
-    return Scoring(0 * bit_counts(bits), bit_counts(bits), least)
+    counts = bit_counts(bits)
+    return Scoring(offset=np.zeros_like(counts), divisor=counts, least=least)
 
 
 class Probe(_PerTier):
@@ -144,7 +155,8 @@ def scan(probes: Sequence[Probe], rows: Array, scoring: Scoring, planned: bool =
     Each row is contiguous, and may be longer than a variant. `planned` says that the probes meet many more rows than
     these, so that planning pays however few these are.
     """
-    scores, best = np.empty((len(probes), len(rows))), np.empty((len(probes), len(rows)), np.int32)
+    scores = np.empty((len(probes), len(rows)))
+    best = np.empty(scores.shape, np.int32)
     enough_rows = len(rows) >= isa.core.SLICE_ROWS // 2 if planned else worth_planning(len(rows))
     if enough_rows and len(probes[0].variants) * len(probes) >= SLICED_LEAST_VARIANTS and scoring.can_be_sliced:
         for span in spans(len(probes), SLICED_PROBES):
@@ -179,13 +191,15 @@ def masked_hamming(variants: ArrayLike, rows: ArrayLike) -> tuple[Array, Array]:
     >>> [each.tolist() for each in masked_hamming(rows[:2], rows[1:])]
     [[0.0, 0.25], [1, 0]]
     """
-    probe, gallery = Probe(grey_levels(variants, "variants", 2)), grey_levels(rows, "rows", 2)
+    probe = Probe(grey_levels(variants, "variants", 2))
+    gallery = grey_levels(rows, "rows", 2)
     bits = 4 * gallery.shape[1]
     if not len(probe.variants) or probe.variants.shape[1] != gallery.shape[1]:
         raise InputError(f"variants has shape {probe.variants.shape}; expected rows of {gallery.shape[1]} bytes")
     if bits % ROW_ALIGNMENT_BITS or not 0 < bits <= MAX_BITS:
         raise InputError(f"a row has {gallery.shape[1]} bytes; make rows of up to {MAX_BITS} bits with pack_rows")
-    scores, best = np.empty(len(gallery)), np.empty(len(gallery), np.int32)
+    scores = np.empty(len(gallery))
+    best = np.empty(len(gallery), np.int32)
 
     def fill(span: slice) -> None:
         scores[None, span], best[None, span] = scan([probe], gallery[span], plain_scoring(bits))

@@ -31,6 +31,7 @@ class Placement(NamedTuple):
         return Placement(self.axis * first.axis, self(first.origin))
 
     def numbers(self) -> tuple[float, float, float, float]:
+        """As the kernels take it."""
         return self.axis.real, self.axis.imag, self.origin.real, self.origin.imag
 
 
@@ -61,7 +62,9 @@ def sample_rays(image: Array, start: Array, course: Array, along: Array, at: Pla
 def clear_rays(start: Array, course: Array, along: Array, shape: tuple[int, ...], lids: Array) -> Array:
     """Which points of `sample_rays` lie in a frame of `shape`, and between the two (x, y, slope, bend) lids."""
     out = np.empty((len(along), start.shape[1]), np.bool_)
-    isa.core.clear_rays(start, course, along, shape[1] - 1, shape[0] - 1, lids, out.view(np.uint8))
+    isa.core.clear_rays(
+        start, course, along, right=shape[1] - 1, bottom=shape[0] - 1, lids=lids, out=out.view(np.uint8)
+    )
     return out
 
 
@@ -69,8 +72,12 @@ def separable(
     view: Array, down: Array, across: Array, *, wrap: bool = True, step: tuple[int, int] = (1, 1), first_row: int = 0
 ) -> Array:
     """Correlate with ``outer(down, across)`` at ``[first_row::step[0], ::step[1]]``."""
-    out = np.empty((-((first_row - view.shape[0]) // step[0]), -(-view.shape[1] // step[1])), np.float32)
-    isa.core.separable(view, down, across, wrap, first_row, *step, out)
+    height, width = view.shape
+    row_step, column_step = step
+    rows = (height - first_row + row_step - 1) // row_step
+    columns = (width + column_step - 1) // column_step
+    out = np.empty((rows, columns), np.float32)
+    isa.core.separable(view, down, across, wrap, first_row, row_step, column_step, out)
     return out
 
 
@@ -95,5 +102,7 @@ def gaussian(sigma: float) -> Array:
 @lru_cache(maxsize=64)
 def rise(sigma: float) -> Array:
     """Taps that give the height of a step upwards: the derivative of a Gaussian."""
-    taps = gaussian(sigma) * (np.arange(len(gaussian(sigma))) - len(gaussian(sigma)) // 2)
+    bell = gaussian(sigma)
+    offsets = np.arange(len(bell)) - len(bell) // 2
+    taps = bell * offsets
     return (taps / taps[taps > 0].sum()).astype(np.float32)

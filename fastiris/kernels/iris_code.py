@@ -1,4 +1,4 @@
-"""The kernel of the fastiris scheme's encoder, for the package's own use."""
+"""The kernel of the fastiris scheme's encoder, for the package's own use. See csrc/matching/iris_code.pyx."""
 
 import numpy as np
 
@@ -15,8 +15,9 @@ def iris_code(
     least_cover: float,
     fragile: float,
 ) -> Array:
-    """The packed code and mask of a strip that is 512 wide, from filters of at most 65 taps. See csrc/iris_code.pxi."""
-    out = np.empty((2, 128, 2 * len(scales), 2), np.uint8)
-    texture, is_iris = np.ascontiguousarray(texture), np.ascontiguousarray(mask).view(np.uint8)
+    """The packed code and mask of a strip that is 512 wide, from filters of at most 65 taps."""
+    out = np.empty((2, 128, 2 * len(scales), 2), np.uint8)  # [code or mask, angle, filter, byte]
+    texture = np.ascontiguousarray(texture)
+    is_iris = np.ascontiguousarray(mask).view(np.uint8)
     isa.core.iris_code(texture, is_iris, first_row, mask_down, scales, least_cover, fragile, out)
     return out.ravel()

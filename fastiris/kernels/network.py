@@ -1,7 +1,8 @@
-"""Run a small U-Net, and read its maps. See csrc/network.pxi."""
+"""Run a small U-Net, and read its maps. See csrc/eye/network.pyx and network_maps.pyx."""
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,27 +14,57 @@ CHANNEL_BLOCK = 16
 LARGEST_PAIRED_INPUT = 4095
 
 
+class _Layer(NamedTuple):
+    """A row of the plan, which the kernel reads as its struct Layer."""
+
+    size: int
+    stride: int
+    skip: int
+    inputs: int
+    outputs: int
+    paired: bool
+
+
+class Moments(NamedTuple):
+    """The sums over a map of a weight w times 1, x, y, x², y², xy and w."""
+
+    area: float
+    x: float
+    y: float
+    xx: float
+    yy: float
+    xy: float
+    squares: float
+
+
 def _in_pairs(weights: Array) -> tuple[Array, Array]:
     """(input, output) weights as int16, two inputs to a float32's bits; and their unit for each output."""
     sizes = np.abs(weights)
-    units = np.maximum(sizes.max(0) / 2**14, sizes.sum(0) * LARGEST_PAIRED_INPUT / 2**30) + np.float32(1e-12)
-    pairs = np.rint(weights / units).astype(np.int16).reshape(-1, 2, len(units)).transpose(0, 2, 1)
+    unit_for_weights = sizes.max(axis=0) / 2**14  # each weight must fit 16 bits
+    unit_for_sums = sizes.sum(axis=0) * LARGEST_PAIRED_INPUT / 2**30  # and each sum 32
+    units = np.maximum(unit_for_weights, unit_for_sums) + np.float32(1e-12)
+    whole_weights = np.rint(weights / units).astype(np.int16)
+    pairs = whole_weights.reshape(-1, 2, len(units)).transpose(0, 2, 1)
     return np.ascontiguousarray(pairs).view(np.float32)[..., 0], units
 
 
 def _laid_out(arrays: Mapping[str, Array], pairs_are_quick: bool) -> tuple[Array, Array]:
     """The plan and the parameters that the kernel reads."""
-    plan, parameters = [], []
+    plan = []
+    parameters = []
     for number, (stride, skip) in enumerate(arrays["wiring"].tolist()):
-        weights, bias = arrays[f"weights{number}"].astype(np.float32), arrays[f"bias{number}"]
+        weights = arrays[f"weights{number}"].astype(np.float32)
+        bias = arrays[f"bias{number}"]
         size, _, inputs, outputs = weights.shape
-        weights, units = weights.reshape(-1, outputs), np.ones(outputs, np.float32)
+        weights = weights.reshape(-1, outputs)
+        units = np.ones(outputs, np.float32)
         paired = pairs_are_quick and number > 0  # the picture has one channel, and may be negative
         if paired:
             weights, units = _in_pairs(weights)
         bits = np.vstack([each.astype(np.float32).view(np.int32) for each in (weights, units, bias)])
-        parameters.append(np.pad(bits, ((0, 0), (0, -outputs % CHANNEL_BLOCK))))
-        plan.append((size, stride, skip, inputs, parameters[-1].shape[1], paired))
+        padding = -outputs % CHANNEL_BLOCK
+        parameters.append(np.pad(bits, ((0, 0), (0, padding))))
+        plan.append(_Layer(size, stride, skip, inputs, outputs=outputs + padding, paired=paired))
     return np.array(plan, np.int32), np.concatenate(parameters, axis=None).view(np.float32)
 
 
@@ -45,11 +76,13 @@ class Network:
     """
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
-        self._arrays, self._layouts = dict(arrays), dict[bool, tuple[Array, Array]]()
+        self._arrays = dict(arrays)
+        self._layouts: dict[bool, tuple[Array, Array]] = {}  # by whether the tier multiplies in pairs
         strides, skips = arrays["wiring"].T.tolist()
         self.outputs = len(arrays[f"bias{len(strides) - 1}"])
         self.side_multiple: int = math.prod(strides)
-        self.cell_px: int = self.side_multiple >> sum(skip >= 0 for skip in skips)
+        doublings = len(skips) - skips.count(-1)
+        self.cell_px: int = self.side_multiple >> doublings
 
     def __call__(self, picture: Array) -> Array:
         """The (rows, columns, outputs) answers for the cells of a contiguous float32 picture."""
@@ -61,7 +94,8 @@ class Network:
             self._layouts[paired] = _laid_out(self._arrays, paired)
         channels = self.outputs + -self.outputs % CHANNEL_BLOCK
         out = np.empty((height // self.cell_px, width // self.cell_px, channels), np.float32)
-        isa.core.run_network(picture, *self._layouts[paired], out)
+        plan, parameters = self._layouts[paired]
+        isa.core.run_network(picture, plan, parameters, out)
         return out[..., : self.outputs]
 
 
@@ -83,6 +117,6 @@ def unfold_chances(answers: Array, count: int) -> Array:
     return out
 
 
-def disc_moments(chances: Array, stray: int) -> tuple[float, ...]:
-    """The sums of w times 1, x, y, x², y², xy and w, where w rises from 0 at `stray` to 1 at 255 − `stray`."""
-    return isa.core.disc_moments(chances, stray)
+def disc_moments(chances: Array, stray: int) -> Moments:
+    """The moments of a weight that rises from 0 at a chance of `stray` to 1 at 255 − `stray`."""
+    return Moments._make(isa.core.disc_moments(chances, stray))

@@ -10,9 +10,16 @@ from fastiris.kernels import isa
 def pack_planes(planes: list[Array], codes: int) -> Array:
     """Pack arrays of one shape, with a multiple of 8 rows, into `codes` strings, column by column."""
     rows = len(planes[0])
-    out = np.empty((codes, planes[0].size // rows, len(planes) // codes * rows // 8), np.uint8)
+    columns = planes[0].size // rows
+    bytes_per_column = len(planes) // codes * rows // 8
+    out = np.empty((codes, columns, bytes_per_column), np.uint8)
     isa.core.pack_planes([np.ascontiguousarray(plane, np.bool_) for plane in planes], out)
     return out
+
+
+def _as_bytes(bits: Array) -> Array:
+    """Contiguous rows of 0 and 1."""
+    return np.not_equal(bits, 0, order="C").reshape(len(bits), -1).view(np.uint8)
 
 
 def weighted_counts(a_code: Array, a_mask: Array, b_code: Array, b_mask: Array, weights: Array, shifts: Array) -> Array:
@@ -22,12 +29,15 @@ def weighted_counts(a_code: Array, a_mask: Array, b_code: Array, b_mask: Array, 
             f"a code has shape {a_code.shape}; its mask, the other code and the weights must have the same"
         )
     rows, columns = weights.shape[:2]
-    a_code, a_mask, b_code, b_mask = (
-        np.not_equal(a, 0, order="C").reshape(rows, -1).view(np.uint8) for a in (a_code, a_mask, b_code, b_mask)
-    )
-    depth, out = b_code.shape[1] // columns, np.zeros((len(shifts), 2, b_code.shape[1]))
-    table = np.ascontiguousarray(weights, np.float64).reshape(rows, -1)
+    depth = weights.size // (rows * columns)
+    out = np.zeros((len(shifts), 2, columns * depth))
     isa.core.weighted_counts(
-        np.tile(a_code, 2), np.tile(a_mask, 2), b_code, b_mask, table, -shifts.astype(np.int64) % columns * depth, out
+        a_code=np.tile(_as_bytes(a_code), 2),  # twice, so that a roll is a choice of where to start
+        a_mask=np.tile(_as_bytes(a_mask), 2),
+        b_code=_as_bytes(b_code),
+        b_mask=_as_bytes(b_mask),
+        weights=np.ascontiguousarray(weights, np.float64).reshape(rows, -1),
+        starts=-shifts.astype(np.int64) % columns * depth,
+        out=out,
     )
     return sum(out[..., part::depth] for part in range(depth))  # type: ignore[return-value]

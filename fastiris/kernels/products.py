@@ -23,6 +23,7 @@ def float_product(left: Array, right: Array) -> Array:
 def best_dot_products(probes: Array, records: Array) -> tuple[Array, Array]:
     """Of (m, d) int16 probes with (n, k, d) records: the (m, n) largest of the k products, and the first such."""
     _require_same_size(probes.shape[1], records.shape[2])
-    best, which = np.empty((len(probes), len(records)), np.int32), np.empty((len(probes), len(records)), np.int64)
+    best = np.empty((len(probes), len(records)), np.int32)
+    which = np.empty(best.shape, np.int64)
     isa.core.best_dot_products(probes, records, best, which)
     return best, which

@@ -1,4 +1,4 @@
-"""Scores of short codes, for the package's own use. See csrc/short.pxi."""
+"""Scores of short codes, for the package's own use. See csrc/matching/short.pyx."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,17 @@ from fastiris.checks import Array
 from fastiris.kernels import isa
 
 SHORT_BYTES = 64
+VARIANT_GROUP = 7  # variants that the kernel counts side by side
+TABLE_BYTES = 32 * SHORT_BYTES  # of a variant: 16 cases for each four bits
 
 
 class ShortProbe:
     """A probe's variants, as rows of a 512-bit code and its mask."""
 
     def __init__(self, variants: Array) -> None:
-        sevens = -(-len(variants) // 7)
-        self.tables, self.valid = np.empty((sevens, 7 * 32 * SHORT_BYTES), np.uint8), np.empty(7 * sevens, np.int16)
+        groups = -(-len(variants) // VARIANT_GROUP)
+        self.tables = np.empty((groups, VARIANT_GROUP * TABLE_BYTES), np.uint8)
+        self.valid = np.empty(groups * VARIANT_GROUP, np.int16)
         isa.core.short_tables(variants, self.tables, self.valid)
 
 

@@ -1,4 +1,4 @@
-"""The sieve: a comparison of a sample of the bits, which dismisses most strangers. See csrc/sieve.pxi."""
+"""The sieve: a comparison of a sample of the bits, which dismisses most strangers. See csrc/matching/sieve.pyx."""
 
 import hashlib
 from collections.abc import Sequence
@@ -20,9 +20,11 @@ MOST_CODE_BITS = 2**17 - 512  # the kernel counts a sample's bits in signed 16-b
 
 def random_picks(lines: int) -> Array:
     """Picks that favour no bit and fall into step with no period of a code. Galleries store what they select."""
-    noise = np.frombuffer(hashlib.shake_128(b"sieve").digest(PARTS * lines * 64), np.uint8).reshape(PARTS, lines, 64)
+    digest = hashlib.shake_128(b"sieve").digest(PARTS * lines * 64)
+    noise = np.frombuffer(digest, np.uint8).reshape(PARTS, lines, 64)
     first = noise[0] % LINE_WORDS
-    return np.array([first, (first + 1 + noise[1] % (LINE_WORDS - 1)) % LINE_WORDS])
+    second = (first + 1 + noise[1] % (LINE_WORDS - 1)) % LINE_WORDS  # any word but the first
+    return np.array([first, second])
 
 
 class Sampler:
@@ -48,9 +50,11 @@ def least_surplus(scoring: Scoring, limit: float, parts: int) -> Array:
     replacement, so the sample's surplus scatters about that share by no more than √(valid · (1 − share sampled)).
     """
     valid = np.arange(scoring.bits * parts // LINE_WORDS + 1)
-    whole = np.clip(valid * LINE_WORDS // parts, scoring.least, scoring.bits)
-    expected = valid * (1 - 2 * np.clip(scoring.most_differing(limit)[whole], 0, 1))
-    least = np.floor(expected - MARGIN_SIGMAS * np.sqrt(valid * (1 - parts / LINE_WORDS)))
+    valid_in_code = np.clip(valid * LINE_WORDS // parts, scoring.least, scoring.bits)
+    differing_share = np.clip(scoring.most_differing(limit)[valid_in_code], 0, 1)
+    expected = valid * (1 - 2 * differing_share)
+    sigma = np.sqrt(valid * (1 - parts / LINE_WORDS))
+    least = np.floor(expected - MARGIN_SIGMAS * sigma)
     return np.minimum.accumulate(least[::-1])[::-1].astype(np.int32, order="C")  # the kernel wants it never to fall
 
 

@@ -10,8 +10,10 @@ from fastiris.kernels import isa
 
 @lru_cache(maxsize=8)
 def _transform(n: int) -> Array:
+    """The Fourier transform of n points as a real matrix; see csrc/eye/spectrum.pyx."""
     roots = np.exp(-2j * np.pi * np.arange(n) / n)
-    waves = roots[np.outer(np.arange(n) - n // 2, np.arange(n)) % n]
+    frequencies = np.arange(n) - n // 2
+    waves = roots[np.outer(frequencies, np.arange(n)) % n]
     return np.block([[waves.real, -waves.imag], [waves.imag, waves.real]]).astype(np.float32)
 
 
@@ -20,7 +22,8 @@ def spectral_prominence(image: Array, inner: int, outer: int) -> Array:
 
     "Around" is between the squares with the radii `inner` and `outer`.
     """
-    (height, width), out = image.shape, np.empty(image.shape, np.float32)
+    height, width = image.shape
+    out = np.empty(image.shape, np.float32)
     parts = np.ascontiguousarray(image, np.complex64).view(np.float32).reshape(height, width, 2)
     isa.core.spectral_prominence(parts, _transform(height), _transform(width), inner, outer, out)
     return out

@@ -1,4 +1,4 @@
-"""Long streaks in a strip's texture, for the package's own use. See csrc/streaks.pxi."""
+"""Long streaks in a strip's texture, for the package's own use. See csrc/eye/streaks.pyx."""
 
 from typing import NamedTuple
 

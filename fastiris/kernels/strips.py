@@ -1,4 +1,7 @@
-"""The kernels that work on strips, for the package's own use. See csrc/strip.pxi; pixels are uint8 and masks bool."""
+"""The kernels that work on strips, for the package's own use. See csrc/eye/strip.pyx.
+
+Pixels are uint8, and masks are bool.
+"""
 
 from typing import NamedTuple
 
@@ -37,14 +40,18 @@ class Contrast:
     """
 
     def __init__(self, log: Array, sigma_px: tuple[float, float], sampled: Array, least_spread: float) -> None:
-        down, across = (gaussian(sigma / side) for sigma, side in zip(sigma_px, CELL, strict=True))
+        down = gaussian(sigma_px[0] / CELL[0])
+        across = gaussian(sigma_px[1] / CELL[1])
         rows, columns = sampled.shape
-        self._arguments = (rows, columns, log, down, across, np.flatnonzero(sampled).astype(np.int32), least_spread)
+        indices = np.flatnonzero(sampled).astype(np.int32)
+        self._arguments = (rows, columns, log, down, across, indices, least_spread)
 
     def enhance(self, pixels: Array, mask: Array, limit: float) -> tuple[Array, float]:
         """The detail in spreads, within ±`limit` and 0 outside the mask; and the spread."""
         out = np.empty(pixels.shape, np.float32)
-        return out, isa.core.enhance_strip(isa.core.Contrast(*self._arguments), pixels, mask.view(np.uint8), limit, out)
+        contrast = isa.core.Contrast(*self._arguments)
+        spread = isa.core.enhance_strip(contrast, pixels, mask.view(np.uint8), limit, out)
+        return out, spread
 
     def narrow(
         self, mask: Array, pixels: Array, maps: Placed, cells: tuple[Array, Array, Array], rule: MaskRule
@@ -53,9 +60,17 @@ class Contrast:
 
         `maps` are of the opening, lashes and glare, and `cells` are the rays to the centres of the strip's cells.
         """
-        contrast = isa.core.Contrast(*self._arguments)
+        start, course, along = cells
         isa.core.mask_strip(
-            contrast, pixels, maps.pixels, maps.at.numbers(), *cells, rule._asdict(), mask.view(np.uint8)
+            contrast=isa.core.Contrast(*self._arguments),
+            pixels=pixels,
+            maps=maps.pixels,
+            at=maps.at.numbers(),
+            start=start,
+            course=course,
+            along=along,
+            rule=rule._asdict(),
+            mask=mask.view(np.uint8),
         )
 
 

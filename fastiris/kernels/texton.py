@@ -9,6 +9,8 @@ from fastiris.kernels import isa, texton_weights
 from fastiris.kernels.gabor import checked_pixels, gabor_tiles
 from fastiris.threads import parallel_spans
 
+LEAST_SHARED_VECTORS = 8192  # fewer are not worth handing to another thread
+
 
 def nearest_texton(vectors: ArrayLike, textons: ArrayLike) -> Array:
     """The index of the nearest texton to each vector, by Euclidean distance in float32; the first of equals.
@@ -29,22 +31,29 @@ def nearest_texton(vectors: ArrayLike, textons: ArrayLike) -> Array:
     rows = finite_floats(given.reshape(-1, given.shape[-1]), "vectors", 2)[0]
     origin, weights, bias = texton_weights.for_vectors(textons, rows.shape[1])
     out = np.empty(len(rows), np.int32)
-    parallel_spans(lambda span: isa.core.nearest_texton(rows[span], origin, weights, bias, out[span]), len(rows), 8192)
+
+    def fill(span: slice) -> None:
+        isa.core.nearest_texton(rows[span], origin, weights, bias, out[span])
+
+    parallel_spans(fill, len(rows), LEAST_SHARED_VECTORS)
     return out.reshape(given.shape[:-1])
 
 
 def label_pixels(pixels: Array, low: float, high: float, textons: Array, step: int) -> Array:
     """`texton_map`, for the package's own contiguous float32 pixels, which are known to lie from `low` to `high`."""
-    key, level = (textons.tobytes(), textons.dtype.str, textons.shape), float(np.float32((low + high) / 2))
-    if isa.core.QUICK_16_BIT and (scaled := texton_weights.for_16_bits(key, level, max(high - level, level - low))):
-        gain, axes, weights, bias = scaled
-        tiles, shape = gabor_tiles(pixels, step, level, gain)
+    key = (textons.tobytes(), textons.dtype.str, textons.shape)
+    level = float(np.float32((low + high) / 2))
+    amplitude = max(high - level, level - low)
+    scaled = texton_weights.for_16_bits(key, level, amplitude) if isa.core.QUICK_16_BIT else None
+    if scaled is not None:
+        tiles, shape = gabor_tiles(pixels, step, level, scaled.gain)
         out = np.empty(shape, np.int32)
-        isa.core.texton_map_16(tiles, axes, weights, bias, out)
+        isa.core.texton_map_16(tiles, scaled.axes, scaled.weights, scaled.bias, out)
     else:
+        weights, bias = texton_weights.for_floats(key, level)
         tiles, shape = gabor_tiles(pixels, step, level)
         out = np.empty(shape, np.int32)
-        isa.core.texton_map_float(tiles, *texton_weights.for_floats(key, level), out)
+        isa.core.texton_map_float(tiles, weights, bias, out)
     return out
 
 
@@ -121,7 +130,9 @@ def texton_histogram(
         counted = counted[::step, ::step]
     if bands is not None and not 1 <= bands <= len(labels):
         raise InputError(f"bands is {bands}; expected 1 to {len(labels)}")
-    count, rows = np.shape(textons)[0], np.arange(len(labels), dtype=np.int64)[:, None]
-    first_bins = np.broadcast_to(rows * (bands or 1) // len(labels) * count, labels.shape)
-    counts = count_labels(labels, counted, first_bins, (bands or 1) * count)
-    return counts.reshape(bands, count) if bands else counts
+    texton_count = np.shape(textons)[0]
+    band_count = bands or 1
+    band_of_row = np.arange(len(labels), dtype=np.int64) * band_count // len(labels)
+    first_bins = np.broadcast_to(band_of_row[:, None] * texton_count, labels.shape)
+    counts = count_labels(labels, counted, first_bins, band_count * texton_count)
+    return counts.reshape(bands, texton_count) if bands else counts

@@ -1,8 +1,8 @@
-"""Textons in the forms that csrc/texton.pxi takes: grouped, and for 16 bits also projected and scaled."""
+"""Textons in the forms that csrc/papers/texton.pyx takes: grouped, and for 16 bits also projected and scaled."""
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +11,31 @@ from fastiris.checks import Array, finite_floats
 from fastiris.errors import InputError
 from fastiris.kernels import gabor
 from fastiris.kernels.gabor import N_FILTERS
+from fastiris.threads import call_lapack, prepared_once
 
 _Key: TypeAlias = tuple[bytes, str, tuple[int, ...]]  # an array of textons, in a form that a cache can hold
 
 GROUP = 4  # textons that the kernel scores together
 # 16 bits are used only if the textons' spacing covers this many steps of the weights, and of the noisier responses.
-LEAST_WEIGHT_STEPS, LEAST_RESPONSE_STEPS = 200, 600
+LEAST_WEIGHT_STEPS = 200
+LEAST_RESPONSE_STEPS = 600
 # Learned textons lie in few dimensions. They are compared along this many axes if what that leaves out of a texton is
 # under this share of the way to its nearest neighbour; it moves about one pixel in 1,000.
-AXES, MOST_LEFT_OUT = 16, 0.015
-LARGEST_PRODUCT, LARGEST_BIAS = 1.5e9, 0.6e9  # together they fit an int32
+AXES = 16
+MOST_LEFT_OUT = 0.015
+# A score is a product plus a bias, and must fit an int32.
+LARGEST_PRODUCT = 1.5e9
+LARGEST_BIAS = 0.6e9
+LARGEST_16_BIT_WEIGHT = 32000
+
+
+class ScaledTextons(NamedTuple):
+    """What the 16-bit kernel takes: the gain of the pixels, and the axes, weights and bias that go with it."""
+
+    gain: float
+    axes: Array | None
+    weights: Array
+    bias: Array
 
 
 def _checked_textons(textons: ArrayLike, size: int) -> Array:
@@ -32,7 +47,8 @@ def _checked_textons(textons: ArrayLike, size: int) -> Array:
 
 def _grouped(values: Array) -> Array:
     """From [texton, ...] to [group, ..., member]. The last texton fills its group: a repeat never wins a tie."""
-    filled = np.concatenate([values, *[values[-1:]] * (-len(values) % GROUP)])
+    repeats = np.repeat(values[-1:], -len(values) % GROUP, axis=0)
+    filled = np.concatenate([values, repeats])
     return np.moveaxis(filled.reshape(-1, GROUP, *values.shape[1:]), 1, -1).copy()
 
 
@@ -64,10 +80,12 @@ def _for_terms(weights: Array) -> Array:
 
 def _peak_sums(weights: Array) -> Array:
     """For each row of weights, a bound on the weighted sum of the responses to samples within ±1."""
-    return np.abs(_for_terms(weights)) @ gabor.term_gains()[1]
+    _, largest_responses = gabor.term_gains()
+    return np.abs(_for_terms(weights)) @ largest_responses
 
 
 def _in_pairs(weights: Array) -> Array:
+    """Grouped int16 weights, two components to an int32."""
     return _grouped(np.rint(weights).astype(np.int16, order="C").view(np.int32))
 
 
@@ -75,14 +93,14 @@ def _principal_axes(centres: Array) -> Array | None:
     """`AXES` orthonormal rows that hold the textons, if there are such, and enough textons for that to save work."""
     if not 2 * AXES <= len(centres) <= 256:
         return None
-    variances, axes = np.linalg.eigh(centres.T @ centres / len(centres))
+    variances, axes = call_lapack(np.linalg.eigh, centres.T @ centres / len(centres))
     half_norms = _half_norms(centres)
     squares = 2 * (half_norms[:, None] + half_norms - centres @ centres.T)
     to_neighbour = _middle(np.sort(squares, axis=1)[:, 1])
     return axes.T[-AXES:] if variances[:-AXES].sum() < MOST_LEFT_OUT**2 * to_neighbour else None
 
 
-@lru_cache(maxsize=8)
+@prepared_once(maxsize=8)
 def _dictionary(key: _Key, in_16_bits: bool) -> _Dictionary:
     data, dtype, shape = key
     textons = _checked_textons(np.frombuffer(data, dtype).reshape(shape), N_FILTERS)
@@ -90,40 +108,48 @@ def _dictionary(key: _Key, in_16_bits: bool) -> _Dictionary:
     # for textons with an outlier.
     origin = textons.mean(0) if in_16_bits else _middle(textons)
     centres = textons - origin
-    half_norms, spacing = _half_norms(centres), float(_middle(np.abs(centres - np.roll(centres, 1, axis=0)).mean(1)))
-    weights, scale = _for_terms(centres), 1.0
+    half_norms = _half_norms(centres)
+    differences = np.abs(centres - np.roll(centres, 1, axis=0))
+    spacing = float(_middle(differences.mean(axis=1)))
+    weights = _for_terms(centres)
+    scale = 1.0
     axes = _principal_axes(centres) if in_16_bits else None
     if axes is not None:
         coordinates = np.einsum("ij,kj->ik", centres, axes)  # unlike BLAS, einsum keeps equal textons equal
         centres = np.einsum("ik,kj->ij", coordinates, axes)
         # A coordinate is stored in the unit that just keeps it, and its axis's own elements, within 16 bits.
         units = np.maximum(_peak_sums(axes), 2.001 * np.abs(_for_terms(axes)).max(1))
-        axes, weights = _in_pairs(_for_terms(axes) / units[:, None] * 2**16), coordinates * units
+        axes = _in_pairs(_for_terms(axes) / units[:, None] * 2**16)
+        weights = coordinates * units
     if in_16_bits:
         largest_product = _peak_sums(centres).max() * gabor.LARGEST_16_BIT_SAMPLE * gabor.GAIN_OF_16_BIT_TAPS
-        scale = 1 / max(float(largest_product / LARGEST_PRODUCT), float(np.abs(weights).max() / 32000), 1e-20)
+        unit_for_products = float(largest_product / LARGEST_PRODUCT)
+        unit_for_weights = float(np.abs(weights).max() / LARGEST_16_BIT_WEIGHT)
+        scale = 1 / max(unit_for_products, unit_for_weights, 1e-20)
+    responses_to_constant, _ = gabor.term_gains()
     return _Dictionary(
         weights=_in_pairs(weights * scale) if in_16_bits else _grouped(weights.astype(np.float32)),
         scale=scale,
         bias=_grouped(-half_norms - (centres * origin).sum(1)),
-        bias_per_level=_grouped((_for_terms(centres) * gabor.term_gains()[0]).sum(1)),
+        bias_per_level=_grouped((_for_terms(centres) * responses_to_constant).sum(1)),
         axes=axes,
         spacing=spacing,
     )
 
 
 @lru_cache(maxsize=8)
-def for_16_bits(key: _Key, level: float, amplitude: float) -> tuple[float, Array | None, Array, Array] | None:
-    """The gain, axes, weights and bias for pixels within `amplitude` of `level`, or None if 16 bits are too coarse."""
+def for_16_bits(key: _Key, level: float, amplitude: float) -> ScaledTextons | None:
+    """The textons for pixels within `amplitude` of `level`, or None if 16 bits are too coarse."""
     dictionary = _dictionary(key, True)
     bias = (dictionary.bias + level * dictionary.bias_per_level) * (dictionary.scale * gabor.GAIN_OF_16_BIT_TAPS)
-    gain = 1 / max(amplitude / gabor.LARGEST_16_BIT_SAMPLE, float(np.abs(bias).max()) / LARGEST_BIAS, 1e-20)
-    if (
-        dictionary.spacing * dictionary.scale < LEAST_WEIGHT_STEPS
-        or dictionary.spacing * gain * gabor.GAIN_OF_16_BIT_TAPS < LEAST_RESPONSE_STEPS
-    ):
+    unit_for_samples = amplitude / gabor.LARGEST_16_BIT_SAMPLE
+    unit_for_bias = float(np.abs(bias).max()) / LARGEST_BIAS
+    gain = 1 / max(unit_for_samples, unit_for_bias, 1e-20)
+    weight_steps = dictionary.spacing * dictionary.scale
+    response_steps = dictionary.spacing * gain * gabor.GAIN_OF_16_BIT_TAPS
+    if weight_steps < LEAST_WEIGHT_STEPS or response_steps < LEAST_RESPONSE_STEPS:
         return None
-    return gain, dictionary.axes, dictionary.weights, (bias * gain).astype(np.int32)
+    return ScaledTextons(gain, dictionary.axes, dictionary.weights, bias=(bias * gain).astype(np.int32))
 
 
 def for_vectors(textons: ArrayLike, size: int) -> tuple[Array, Array, Array]:

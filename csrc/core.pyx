@@ -1,3 +1,0 @@
-"""The kernels, of which setup.py compiles one module for each tier."""
-
-include "core.pxi"

@@ -1,0 +1,31 @@
+# Counting bits for many rows at once. slice_sums.pyx explains the method.
+
+from libc.stdint cimport uint8_t, uint16_t
+
+from common.simd cimport vu64
+
+
+cdef enum:
+    PLANES = 16  # so a code has fewer than 65,536 bits
+
+
+cdef struct Tally:  # a variant has two: of the bits that agree, and of those that differ
+    vu64 planes[PLANES]
+
+
+cdef struct Lookahead:  # memory to ask for while the adders are busy
+    const uint8_t* next
+    const uint8_t* end
+
+
+cdef const uint16_t* add_chunk(Tally* tallies, int high_planes, const vu64* slices, const uint16_t* plan,
+                               Lookahead* ahead) noexcept nogil
+cdef void read_tallies(const Tally* tallies, Py_ssize_t count, uint16_t* counts) noexcept nogil
+
+
+cdef inline int high_planes_for(Py_ssize_t bits) noexcept nogil:
+    """The planes beyond the first eight that a sum of so many bits needs."""
+    cdef int planes = 0
+    while bits >> (8 + planes):
+        planes += 1
+    return planes
