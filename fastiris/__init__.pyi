@@ -43,8 +43,8 @@ from .inspection import inspect as inspect
 from .pipeline import encode as encode
 from .pipeline import extract as extract
 from .pipeline import extract_eyes as extract_eyes
-from .search.duplicates import Duplicate as Duplicate
-from .search.duplicates import EyeMatch as EyeMatch
+from .search.duplicate_list import Duplicate as Duplicate
+from .search.duplicate_list import EyeMatch as EyeMatch
 from .search.nearest import Candidate as Candidate
 from .store import Entry as Entry
 from .store import Repair as Repair

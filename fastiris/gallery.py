@@ -15,12 +15,12 @@ from fastiris import store
 from fastiris.checks import Array, whole_number
 from fastiris.cluster import Cluster
 from fastiris.coarse.model import Model, ModelLike, as_model
-from fastiris.codes.matching import Comparison, Person, as_person, common_scheme, compare_people
+from fastiris.codes.matching import Comparison, Person, as_person, common_scheme
 from fastiris.codes.registry import describe, no_laxer_than_shipped, restore
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, strictest
 from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
-from fastiris.enrolment import admission, transfers
+from fastiris.enrolment import admission, selection, transfers
 from fastiris.enrolment.admission import Admission
 from fastiris.enrolment.transfers import Transfer, TransferRules
 from fastiris.errors import ConflictError, GalleryError, IncompatibleError, InputError
@@ -29,8 +29,8 @@ from fastiris.ids import checked_id
 from fastiris.inputs.images import ImageLike, PathLike
 from fastiris.pipeline import extract
 from fastiris.search import duplicates, ranking
-from fastiris.search.duplicates import Duplicate
-from fastiris.search.limits import DEFAULT_FPIR, identification_limit
+from fastiris.search.duplicate_list import Duplicate
+from fastiris.search.limits import DEFAULT_FPIR
 from fastiris.search.nearest import Candidate
 from fastiris.search.queries import Query, nearest
 from fastiris.search.scanning import Scanner
@@ -187,7 +187,7 @@ class Gallery:
             return 0
         with self._writing(batch) as writer:
             if skip_known:
-                names, batch = admission.without_known(writer.snapshot, names, batch)
+                names, batch = selection.without_known(writer.snapshot, names, batch)
             if batch:
                 writer.add(names, batch)
         return len(batch)
@@ -228,7 +228,7 @@ class Gallery:
         batch = [templates] if isinstance(templates, Template) else list(templates)
         name = checked_id(id)
         common_scheme(batch)
-        (result,) = self.enroll_many([(name, admission.usable(batch, min_quality))], fpir=fpir)
+        (result,) = self.enroll_many([(name, selection.usable(batch, min_quality))], fpir=fpir)
         if result.error:
             raise result.error
         return len(result.added)
@@ -238,7 +238,7 @@ class Gallery:
         people: Iterable[tuple[str, Iterable[Template]]],
         *,
         fpir: float = DEFAULT_FPIR,
-        keep: int | None = admission.KEPT_PER_EYE,
+        keep: int | None = selection.KEPT_PER_EYE,
         duplicates: str = "refuse",
         trust_ids: bool = False,
     ) -> list[Admission]:
@@ -275,8 +275,9 @@ class Gallery:
             return [Admission(name) for name, _ in offers]
         with self._writing(batch) as writer:
             results = admission.admit(writer.snapshot, self._calibrated(writer.snapshot), offers, rules)
-            if added := [template for each in results for template in each.added]:
-                writer.add([each.id for each in results for _ in each.added], added)
+            ids, added = admission.added_by(results)
+            if added:
+                writer.add(ids, added)
         return results
 
     @contextmanager
@@ -651,6 +652,9 @@ class Gallery:
     def verify(self, id: str, probe: Person, *, fmr: float = DEFAULT_FMR, threshold: float | None = None) -> Comparison:
         """Is this the person with that id? It takes the same time in a gallery of any size.
 
+        The exception is a probe with a further eye that the id does not hold. That eye is searched for, and if it is
+        another id's, the probe is no match and has that eye's distance.
+
         Parameters
         ----------
         id : str
@@ -670,11 +674,9 @@ class Gallery:
         >>> gallery.verify("ada", extract(synthetic.eye(1, capture=1).image)).is_match
         True
         """
-        probes = as_person(probe)
+        person = as_person(probe)
         held = self.templates(id)
-        scheme = self._calibrated(self._store.snapshot())
-        common_scheme(probes + held, scheme)
-        return compare_people(scheme, probes, held, fmr, threshold)
+        return self._query([person], DEFAULT_FPIR, threshold, None).verify(id, held, person, fmr)
 
     def search(self, probe: Person, k: int = 10, *, ids: Iterable[str] | None = None) -> list[Candidate]:
         """Exactly the `k` closest ids, closest first, whether they match or not.
@@ -910,9 +912,8 @@ class Gallery:
         ([('bo', 'bob')], [])
         """
         scanner = self._scanner()
-        pairs = duplicates.pair_count(scanner.snapshot)
-        limit = identification_limit(self._calibrated(scanner.snapshot), pairs, fpir, threshold)
-        return duplicates.find_duplicates(scanner, limit, since, settled, progress)
+        scheme = self._calibrated(scanner.snapshot)
+        return duplicates.find_duplicates(scanner, scheme, fpir, threshold, since, settled, progress)
 
     def pair_count(self, since: datetime | None = None) -> int:
         """How many pairs of templates `duplicates` compares.

@@ -9,62 +9,95 @@ import click
 
 from fastiris.cli import options
 from fastiris.cli.output import Report, warn
-from fastiris.cli.people import REMEDY, Visit, people_in, visits_of
-from fastiris.cli.sources import Reader, Result, error_of, eye_columns, of_scheme, path_columns, row_of, templates_in
-from fastiris.enrolment.admission import KEPT_PER_EYE, Admission, usable
+from fastiris.cli.people import REMEDY, PersonResults, by_person, people_in
+from fastiris.cli.sources import (
+    Extracted,
+    Reader,
+    Result,
+    error_of,
+    eye_columns,
+    of_scheme,
+    path_columns,
+    result_of,
+    row_of,
+    templates_in,
+)
+from fastiris.codes.scheme import Scheme
+from fastiris.decision import require_no_crowd
+from fastiris.enrolment.admission import Admission, duplicates_rule
+from fastiris.enrolment.selection import KEPT_PER_EYE, usable
 from fastiris.errors import ConflictError, NoIrisError
 from fastiris.gallery import Gallery
 from fastiris.ids import checked_id
 
 COMMIT_EVERY = 256  # images; an interrupted run keeps what it has printed
-CHEAP_GALLERY = 10_000  # templates: searching this many costs less than extracting one image
-CHEAP_COMPARISONS = 10_000_000  # about a second
 
 
-def _batches(visits: Iterable[Visit]) -> Iterator[list[Visit]]:
+def _of_one_person(extracted: Extracted) -> Result:
+    """A file's templates. It fails if a frame shows eyes that are no pair."""
+    if isinstance(extracted, list):
+        try:
+            require_no_crowd(extracted)
+        except NoIrisError as error:
+            return error
+    return result_of(extracted)
+
+
+def _batches(people: Iterable[PersonResults]) -> Iterator[list[PersonResults]]:
     """About `COMMIT_EVERY` images at a time, without parting anyone's."""
-    batch, size = [], 0
-    for visit in visits:
-        batch.append(visit)
-        size += len(visit)
-        if size >= COMMIT_EVERY:
+    batch = []
+    images = 0
+    for results in people:
+        batch.append(results)
+        images += len(results)
+        if images >= COMMIT_EVERY:
             yield batch
-            batch, size = [], 0
+            batch = []
+            images = 0
     if batch:
         yield batch
 
 
-def _screened(gallery: Gallery, batch: list[Visit], min_quality: float) -> list[Visit]:
-    """Fail each file that is too poor or of another scheme. A new gallery takes the scheme that most files have."""
-    schemes = Counter(result[0].scheme for _, result in chain(*batch) if isinstance(result, list))
-
-    def screened(result: Result) -> Result:
-        try:
-            return usable(result, min_quality) if isinstance(result, list) else result
-        except NoIrisError as error:
-            return error
-
-    if not schemes:
-        return batch
-    scheme = schemes.most_common(1)[0][0] if isinstance(gallery.scheme, str) else gallery.scheme
-    return [[(entry, screened(of_scheme(result, scheme))) for entry, result in visit] for visit in batch]
+def _scheme_for(gallery: Gallery, batch: list[PersonResults]) -> str | Scheme:
+    """The gallery's own. A new one takes the scheme that most templates have."""
+    if isinstance(gallery.scheme, Scheme):
+        return gallery.scheme
+    counts = Counter(template.scheme for template in templates_in(chain(*batch)))
+    return max(counts, key=counts.__getitem__) if counts else gallery.scheme
 
 
-def _show(report: Report, visit: Visit, admission: Admission, tally: Counter[str]) -> None:
-    for other in admission.other_ids if admission.added else ():
-        warn(f"{admission.id!r} has an eye that {other!r} holds too; --reject-duplicates refuses such ids")
-    outcomes = {id(each): "added" for each in admission.added} | {id(each): "known" for each in admission.known}
-    for entry, result in visit:
-        if failure := error_of(result) or admission.error:
+def _screened(result: Result, scheme: str | Scheme, min_quality: float) -> Result:
+    """Fail a file that is too poor or of another scheme."""
+    result = of_scheme(result, scheme)
+    try:
+        return usable(result, min_quality) if isinstance(result, list) else result
+    except NoIrisError as error:
+        return error
+
+
+def _show(report: Report, results: PersonResults, admission: Admission, tally: Counter[str]) -> None:
+    if admission.added:
+        for other in admission.other_ids:
+            warn(f"{admission.id!r} has an eye that {other!r} holds too; --reject-duplicates refuses such ids")
+    outcomes = {id(template): "added" for template in admission.added}
+    outcomes |= {id(template): "known" for template in admission.known}
+    duplicate_column = {"duplicate_of": list(admission.other_ids)} if admission.other_ids else {}
+    for entry, result in results:
+        failure = error_of(result) or admission.error
+        if failure:
             report.fail(entry.path, failure)
-            extra = {"conflict": list(failure.ids)} if isinstance(failure, ConflictError) else {}
-            report.show(row_of(entry, failure, id=entry.id, quality=None, outcome="failed", **extra))
-            continue
-        for template in result:  # type: ignore[union-attr]
-            outcome = outcomes.get(id(template), "not_needed")
-            tally[outcome] += 1
-            extra = {"duplicate_of": list(admission.other_ids)} if admission.other_ids else {}
-            report.show(row_of(entry, id=entry.id, **eye_columns(template), outcome=outcome, **extra))
+            conflict_column = {"conflict": list(failure.ids)} if isinstance(failure, ConflictError) else {}
+            report.show(row_of(entry, failure, id=entry.id, quality=None, outcome="failed", **conflict_column))
+        elif isinstance(result, list):
+            for template in result:
+                outcome = outcomes.get(id(template), "not_needed")
+                tally[outcome] += 1
+                report.show(row_of(entry, id=entry.id, **eye_columns(template), outcome=outcome, **duplicate_column))
+
+
+def _is_clash(admission: Admission) -> bool:
+    """Whether the id was refused as another person's, and not for an eye that another id holds."""
+    return isinstance(admission.error, ConflictError) and admission.error.ids == (admission.id,)
 
 
 def _summarise(tally: Counter[str], failures: int, size: int) -> None:
@@ -115,25 +148,30 @@ def enroll(
     if name is not None:
         checked_id(name)
     with Gallery(gallery_path, model=model, scheme=scheme) as gallery:
-        reader = Reader(gallery.model, gallery.scheme, file_format, scheduler, side)
+        reader = Reader(gallery.model, gallery.scheme, file_format=file_format, scheduler=scheduler, side=side)
         if name is None:
             people = people_in(reader, inputs, id_pattern, need_ids=True, trust_ids=trust_ids)
         else:
             people = [[replace(entry, id=name) for entry in reader.entries(inputs)]]
-        entries, tally = list(chain(*people)), Counter[str]()
+        entries = list(chain(*people))
+        tally = Counter[str]()
         widths = {"id": max(len(entry.id) for entry in entries), "side": 5, "quality": 7, "outcome": 0}
         with Report(as_json, path_columns(entries) | widths, len(entries)) as report:
-            for batch in _batches(visits_of(reader, people, report)):
-                cheap = len(gallery) <= max(CHEAP_GALLERY, CHEAP_COMPARISONS / len(entries))
-                visits = _screened(gallery, batch, min_quality)
-                admissions = gallery.enroll_many(
-                    [(visit[0][0].id, templates_in(visit)) for visit in visits],
-                    keep=None if name is None else KEPT_PER_EYE,
-                    duplicates="refuse" if reject_duplicates else "report" if cheap else "ignore",
-                    trust_ids=trust_ids,
-                )
-                for visit, admission in zip(visits, admissions, strict=True):
-                    _show(report, visit, admission, tally)
-                    tally["unsearched"] += bool(admission.added) and not (cheap or reject_duplicates)
-                    tally["clashes"] += name is None and getattr(admission.error, "ids", ()) == (admission.id,)
+            all_results = ((entry, _of_one_person(extracted)) for entry, extracted in reader.extract(entries))
+            for batch in _batches(by_person(report.advancing(all_results), people)):
+                batch_scheme = _scheme_for(gallery, batch)
+                offers = []
+                for results in batch:
+                    results[:] = [(entry, _screened(result, batch_scheme, min_quality)) for entry, result in results]
+                    first_entry, _ = results[0]
+                    offers.append((first_entry.id, templates_in(results)))
+                duplicates = duplicates_rule(reject_duplicates, len(gallery), len(entries))
+                keep = None if name is None else KEPT_PER_EYE
+                admissions = gallery.enroll_many(offers, keep=keep, duplicates=duplicates, trust_ids=trust_ids)
+                for results, admission in zip(batch, admissions, strict=True):
+                    _show(report, results, admission, tally)
+                    if admission.added and duplicates == "ignore":
+                        tally["unsearched"] += 1
+                    if name is None and _is_clash(admission):
+                        tally["clashes"] += 1
             _summarise(tally, report.failures, len(gallery))

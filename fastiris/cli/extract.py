@@ -11,7 +11,7 @@ import click
 
 from fastiris.cli import options
 from fastiris.cli.output import Report
-from fastiris.cli.people import Visit, people_in, visits_of
+from fastiris.cli.people import PersonResults, by_person, people_in
 from fastiris.cli.sources import Reader, error_of, eye_columns, path_columns, read_template, row_of, templates_in
 from fastiris.codes.template import Template
 from fastiris.enrolment.person import eyes_to_add
@@ -28,7 +28,8 @@ class _Output:
 
     def __init__(self, folder: str) -> None:
         make_private_folder(folder)
-        self._folder, self._folders = Path(folder), Folders()
+        self._folder = Path(folder)
+        self._folders = Folders()
 
     def _place(self, entry: ListedImage) -> str:
         return self._folders.of(entry.id or Path(entry.path).stem)
@@ -37,15 +38,23 @@ class _Output:
         """Refuse to put another person's eyes with those that the entry's id has here already."""
         place = self._place(entry)
         paths = [self._folder / (place + SUFFIX), *(self._folder / place).glob(f"*{SUFFIX}")]
-        if entry.id and new and (held := [read_template(path) for path in paths if os.path.isfile(path)]):
+        if not entry.id or not new:
+            return
+        held = [read_template(path) for path in paths if os.path.isfile(path)]
+        if held:
             eyes_to_add(entry.id, held, new, new[0].scheme, "name another folder, or pass --trust-ids")
 
     def write(self, entry: ListedImage, template: Template) -> Path:
         """Write a template, unless it is there already, and never over another one."""
-        content, place = template.to_bytes(), self._place(entry)
-        name = safe_name(Path(entry.path).stem[:MOST_STEM_CHARACTERS]) + (f"-{template.side}" if template.side else "")
+        content = template.to_bytes()
+        place = self._place(entry)
+        name = safe_name(Path(entry.path).stem[:MOST_STEM_CHARACTERS])
+        if template.side:
+            name += f"-{template.side}"
         choices = [f"{place}/{name}", f"{place}/{name}-{zlib.crc32(content[:-4]):08x}"]
-        for choice in [place, *choices] if place == name else choices:
+        if place == name:
+            choices.insert(0, place)
+        for choice in choices:
             path = self._folder / (choice + SUFFIX)
             with naming(path):
                 if not path.exists():
@@ -59,15 +68,15 @@ class _Output:
 
 
 def _written(
-    output: _Output, visit: Visit, trust_ids: bool
+    output: _Output, results: PersonResults, trust_ids: bool
 ) -> Iterator[tuple[ListedImage, FastIrisError | dict[str, Any]]]:
     """For each eye of a person, its columns once it is written; or for an image, why it gave no file."""
     try:
         if not trust_ids:
-            output.require_same_person(visit[0][0], templates_in(visit))
+            output.require_same_person(results[0][0], templates_in(results))
     except FastIrisError as error:
-        visit = [(entry, error_of(result) or error) for entry, result in visit]
-    for entry, result in visit:
+        results = [(entry, error_of(result) or error) for entry, result in results]
+    for entry, result in results:
         if isinstance(result, FastIrisError):
             yield entry, result
             continue
@@ -102,10 +111,11 @@ def extract(
     """Write a template file for each eye. As an INPUT, the FOLDER gives the same ids as the images did."""
     reader = Reader(model, scheme or "fastiris", file_format, scheduler)
     people = people_in(reader, inputs, id_pattern, need_ids=False, trust_ids=trust_ids)
-    entries, files = list(chain(*people)), _Output(output)
+    entries = list(chain(*people))
+    files = _Output(output)
     with Report(as_json, {**path_columns(entries), "side": 5, "quality": 7, "template": 0}, len(entries)) as report:
-        for visit in visits_of(reader, people, report):
-            for entry, result in _written(files, visit, trust_ids):
+        for results in by_person(report.advancing(reader.read(entries)), people):
+            for entry, result in _written(files, results, trust_ids):
                 if isinstance(result, FastIrisError):
                     report.fail(entry.path, result)
                     report.show(row_of(entry, result, id=entry.id, template=None))

@@ -1,81 +1,38 @@
 """A gallery against itself: the pairs of ids that hold the same eye."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from datetime import datetime, timezone
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.codes.template import SIDES
+from fastiris.codes.scheme import Scheme
 from fastiris.errors import InputError
-from fastiris.ids import normalized_id
-from fastiris.search.closest import Hits
-from fastiris.search.looks import GATHERED_ROWS, Pass, StoredProbe
+from fastiris.search.comparers import Pass, StoredProbe
+from fastiris.search.duplicate_list import Duplicate, DuplicateList
+from fastiris.search.hits import Hits
+from fastiris.search.limits import identification_limit
+from fastiris.search.people import candidate_limit
 from fastiris.search.scanning import PROBES_PER_PASS, Scanner, run_here
-from fastiris.search.sieve import look_for_matches
-from fastiris.store.snapshot import Snapshot
+from fastiris.search.sieve import comparer_for_matches
+from fastiris.search.two_eyed_rows import SharedIds
+from fastiris.store import Snapshot
 from fastiris.threads import spans
 
-# A row that matches more ids than a crowd is listed with a few of them alone. That still links all the copies of one
-# eye (a test card, a stuck camera), and keeps the result from growing as the square of their number.
-CROWD_IDS, IDS_OF_A_CROWD = 256, 4
 FACT_ROWS = 8192
 
 
-@dataclass(frozen=True, slots=True)
-class EyeMatch:
-    """Two templates that match: one of a `Duplicate`'s `id`, and one of its `other_id`.
-
-    Attributes
-    ----------
-    side, other_side : "left", "right" or None
-    distance : float
-    enrolled_at, other_enrolled_at : datetime or None
-        In UTC; None for a row of a format 1 gallery.
-    """
-
-    side: str | None
-    other_side: str | None
-    distance: float
-    enrolled_at: datetime | None
-    other_enrolled_at: datetime | None
-
-
 @dataclass(frozen=True)
-class Duplicate:
-    """Two ids that hold the same eye.
-
-    Attributes
-    ----------
-    id, other_id : str
-        In sorted order.
-    distance : float
-        That of their closest templates.
-    eyes : tuple of EyeMatch
-        The closest match of each combination of sides, closest first.
-    """
-
-    id: str
-    other_id: str
-    distance: float
-    eyes: tuple[EyeMatch, ...] = field(default=(), compare=False)
-
-
-class _Row(NamedTuple):
-    id: str
-    side: str | None
-    enrolled_at: datetime | None
-
-
-class _Task(NamedTuple):
-    """Some new rows, to be compared with the rows below `end`."""
+class _Task:
+    """Some rising slots, whose rows are to be compared with those below `end`."""
 
     slots: Array
     end: int
+    limit: float
+    is_new: bool  # a new row leaves out the new ones after it, which will meet it in their turn
 
 
 def _is_new(snapshot: Snapshot, rows: slice, since: datetime | None) -> Array:
@@ -92,108 +49,76 @@ def _old_and_new(snapshot: Snapshot, since: datetime | None) -> tuple[Array, Arr
     """The live slots of the rows that came into the gallery before a time, and of the others."""
     everything = slice(0, snapshot.end)
     live = snapshot.live_in(everything)
-    is_new = _is_new(snapshot, everything, since)[live] if len(live) else np.zeros(0, np.bool_)
+    if not len(live):
+        return live, live
+    is_new = _is_new(snapshot, everything, since)[live]
     return live[~is_new], live[is_new]
+
+
+def _pairs_among(rows: int) -> int:
+    return rows * (rows - 1) // 2
 
 
 def pair_count(snapshot: Snapshot, since: datetime | None = None) -> int:
     """The pairs of rows of which at least one is new."""
-    old, new = map(len, _old_and_new(snapshot, since))
-    return new * old + new * (new - 1) // 2
+    old, new = _old_and_new(snapshot, since)
+    return len(new) * len(old) + _pairs_among(len(new))
 
 
-def _matches(limit: float, keep: int, since: datetime | None, snapshot: Snapshot, task: _Task) -> list[Hits]:
-    """The matches of each of a task's rows with the old rows, and with the new ones before it."""
-
+def _run_task(keep: int, since: datetime | None, snapshot: Snapshot, task: _Task) -> list[Hits]:
     def left_out(piece: slice) -> Array | None:
-        if piece.stop <= task.slots[0]:
+        if not task.is_new or piece.stop <= task.slots[0]:
             return None
-        return (np.arange(piece.start, piece.stop) >= task.slots[:, None]) & _is_new(snapshot, piece, since)
+        is_later = np.arange(piece.start, piece.stop) >= task.slots[:, None]
+        return is_later & _is_new(snapshot, piece, since)
 
-    rows, columns = slice(0, task.end), (snapshot.read(name, task.slots) for name in ("codes", "descriptor"))
-    probes = [StoredProbe(*each) for each in zip(*columns, strict=True)]
-    return run_here(snapshot, Pass(look_for_matches(snapshot, rows), probes, keep, limit, rows, True, left_out))
-
-
-def _described(snapshot: Snapshot, slots: Array) -> dict[int, _Row]:
-    """What a clerk is told of rows, without those removed meanwhile."""
-    rows = {}
-    for span in spans(len(slots), GATHERED_ROWS):
-        sides, times = (snapshot.read(name, slots[span]).tolist() for name in ("side", "enrolled_at"))
-        names = snapshot.resolve(slots[span].tolist())
-        for slot, side, time in zip(slots[span].tolist(), sides, times, strict=True):
-            if slot in names:
-                enrolled_at = datetime.fromtimestamp(time, timezone.utc) if time else None
-                rows[slot] = _Row(names[slot], (None, *SIDES)[side], enrolled_at)
-    return rows
+    rows = slice(0, task.end)
+    probes = list(map(StoredProbe, snapshot.read("codes", task.slots), snapshot.read("descriptor", task.slots)))
+    comparer = comparer_for_matches(snapshot, rows)
+    job = Pass(comparer, probes, keep=keep, limit=task.limit, rows=rows, by_id=True, left_out=left_out)
+    return run_here(snapshot, job)
 
 
-class _Ledger:
-    """The duplicates found so far."""
-
-    def __init__(self, settled: Iterable[tuple[str, str]], same_eye: float) -> None:
-        self._same_eye = same_eye  # the matches of a lax raw threshold make no crowd
-        self._settled = {self._key(pair) for pair in settled}
-        self._eyes: dict[tuple[str, str], tuple[EyeMatch, ...]] = {}
-
-    @staticmethod
-    def _key(pair: tuple[str, str]) -> frozenset[str]:
-        if isinstance(pair, str) or len(pair) != 2 or not all(isinstance(name, str) for name in pair):
-            raise InputError(f"settled holds {pair!r}; expected pairs of ids, such as [('ada', 'bo')]")
-        return frozenset(normalized_id(name) for name in pair)
-
-    def enter(self, row: _Row, matches: Iterator[tuple[_Row, float]]) -> None:
-        """Note a row's matches, which come closest first."""
-        by_id: dict[str, list[tuple[_Row, float]]] = {}
-        most = None
-        for other, distance in matches:
-            if other.id != row.id:
-                by_id.setdefault(other.id, []).append((other, distance))
-            if len(by_id) > CROWD_IDS and distance <= self._same_eye:
-                most = IDS_OF_A_CROWD
-                break
-        unsettled = (found for id, found in by_id.items() if frozenset((row.id, id)) not in self._settled)
-        for found in islice(unsettled, most):
-            for other, distance in found:
-                self._note(*((row, other) if row.id < other.id else (other, row)), distance)
-
-    def _note(self, a: _Row, b: _Row, distance: float) -> None:
-        eyes = self._eyes.get((a.id, b.id), ())
-        if all(each.distance > distance for each in eyes if (each.side, each.other_side) == (a.side, b.side)):
-            others = [each for each in eyes if (each.side, each.other_side) != (a.side, b.side)]
-            new = EyeMatch(a.side, b.side, distance, a.enrolled_at, b.enrolled_at)
-            self._eyes[a.id, b.id] = tuple(sorted([*others, new], key=lambda each: each.distance))
-
-    def result(self) -> list[Duplicate]:
-        found = [Duplicate(*ids, eyes[0].distance, eyes) for ids, eyes in self._eyes.items()]
-        return sorted(found, key=lambda each: (each.distance, each.id, each.other_id))
+def _tasks(slots: Array, least_end: int, limit: float, is_new: bool) -> list[_Task]:
+    groups = [slots[span] for span in spans(len(slots), PROBES_PER_PASS)]
+    return [_Task(group, end=max(int(group[-1]) + 1, least_end), limit=limit, is_new=is_new) for group in groups]
 
 
 def find_duplicates(
     scanner: Scanner,
-    limit: float,
+    scheme: Scheme,
+    fpir: float,
+    threshold: float | None = None,
     since: datetime | None = None,
     settled: Iterable[tuple[str, str]] = (),
     progress: Callable[[int], Any] | None = None,
 ) -> list[Duplicate]:
-    """Compare each new row with the old rows and with the new ones before it, so that each pair is met once."""
-    snapshot, same_eye = scanner.snapshot, scanner.snapshot.scheme.threshold or limit
-    ledger, (old, new) = _Ledger(settled, same_eye), _old_and_new(snapshot, since)
-    keep = CROWD_IDS + 2 if limit <= same_eye else snapshot.end  # a row's own id, and enough others to show a crowd
-    groups, last_old = spans(len(new), PROBES_PER_PASS), int(old.max(initial=0))
-    tasks = [_Task(new[group], max(int(new[group][-1]), last_old) + 1) for group in groups]
-    for group, found in zip(groups, scanner.map(partial(_matches, limit, keep, since), tasks), strict=True):
-        hits = {slot: each for slot, each in zip(new[group].tolist(), found, strict=True) if len(each.slots)}
-        _enter(ledger, snapshot, hits)
-        if progress:
-            progress(sum(len(old) + earlier for earlier in range(group.start, group.stop)))
-    return ledger.result()
+    """Compare each new row with the old rows and with the new ones before it, so that each pair is met once.
 
+    Two eyes can match together where neither does alone, so the rows of an id with two eyes get a laxer limit. If such
+    an id has gained a row, its old rows are compared again, for one of them may be the closer eye.
+    """
+    snapshot = scanner.snapshot
+    old, new = _old_and_new(snapshot, since)
+    shared = SharedIds(snapshot)
+    comparisons = _pairs_among(snapshot.count) + _pairs_among(len(shared.slots))  # two eyes together are a chance more
+    limit = identification_limit(scheme, comparisons, fpir, threshold)
+    found = DuplicateList(snapshot, scheme, limit, settled)
 
-def _enter(ledger: _Ledger, snapshot: Snapshot, hits: dict[int, Hits]) -> None:
-    met = np.unique(np.concatenate([np.array(list(hits), np.int64), *(each.slots for each in hits.values())]))
-    rows = _described(snapshot, met)
-    for slot, (others, distances) in hits.items():
-        if slot in rows:
-            pairs = zip(others.tolist(), distances.tolist(), strict=True)
-            ledger.enter(rows[slot], ((rows[other], distance) for other, distance in pairs if other in rows))
+    two_eyed = shared.two_eyed_slots(scheme, among=new)
+    eye_limit = candidate_limit(scheme, limit)
+    end_of_old = int(old.max(initial=0)) + 1
+    tasks = [
+        *_tasks(np.setdiff1d(new, two_eyed, assume_unique=True), end_of_old, limit, is_new=True),
+        *_tasks(np.intersect1d(new, two_eyed, assume_unique=True), end_of_old, eye_limit, is_new=True),
+        *_tasks(np.intersect1d(old, two_eyed, assume_unique=True), snapshot.end, eye_limit, is_new=False),
+    ]
+    for task, hits in zip(tasks, scanner.map(partial(_run_task, found.ids_needed, since), tasks), strict=True):
+        hits_by_slot = dict(zip(task.slots.tolist(), hits, strict=True))
+        found.enter_couples(hits_by_slot)
+        if task.is_new:
+            found.enter_matches(hits_by_slot)
+            earlier_new_rows = new.searchsorted(task.slots)
+            if progress:
+                progress(len(task.slots) * len(old) + int(earlier_new_rows.sum()))
+    return found.result()

@@ -1,86 +1,159 @@
 """Searches for a probe that is several templates of one person, whose two eyes add up."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.codes import people
-from fastiris.codes.matching import distances, person_distance
+from fastiris.codes.matching import distances, person_distance, shows_two_eyes
+from fastiris.codes.people import UNRELATED_FMR, better_eye_limit, fused
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
-from fastiris.errors import ConflictError
 from fastiris.search.nearest import Candidate, ids_within, nearest_ids
 from fastiris.search.scanning import Scanner
+from fastiris.store import Snapshot
 
 
-def eye_limit(scheme: Scheme, limit: float) -> float:
-    """For a person to be within `limit`, one of their eyes must be within this."""
-    return limit if scheme.threshold is None else max(people.better_eye_limit(scheme, limit), limit)
+def candidate_limit(scheme: Scheme, limit: float) -> float:
+    """For a person with two eyes to be within `limit` of an id, one of the eyes must be within this."""
+    if scheme.threshold is None:
+        return limit
+    return max(better_eye_limit(scheme, limit), limit)
 
 
-def _judge(scanner: Scanner, scheme: Scheme, person: list[Template], id: str) -> tuple[Candidate, Array]:
-    """The person's distance from an id, and each of their templates' own. An id removed meanwhile is infinitely far."""
-    held = scanner.snapshot.templates(scanner.snapshot.slots_of(id))
-    if not held:
-        return Candidate(id, math.inf), np.full(len(person), math.inf)
+def candidate_limit_for(scheme: Scheme, person: Sequence[Template], limit: float) -> float:
+    """The same for these templates. Several images of one eye do not add up, so their search can be stricter."""
+    return candidate_limit(scheme, limit) if shows_two_eyes(scheme, person) else limit
+
+
+def ids_in(found: Iterable[Iterable[Candidate]]) -> set[str]:
+    return {candidate.id for candidate in chain(*found)}
+
+
+def ids_near_people(
+    scanner: Scanner, people: Sequence[list[Template]], limits: Sequence[float], k: int | None = None
+) -> list[set[str]]:
+    """For each person, the ids that any of their templates finds within the person's limit. They share each pass."""
+    templates = list(chain(*people))
+    template_limits = [limit for person, limit in zip(people, limits, strict=True) for _ in person]
+    found = iter(ids_within(scanner, templates, template_limits, k))
+    return [ids_in(islice(found, len(person))) for person in people]
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """How far a person is from an id: as a whole, and by each of their templates."""
+
+    id: str
+    distance: float
+    table: Array  # (the person's templates, the id's)
+
+    @property
+    def template_distances(self) -> Array:
+        return self.table.min(1, initial=math.inf)
+
+    @property
+    def candidate(self) -> Candidate:
+        return Candidate(self.id, self.distance)
+
+
+def judge(scheme: Scheme, person: Sequence[Template], id: str, held: Sequence[Template]) -> Judgement:
+    """An id that holds nothing, since it was removed meanwhile, is infinitely far."""
     table = distances(person, held)
-    return Candidate(id, person_distance(scheme, person, held, table)), table.min(1)
+    distance = person_distance(scheme, person, held, table) if held else math.inf
+    return Judgement(id, distance, table)
 
 
-def _closest_first(found: Sequence[Candidate]) -> list[Candidate]:
-    return sorted(found, key=lambda each: (each.distance, each.id))
+def closest_first(judgements: Iterable[Judgement], limit: float) -> list[Judgement]:
+    """Those within `limit`."""
+    within = [each for each in judgements if each.distance <= limit]
+    return sorted(within, key=lambda each: (each.distance, each.id))
 
 
-def _ids_in(found: Sequence[Sequence[Candidate]]) -> set[str]:
-    return {each.id for own in found for each in own}
+class PersonJudge:
+    """Judges one person against ids of a snapshot, each id once. They match within `limit`."""
+
+    def __init__(self, snapshot: Snapshot, scheme: Scheme, person: list[Template], limit: float) -> None:
+        self.scheme = scheme
+        self.person = person
+        self.limit = limit
+        self._snapshot = snapshot
+        self._judged: dict[str, Judgement] = {}
+
+    def judge(self, id: str) -> Judgement:
+        if id not in self._judged:
+            held = self._snapshot.templates_of(id)
+            self._judged[id] = judge(self.scheme, self.person, id, held)
+        return self._judged[id]
+
+    def matches(self, ids: Iterable[str]) -> list[Judgement]:
+        """Those of the ids that the person matches, closest first."""
+        return closest_first(map(self.judge, ids), self.limit)
+
+    def is_foreign_to(self, judgement: Judgement) -> Array:
+        """Which of the person's templates are not even loosely like any that the id holds."""
+        loose_limit = self.limit
+        if self.scheme.threshold is not None:
+            loose_limit = max(self.scheme.threshold_at(UNRELATED_FMR), loose_limit)
+        return judgement.template_distances > loose_limit
+
+    def rivals(self, named: Judgement, others: Iterable[Judgement]) -> list[Judgement]:
+        """The ids of other people than the one `named`: each matches an eye that is foreign to the other.
+
+        An id that merely holds one eye more is the same person, enrolled twice.
+        """
+        is_foreign = self.is_foreign_to(named)
+        closest_template = named.template_distances.argmin()
+        return [
+            other
+            for other in others
+            if (other.template_distances[is_foreign] <= self.limit).any()
+            and self.is_foreign_to(other)[closest_template]
+        ]
 
 
-def decide(
-    scanner: Scanner, scheme: Scheme, person: list[Template], found: Sequence[Sequence[Candidate]], limit: float
-) -> Candidate | ConflictError | None:
-    """The person's match among the ids that each of their templates `found`; an error if they name two people."""
-    judged = {id: _judge(scanner, scheme, person, id) for id in _ids_in(found)}
-    ranked = _closest_first([candidate for candidate, _ in judged.values() if candidate.distance <= limit])
-    if not ranked:
-        return None
-    best, *others = ranked
-    related = limit if scheme.threshold is None else max(scheme.threshold_at(people.UNRELATED_FMR), limit)
-    foreign = judged[best.id][1] > related
-    if rivals := [each.id for each in others if (judged[each.id][1][foreign] <= limit).any()]:
-        message = f"the eyes name different people, {best.id!r} and {rivals[0]!r}: take each eye again, on its own"
-        return ConflictError(message, (best.id, *rivals))
-    return best
-
-
-def people_within(scanner: Scanner, scheme: Scheme, person: list[Template], limit: float) -> list[Candidate]:
-    """Every id within `limit` of a person, closest first."""
-    hopeful = _ids_in(ids_within(scanner, person, eye_limit(scheme, limit)))
-    judged = (_judge(scanner, scheme, person, id)[0] for id in hopeful)
-    return _closest_first([each for each in judged if each.distance <= limit])
-
-
-def _lowest_possible(scheme: Scheme, eyes: Array) -> Array:
+def _lowest_possible(scheme: Scheme, template_bounds: Array) -> Array:
     """From rows of each template's least possible distance to an id, the person's."""
-    closest, second = np.sort(eyes, axis=1)[:, :2].T
-    return closest if scheme.threshold is None else np.minimum(closest, people.fused(scheme, closest, second))
+    closest, second = np.sort(template_bounds, axis=1)[:, :2].T
+    if scheme.threshold is None:
+        return closest
+    return np.minimum(closest, fused(scheme, closest, second))
+
+
+def _template_bounds(ids: list[str], found: list[list[Candidate]], beyond_lists: list[float]) -> list[list[float]]:
+    """For each id, the least distance of each template: what its list says, or else that of the list's end."""
+    bounds = {id: beyond_lists.copy() for id in ids}
+    for place, listed in enumerate(found):
+        for candidate in listed:
+            bounds[candidate.id][place] = candidate.distance
+    return list(bounds.values())
+
+
+def _best_of(judge: PersonJudge, bounds: dict[str, float], k: int) -> list[Judgement]:
+    """The `k` closest of some ids, given the least distance that each can have."""
+    best: list[Judgement] = []
+    for id in sorted(bounds, key=bounds.__getitem__):
+        if len(best) == k and bounds[id] > best[-1].distance:
+            break
+        best = closest_first([*best, judge.judge(id)], judge.limit)[:k]
+    return best
 
 
 def nearest_people(scanner: Scanner, scheme: Scheme, person: list[Template], k: int) -> list[Candidate]:
     """Exactly the `k` closest ids. Each template lists its own closest, until no id beyond the lists can do better."""
+    judge = PersonJudge(scanner.snapshot, scheme, person, limit=1.0)
     depth = k + math.isqrt(min(k, scanner.count) * scanner.count // 8)  # two eyes at this depth seldom beat the k-th
     while True:
         found = nearest_ids(scanner, person, depth)
-        beyond = [own[-1].distance if len(own) == depth else math.inf for own in found]
-        ids, listed = sorted(_ids_in(found)), [{each.id: each.distance for each in own} for own in found]
-        eyes = [[own.get(id, least) for own, least in zip(listed, beyond, strict=True)] for id in ids]
-        *lowest, unlisted = _lowest_possible(scheme, np.array([*eyes, beyond])).tolist()
-        best: list[Candidate] = []
-        for bound, id in sorted(zip(lowest, ids, strict=True)):
-            if len(best) == k and bound > best[-1].distance:
-                break
-            best = _closest_first([*best, _judge(scanner, scheme, person, id)[0]])[:k]
-        if math.isinf(min(beyond)) or best[-1].distance <= unlisted:
-            return [each for each in best if each.distance < math.inf]
+        beyond_lists = [own[-1].distance if len(own) == depth else math.inf for own in found]
+        ids = sorted(ids_in(found))
+        template_bounds = np.array([*_template_bounds(ids, found, beyond_lists), beyond_lists])
+        *bounds, unlisted_bound = _lowest_possible(scheme, template_bounds).tolist()
+        best = _best_of(judge, dict(zip(ids, bounds, strict=True)), k)
+        all_are_listed = math.isinf(min(beyond_lists))
+        if all_are_listed or (len(best) == k and best[-1].distance <= unlisted_bound):
+            return [judgement.candidate for judgement in best]
         depth *= 4

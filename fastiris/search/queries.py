@@ -1,28 +1,21 @@
 """What a gallery is asked, for probes of one template or of a person's several."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import chain
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from itertools import compress
 
 from fastiris.coarse.model import Model
-from fastiris.codes.people import chances
+from fastiris.codes.matching import Comparison, compare_people
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
-from fastiris.errors import ConflictError
-from fastiris.search import people
-from fastiris.search.identification import inquire, stages_for
-from fastiris.search.limits import identification_limit, sure_limit
+from fastiris.search.identification import run_stages, stages_for
+from fastiris.search.inquiries import Answer, PersonInquiry
+from fastiris.search.limits import DEFAULT_FPIR, early_stop_limit, identification_limit
 from fastiris.search.nearest import Candidate, ids_within, nearest_ids
+from fastiris.search.people import PersonJudge, candidate_limit_for, ids_near_people, judge, nearest_people
 from fastiris.search.scanning import Scanner
-from fastiris.threads import spans
 
-Answer: TypeAlias = Candidate | ConflictError | None
-
-IDS_PER_EYE = 4  # that are judged with all of a person's templates
-# Up to so many rows the sieve saves little, and also looks for eyes that match only with the other's help. Beyond,
-# that would take a full scan, so such an eye must be among the likeliest by the short code.
-THOROUGH_ROWS = 8192
+MOST_RIVALS = 4  # ids that `verify` judges for each foreign eye
 
 
 @dataclass(frozen=True)
@@ -31,49 +24,65 @@ class Query:
 
     scanner: Scanner
     scheme: Scheme
-    fpir: float
-    threshold: float | None
+    fpir: float = DEFAULT_FPIR
+    threshold: float | None = None
 
     def limit(self, templates: int) -> float:
         """The distance within which a probe of so many templates matches."""
-        per_row = chances(templates, 2) // 2  # as against an id of two eyes
-        return identification_limit(self.scheme, self.scanner.count, self.fpir, self.threshold, per_row)
+        return identification_limit(self.scheme, self.scanner.count, self.fpir, self.threshold, templates)
+
+    def _judge_of(self, person: list[Template]) -> PersonJudge:
+        return PersonJudge(self.scanner.snapshot, self.scheme, person, self.limit(len(person)))
 
     def matches(self, probes: Sequence[list[Template]], k: int | None) -> list[list[Candidate]]:
-        single = iter(ids_within(self.scanner, _singles(probes), self.limit(1), k))
-        return [
-            next(single)
-            if len(probe) == 1
-            else people.people_within(self.scanner, self.scheme, probe, self.limit(len(probe)))[:k]
-            for probe in probes
-        ]
+        """For each probe, every id that matches, or the `k` closest, closest first."""
+        singles = _singles(probes)
+        of_singles = iter(ids_within(self.scanner, singles, [self.limit(1)] * len(singles), k))
+        of_people = iter(self._matches_of_people([probe for probe in probes if len(probe) > 1]))
+        return [next(of_singles) if len(probe) == 1 else next(of_people)[:k] for probe in probes]
+
+    def _matches_of_people(self, people: list[list[Template]]) -> list[list[Candidate]]:
+        judges = [self._judge_of(person) for person in people]
+        limits = [candidate_limit_for(self.scheme, each.person, each.limit) for each in judges]
+        found = []
+        for person_judge, ids in zip(judges, ids_near_people(self.scanner, people, limits), strict=True):
+            found.append([match.candidate for match in person_judge.matches(ids)])
+        return found
 
     def identify(
         self, probes: Sequence[list[Template]], model: Callable[[], Model], strategy: str, budget: float | None
     ) -> list[Answer]:
-        answers: dict[int, Answer] = {}
-        for size in {len(probe) for probe in probes} or {1}:  # with no probe, the options are still checked
-            places = [place for place, probe in enumerate(probes) if len(probe) == size]
-            alike = self._identify_alike([probes[place] for place in places], size, model, strategy, budget)
-            answers.update(zip(places, alike, strict=True))
-        return [answers[place] for place in range(len(probes))]
+        """For each probe, whose it is."""
+        rows = self.scanner.count
+        self.limit(1)  # with no probe, the options are still checked
+        stages = stages_for(self.scanner, model, strategy, budget)
+        people = []
+        for probe in probes:
+            person_judge = self._judge_of(probe)
+            stop_limit = early_stop_limit(self.scheme, rows, self.fpir, person_judge.limit)
+            people.append(PersonInquiry(person_judge, rows, stop_limit))
+        return run_stages(self.scanner, stages, people)
 
-    def _identify_alike(
-        self, probes: list[list[Template]], size: int, model: Callable[[], Model], strategy: str, budget: float | None
-    ) -> list[Answer]:
-        """For probes that all have `size` templates, and so one limit."""
-        scanner, limit = self.scanner, self.limit(size)
-        hopeful = limit if size == 1 else people.eye_limit(self.scheme, limit)
-        sieved = hopeful if scanner.count <= THOROUGH_ROWS else limit
-        sure = sure_limit(self.scheme, scanner.count, self.fpir, limit)
-        stages = stages_for(scanner, model, strategy, budget, hopeful, sieved, sure)
-        found = inquire(scanner, stages, list(chain(*probes)), 1 if size == 1 else IDS_PER_EYE)
-        if size == 1:
-            return [own[0] if own else None for own in found]
-        return [
-            people.decide(scanner, self.scheme, probe, found[span], limit)
-            for probe, span in zip(probes, spans(len(found), size), strict=True)
-        ]
+    def verify(self, id: str, held: list[Template], person: list[Template], fmr: float) -> Comparison:
+        """Compare a person with what an id holds. It is no match if one of their eyes is another id's.
+
+        Only an eye that the id does not explain is searched for, so a poor image of the other eye loses no one.
+        """
+        if len(person) == 1:
+            return compare_people(self.scheme, person, held, fmr, self.threshold)
+        claimed = judge(self.scheme, person, id, held)
+        comparison = compare_people(self.scheme, person, held, fmr, self.threshold, claimed.table)
+        if not comparison.is_match:
+            return comparison
+        limit = min(self.limit(len(person)), comparison.threshold)
+        person_judge = PersonJudge(self.scanner.snapshot, self.scheme, person, limit)
+        is_foreign = person_judge.is_foreign_to(claimed) & (claimed.template_distances > comparison.threshold)
+        if not is_foreign.any():
+            return comparison
+        (ids,) = ids_near_people(self.scanner, [list(compress(person, is_foreign))], [limit], MOST_RIVALS)
+        if not person_judge.rivals(claimed, person_judge.matches(ids)):
+            return comparison
+        return replace(comparison, distance=float(claimed.template_distances.max()), is_match=False)
 
 
 def _singles(probes: Sequence[list[Template]]) -> list[Template]:
@@ -82,5 +91,5 @@ def _singles(probes: Sequence[list[Template]]) -> list[Template]:
 
 def nearest(scanner: Scanner, scheme: Scheme, probes: Sequence[list[Template]], k: int) -> list[list[Candidate]]:
     """Exactly the `k` closest ids to each probe."""
-    single = iter(nearest_ids(scanner, _singles(probes), k))
-    return [next(single) if len(probe) == 1 else people.nearest_people(scanner, scheme, probe, k) for probe in probes]
+    of_singles = iter(nearest_ids(scanner, _singles(probes), k))
+    return [next(of_singles) if len(probe) == 1 else nearest_people(scanner, scheme, probe, k) for probe in probes]

@@ -11,8 +11,8 @@ from fastiris.codes.bits import BitScheme
 from fastiris.codes.matching import common_scheme, stacked
 from fastiris.codes.template import Template
 from fastiris.kernels.short import short_scores
-from fastiris.search.closest import Hits
-from fastiris.search.looks import Pass, ShortLook
+from fastiris.search.comparers import Pass, ShortCodeComparer
+from fastiris.search.hits import Hits
 from fastiris.search.nearest import candidates, nearest_ids
 from fastiris.search.scanning import Scanner, run_here
 
@@ -22,17 +22,22 @@ SAMPLE_ROWS = 16384
 NO_LIMIT = 2.0  # above every short score
 
 
+def _expected_limit(scanner: Scanner, probe: Template, n: int) -> float:
+    """From a sample of the rows: a short score within which somewhat more than `n` of them all will lie."""
+    keep = math.ceil(1.3 * n * SAMPLE_ROWS / scanner.snapshot.end) + 16
+    sample = slice(SAMPLE_ROWS, 2 * SAMPLE_ROWS)
+    (hits,) = run_here(scanner.snapshot, Pass(ShortCodeComparer, [probe], keep=keep, limit=NO_LIMIT, rows=sample))
+    return float(hits.scores.max(initial=0))
+
+
 def short_orders(scanner: Scanner, probes: Sequence[Template], n: int) -> list[Hits]:
     """For each probe, the `n` best rows by the short code, best first."""
-    end = scanner.snapshot.end
-    if n > RERANKED_ROWS and scanner.slots is None and end >= 8 * SAMPLE_ROWS and len(probes) == 1:
-        # A sample gives the score to expect, which saves most of the sorting.
-        keep, sample = math.ceil(1.3 * n * SAMPLE_ROWS / end) + 16, slice(SAMPLE_ROWS, 2 * SAMPLE_ROWS)
-        (expected,) = run_here(scanner.snapshot, Pass(ShortLook, probes, keep, NO_LIMIT, sample))
-        found = scanner.closest(ShortLook, probes, n, float(expected.scores.max(initial=0)))
+    is_large = scanner.slots is None and scanner.snapshot.end >= 8 * SAMPLE_ROWS
+    if is_large and n > RERANKED_ROWS and len(probes) == 1:  # a limit saves most of the sorting
+        found = scanner.top_hits(ShortCodeComparer, probes, n, _expected_limit(scanner, probes[0], n))
         if len(found[0].slots) == n:
             return found
-    return scanner.closest(ShortLook, probes, n, NO_LIMIT)
+    return scanner.top_hits(ShortCodeComparer, probes, n, NO_LIMIT)
 
 
 def _has_descriptor(model: Model, template: Template) -> bool:
@@ -42,11 +47,13 @@ def _has_descriptor(model: Model, template: Template) -> bool:
 def _reranked(model: Model, probe: Template, order: Hits, histograms: Array, is_described: Array) -> Hits:
     """Sort the head of an order again, given its rows' histograms and which of them count the model's textons."""
     assert probe.histograms is not None
+    head = slice(len(histograms))
     vectors = model.descriptors(np.vstack([probe.histograms, histograms]))
+    cosines = np.where(is_described, vectors[1:] @ vectors[0], 0)
     scores = order.scores.copy()
-    scores[: len(histograms)] -= DESCRIPTOR_WEIGHT * (vectors[1:] @ vectors[0]) * is_described
+    scores[head] -= DESCRIPTOR_WEIGHT * cosines
     places = np.arange(len(scores))
-    places[: len(histograms)] = scores[: len(histograms)].argsort(kind="stable")
+    places[head] = scores[head].argsort(kind="stable")
     return Hits(order.slots, scores).at(places)
 
 
@@ -56,7 +63,8 @@ def coarse_orders(scanner: Scanner, model: Model, probes: Sequence[Template], n:
     for probe, order in zip(probes, short_orders(scanner, probes, max(n, RERANKED_ROWS)), strict=True):
         if _has_descriptor(model, probe) and len(order.slots):
             rising, back = np.unique(order.slots[:RERANKED_ROWS], return_inverse=True)
-            histograms, textons = (scanner.snapshot.read(name, rising)[back] for name in ("histograms", "textons"))
+            histograms = scanner.snapshot.read("histograms", rising)[back]
+            textons = scanner.snapshot.read("textons", rising)[back]
             order = _reranked(model, probe, order, histograms, textons == model.textons_id)
         orders.append(order.at(slice(n)))
     return orders
@@ -66,15 +74,17 @@ def coarse_places(probes: Sequence[Template], templates: Sequence[Template], mod
     """(probes, templates): the place, from 0, that `coarse_orders` gives each template in a gallery of them all."""
     scheme = common_scheme([*probes, *templates])
     assert isinstance(scheme, BitScheme)
-    rows, places = scheme.shorten(stacked([each.record for each in templates])), []
-    is_described = np.array([_has_descriptor(model, each) for each in templates])
+    short_codes = scheme.shorten(stacked([template.record for template in templates]))
+    is_described = np.array([_has_descriptor(model, template) for template in templates])
+    places = []
     for probe in probes:
-        scores = short_scores([scheme.short_probe(scheme.prepare(probe.record))], rows)[0]
-        order = Hits(np.arange(len(rows)), scores).closest_first()
+        short_probe = scheme.short_probe(scheme.prepare(probe.record))
+        (scores,) = short_scores([short_probe], short_codes)
+        order = Hits(np.arange(len(templates)), scores).closest_first()
         if _has_descriptor(model, probe):
             head = order.slots[:RERANKED_ROWS]
-            histograms = np.array([(templates[i] if is_described[i] else probe).histograms for i in head])
-            order = _reranked(model, probe, order, histograms, is_described[head])
+            histograms = [templates[i].histograms if is_described[i] else probe.histograms for i in head]
+            order = _reranked(model, probe, order, np.array(histograms), is_described[head])
         places.append(order.slots.argsort())
     return np.array(places)
 
@@ -82,11 +92,12 @@ def coarse_places(probes: Sequence[Template], templates: Sequence[Template], mod
 def shortlist(scanner: Scanner, model: Model, probe: Template, k: int) -> list[str]:
     """The `k` likeliest ids by the coarse ranking alone. A scheme without a short code gives the closest."""
     if not isinstance(scanner.snapshot.scheme, BitScheme):
-        return [each.id for each in nearest_ids(scanner, [probe], k)[0]]
-    n = 4 * k
+        (found,) = nearest_ids(scanner, [probe], k)
+        return [candidate.id for candidate in found]
+    rows = 4 * k
     while True:
-        orders = coarse_orders(scanner, model, [probe], n)
-        (found,) = candidates(scanner.snapshot, orders, k)
-        if len(found) == k or len(orders[0].slots) < n:
-            return [each.id for each in found]
-        n *= 16
+        (order,) = coarse_orders(scanner, model, [probe], rows)
+        (found,) = candidates(scanner.snapshot, [order], k)
+        if len(found) == k or len(order.slots) < rows:
+            return [candidate.id for candidate in found]
+        rows *= 16

@@ -1,4 +1,4 @@
-"""Passes over a gallery's rows that keep each probe's closest, on every core or on a cluster."""
+"""Run passes over a gallery's rows, on every core or on a cluster."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,9 +11,9 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.cluster import Cluster
 from fastiris.errors import InputError
-from fastiris.search.closest import Hits
-from fastiris.search.looks import GATHERED_ROWS, Look, Pass, Probe, Rows, size_of
-from fastiris.store.snapshot import Snapshot, SnapshotReference
+from fastiris.search.comparers import GATHERED_ROWS, Comparer, Pass, Probe, Slots, size_of
+from fastiris.search.hits import NO_HITS, Hits
+from fastiris.store import Snapshot, SnapshotReference
 from fastiris.threads import get_num_threads, parallel_map, spans
 
 T = TypeVar("T")
@@ -26,24 +26,35 @@ PIECE_STEP = 512  # whole tiles, and whole vectors of sliced rows
 SHARD_ROWS = 2**15
 
 
-def _pieces(job: Pass) -> list[Rows]:
+def _piece_count(job: Pass) -> int:
     """As few pieces as memory and the threads allow, since each costs Python's time for every probe."""
-    if not isinstance(job.rows, slice):
-        return [job.rows[span] for span in spans(len(job.rows), GATHERED_ROWS)]
-    threads, probes, total = get_num_threads(), len(job.probes), size_of(job.rows)
-    count = math.ceil(total / min(MOST_PIECE_ROWS, SCORES_PER_PIECE // probes))
-    if threads > 1:  # equally many for each, and at least two, if there is work enough
-        wanted, worthwhile = threads * max(math.ceil(count / threads), 2), total * probes // job.look.shared_rows
-        count = max(count, min(wanted, worthwhile // threads * threads or worthwhile))
-    size = PIECE_STEP * math.ceil(total / max(count, 1) / PIECE_STEP) or PIECE_STEP
-    return [slice(start, min(start + size, job.rows.stop)) for start in range(job.rows.start, job.rows.stop, size)]
+    rows = size_of(job.rows)
+    probes = len(job.probes)
+    threads = get_num_threads()
+    for_memory = math.ceil(rows / min(MOST_PIECE_ROWS, SCORES_PER_PIECE // probes))
+    if threads == 1:
+        return max(for_memory, 1)
+    for_threads = threads * max(math.ceil(for_memory / threads), 2)  # equally many for each, and at least two
+    worthwhile = rows * probes // job.comparer.shared_rows
+    if worthwhile >= threads:
+        worthwhile -= worthwhile % threads
+    return max(for_memory, min(for_threads, worthwhile), 1)
+
+
+def _pieces(job: Pass) -> list[Slots]:
+    rows = job.rows
+    if not isinstance(rows, slice):
+        return [rows[span] for span in spans(len(rows), GATHERED_ROWS)]
+    steps = math.ceil(size_of(rows) / _piece_count(job) / PIECE_STEP)
+    size = PIECE_STEP * max(steps, 1)
+    return [slice(start, min(start + size, rows.stop)) for start in range(rows.start, rows.stop, size)]
 
 
 def run_here(snapshot: Snapshot, job: Pass) -> list[Hits]:
     """Each probe's hits, closest first."""
-    look = job.look(snapshot, job)
-    list(parallel_map(look.compare, _pieces(job)))
-    return [each.result() for each in look.best]
+    comparer = job.comparer(snapshot, job)
+    list(parallel_map(comparer.compare, _pieces(job)))
+    return [best.result() for best in comparer.best]
 
 
 def _on_worker(function: Callable[[Snapshot, T], R], reference: SnapshotReference, item: T) -> R:
@@ -59,7 +70,7 @@ class Scanner:
     slots: Array | None = None
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> Slots:
         return slice(0, self.snapshot.end) if self.slots is None else self.slots
 
     @property
@@ -75,29 +86,37 @@ class Scanner:
         """A scanner of the rows of some ids alone; None stands for all."""
         if ids is None:
             return self
-        found = {name: self.snapshot.slots_of(name) for name in ([ids] if isinstance(ids, str) else ids)}
-        if unknown := [name for name, slots in found.items() if not len(slots)]:
-            raise InputError(f"the gallery has no id {unknown[0]!r}, so a search cannot be limited to it")
-        return self.at(np.unique(np.concatenate([np.empty(0, np.int64), *found.values()])))
+        found = [NO_HITS.slots]
+        for name in [ids] if isinstance(ids, str) else ids:
+            slots = self.snapshot.slots_of(name)
+            if not len(slots):
+                raise InputError(f"the gallery has no id {name!r}, so a search cannot be limited to it")
+            found.append(slots)
+        return self.at(np.unique(np.concatenate(found)))
 
     def map(self, function: Callable[[Snapshot, T], R], items: Iterable[T]) -> Iterator[R]:
+        """``function(snapshot, item)`` for each item, in order, on the threads or on the cluster."""
         if self.cluster is None:
             return parallel_map(partial(function, self.snapshot), items)
         return self.cluster.map(partial(_on_worker, function, self.snapshot.reference()), items)
 
-    def closest(
-        self, look: type[Look], probes: Sequence[Probe], keep: int, limit: float, by_id: bool = False
+    def top_hits(
+        self, comparer: type[Comparer], probes: Sequence[Probe], keep: int, limit: float, by_id: bool = False
     ) -> list[Hits]:
         """For each probe, closest first: its `keep` closest rows within `limit`, or `by_id`, enough for `keep` ids."""
-        groups = (probes[span] for span in spans(len(probes), PROBES_PER_PASS))
-        return [hits for group in groups for hits in self._run(Pass(look, group, keep, limit, self.rows, by_id))]
+        hits = []
+        for span in spans(len(probes), PROBES_PER_PASS):
+            hits += self._run(Pass(comparer, probes[span], keep=keep, limit=limit, rows=self.rows, by_id=by_id))
+        return hits
 
     def _run(self, job: Pass) -> list[Hits]:
         if self.cluster is None or not isinstance(job.rows, slice):
             return run_here(self.snapshot, job)
-        size = SHARD_ROWS * (1 + job.rows.stop // (SHARD_ROWS * 2 * self.cluster.threads()))
-        best = job.keepers(self.snapshot)
-        for shard in self.map(run_here, [replace(job, rows=span) for span in spans(job.rows.stop, size)]):
-            for each, hits in zip(best, shard, strict=True):
-                each.offer(hits)
-        return [each.result() for each in best]
+        end = job.rows.stop
+        shard_rows = SHARD_ROWS * (1 + end // (SHARD_ROWS * 2 * self.cluster.threads()))
+        shards = [replace(job, rows=span) for span in spans(end, shard_rows)]
+        results = job.empty_results(self.snapshot)
+        for shard_hits in self.map(run_here, shards):
+            for best, hits in zip(results, shard_hits, strict=True):
+                best.offer(hits)
+        return [best.result() for best in results]

@@ -1,47 +1,38 @@
-"""The steps of an identification. Each takes the undecided probes, and returns those that are still undecided."""
+"""The steps of an identification. Each works on the templates that are still undecided, and may decide some."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from fastiris.checks import Array
 from fastiris.coarse.model import Model
-from fastiris.codes.template import Template
 from fastiris.search.categories import slots_by_category
-from fastiris.search.closest import NO_HITS, Hits
+from fastiris.search.hits import Hits
+from fastiris.search.inquiries import Inquiry, PersonInquiry
 from fastiris.search.nearest import Candidate, candidates, ids_within, nearest_ids
 from fastiris.search.ranking import coarse_orders, short_orders
 from fastiris.search.scanning import Scanner
 
-
-@dataclass(eq=False)
-class Inquiry:
-    """A probe, and the `k` closest ids that the stages have found for it so far."""
-
-    probe: Template
-    k: int
-    found: list[Candidate] = field(default_factory=list)
-    order: Array = field(default_factory=lambda: NO_HITS.slots)  # the likeliest slots, once they are ranked
-
-    def offer(self, found: Sequence[Candidate]) -> None:
-        closest: dict[str, Candidate] = {}
-        for each in sorted([*self.found, *found], key=lambda candidate: candidate.distance):
-            closest.setdefault(each.id, each)
-        self.found = list(closest.values())[: self.k]
+Stage: TypeAlias = Callable[[Scanner, Sequence[PersonInquiry]], None]
 
 
-Stage: TypeAlias = Callable[[Scanner, list[Inquiry]], list[Inquiry]]
-
-
-def _probes(inquiries: list[Inquiry]) -> list[Template]:
-    return [each.probe for each in inquiries]
+def undecided(people: Sequence[PersonInquiry]) -> list[Inquiry]:
+    return [inquiry for person in people for inquiry in person.inquiries if not inquiry.is_decided]
 
 
 def _offer(inquiries: list[Inquiry], found: Sequence[Sequence[Candidate]]) -> None:
-    for inquiry, each in zip(inquiries, found, strict=True):
-        inquiry.offer(each)
+    for inquiry, own in zip(inquiries, found, strict=True):
+        inquiry.offer(own)
+
+
+def _most_ids(inquiries: list[Inquiry]) -> int:
+    return max(inquiry.k for inquiry in inquiries)
+
+
+def _compare_in_full(scanner: Scanner, inquiry: Inquiry) -> None:
+    (found,) = nearest_ids(scanner, [inquiry.probe], inquiry.k, inquiry.limit)
+    inquiry.offer(found)
 
 
 @dataclass(frozen=True)
@@ -51,64 +42,76 @@ class Rank:
     n: int
     model: Model | None = None
 
-    def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
+    def __call__(self, scanner: Scanner, people: Sequence[PersonInquiry]) -> None:
+        inquiries = undecided(people)
+        probes = [inquiry.probe for inquiry in inquiries]
         if self.model is None:
-            orders = short_orders(scanner, _probes(inquiries), self.n)
+            orders = short_orders(scanner, probes, self.n)
         else:
-            orders = coarse_orders(scanner, self.model, _probes(inquiries), self.n)
+            orders = coarse_orders(scanner, self.model, probes, self.n)
         for inquiry, order in zip(inquiries, orders, strict=True):
             inquiry.order = order.slots
-        return inquiries
 
 
 @dataclass(frozen=True)
 class CompareHead:
-    """Compare each probe with the first `n` rows of its order, which are few. A match within `sure` decides it."""
+    """Compare each probe with the first `n` rows of its order, which are few. A very close match decides it."""
 
     n: int
-    limit: float
-    sure: float
 
-    def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
-        snapshot, scheme = scanner.snapshot, scanner.snapshot.scheme
-        heads = [np.sort(each.order[: self.n]) for each in inquiries]
+    def __call__(self, scanner: Scanner, people: Sequence[PersonInquiry]) -> None:
+        inquiries = undecided(people)
+        hits = self._hits(scanner, inquiries)
+        _offer(inquiries, candidates(scanner.snapshot, hits, _most_ids(inquiries)))
+        matched = [inquiry for inquiry in inquiries if inquiry.found]
+        if matched:
+            self._compare_other_templates(scanner, matched)
+        for inquiry in matched:
+            inquiry.is_decided = inquiry.found[0].distance <= inquiry.early_stop_limit
+        for person in people:
+            person.narrow()
+
+    def _hits(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Hits]:
+        scheme = scanner.snapshot.scheme
+        heads = [np.sort(inquiry.order[: self.n]) for inquiry in inquiries]
         slots = heads[0] if len(heads) == 1 else np.unique(np.concatenate(heads))  # one read serves all the probes
-        records, descriptors = snapshot.read("codes", slots), snapshot.read("descriptor", slots)
-        first_limit, hits = scheme.first_look_limit(self.limit), []
-        for probe, head in zip(_probes(inquiries), heads, strict=True):
-            at = slots.searchsorted(head)
-            first = scheme.scan([scheme.prepare(probe.record)], records[at])[0][0]
-            hopeful = first <= first_limit
-            at = at[hopeful]
-            final = scheme.second_look(probe.record, probe.descriptor, records[at], descriptors[at], first[hopeful])
-            hits.append(Hits(slots[at], final).at(final <= self.limit).closest_first())
-        _offer(inquiries, candidates(snapshot, hits, inquiries[0].k))
-        self._compare_other_templates(scanner, [each for each in inquiries if each.found])
-        return [each for each in inquiries if not each.found or each.found[0].distance > self.sure]
+        records = scanner.snapshot.read("codes", slots)
+        descriptors = scanner.snapshot.read("descriptor", slots)
+        first_limit = scheme.first_look_limit(max(inquiry.limit for inquiry in inquiries))
+        hits = []
+        for inquiry, head in zip(inquiries, heads, strict=True):
+            probe = inquiry.probe
+            places = slots.searchsorted(head)
+            (first,), _ = scheme.scan([scheme.prepare(probe.record)], records[places])
+            is_open = first <= first_limit
+            places = places[is_open]
+            first = first[is_open]
+            final = scheme.second_look(probe.record, probe.descriptor, records[places], descriptors[places], first)
+            hits.append(Hits(slots[places], final).at(final <= inquiry.limit).closest_first())
+        return hits
 
     def _compare_other_templates(self, scanner: Scanner, inquiries: list[Inquiry]) -> None:
         """An id's distance is that of its closest template, which need not be in the head."""
-        if not inquiries:
-            return
-        slots = scanner.snapshot.slots_that_may_hold({each.found[0].id.encode() for each in inquiries})
+        slots = scanner.snapshot.slots_that_may_hold({inquiry.found[0].id.encode() for inquiry in inquiries})
         ids = scanner.snapshot.read("id", slots)
-        for each in inquiries:
-            own = slots[ids == each.found[0].id.encode()].tolist()
-            if others := set(own).difference(each.order[: self.n].tolist()):
-                each.offer(nearest_ids(scanner.at(np.array(list(others))), [each.probe], 1, each.found[0].distance)[0])
+        for inquiry in inquiries:
+            best = inquiry.found[0]
+            own_slots = set(slots[ids == best.id.encode()].tolist())
+            others = own_slots.difference(inquiry.order[: self.n].tolist())
+            if others:
+                (closer,) = nearest_ids(scanner.at(np.array(list(others))), [inquiry.probe], 1, best.distance)
+                inquiry.offer(closer)
 
 
 @dataclass(frozen=True)
 class CompareTail:
-    """Compare each probe with the rows of its order from `start` on, and decide it."""
+    """Compare each probe with the rows of its order from `start` on."""
 
     start: int
-    limit: float
 
-    def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
-        for each in inquiries:
-            each.offer(nearest_ids(scanner.at(each.order[self.start :]), [each.probe], each.k, self.limit)[0])
-        return []
+    def __call__(self, scanner: Scanner, people: Sequence[PersonInquiry]) -> None:
+        for inquiry in undecided(people):
+            _compare_in_full(scanner.at(inquiry.order[self.start :]), inquiry)
 
 
 @dataclass(frozen=True)
@@ -118,32 +121,22 @@ class CompareCategories:
     paper: str
     model: Model
     own: bool
-    limit: float
 
-    def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
-        for each in inquiries:
-            slots = slots_by_category(scanner, self.model, self.paper, each.probe, self.own)
-            each.offer(nearest_ids(scanner.at(slots), [each.probe], each.k, self.limit)[0])
-        return [each for each in inquiries if not each.found]
-
-
-@dataclass(frozen=True)
-class Sieve:
-    """Put every row through the sieve, and decide all the probes."""
-
-    limit: float
-
-    def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
-        _offer(inquiries, ids_within(scanner, _probes(inquiries), self.limit, inquiries[0].k))
-        return []
+    def __call__(self, scanner: Scanner, people: Sequence[PersonInquiry]) -> None:
+        for inquiry in undecided(people):
+            slots = slots_by_category(scanner, self.model, self.paper, inquiry.probe, self.own)
+            _compare_in_full(scanner.at(slots), inquiry)
+            inquiry.is_decided = bool(inquiry.found) and inquiry.found[0].distance <= inquiry.match_limit
 
 
 @dataclass(frozen=True)
 class CompareAll:
-    """Compare every row in full, and decide all the probes."""
+    """Compare each probe with every row: through the sieve or, if it is to be `exact`, in full."""
 
-    limit: float
+    exact: bool
 
-    def __call__(self, scanner: Scanner, inquiries: list[Inquiry]) -> list[Inquiry]:
-        _offer(inquiries, nearest_ids(scanner, _probes(inquiries), inquiries[0].k, self.limit))
-        return []
+    def __call__(self, scanner: Scanner, people: Sequence[PersonInquiry]) -> None:
+        inquiries = undecided(people)
+        probes = [inquiry.probe for inquiry in inquiries]
+        limits = [inquiry.limit for inquiry in inquiries]
+        _offer(inquiries, ids_within(scanner, probes, limits, _most_ids(inquiries), self.exact))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from image_files import record
+from PIL import Image
 
 import fastiris
 from fastiris import Gallery
@@ -123,3 +124,10 @@ def test_a_template_of_another_version_fails_alone(command, place):
         result = command(name, ".g", ".", "--format", "open-iris", "--json")
         assert ["error" in row for row in result.rows] == [True, False, False] and "a.json" in result.stderr
     assert Gallery(".g").ids() == ["b", "c"]
+
+
+def test_eyes_that_are_no_pair_are_not_one_person(command, place):
+    place({"0.png": (0, 0), "1.png": (1, 0)})
+    Image.fromarray(np.vstack([fastiris.read_image("0.png"), fastiris.read_image("1.png")])).save("queue.png")
+    result = command("enroll", "g", "queue.png")
+    assert result.exit_code == 2 and "no pair" in result.stderr and len(Gallery("g")) == 0

@@ -1,12 +1,16 @@
 """Gallery.enroll and Gallery.verify."""
 
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from weak import weakened
 
 import fastiris
 from fastiris import ConflictError, Gallery, InputError, NoIrisError
+from fastiris.enrolment import admission
 
 
 @pytest.fixture
@@ -76,3 +80,79 @@ def test_verify_has_the_gallerys_threshold(captures):
     strict.add("ada", captures[0][0])
     probe = captures[0][1].with_scheme(replace(scheme, threshold=0.49))
     assert strict.verify("ada", probe).threshold == pytest.approx(0.2)
+
+
+def test_one_image_is_not_taken_for_both_eyes(captures):
+    gallery = Gallery()
+    left, right = (captures[0][0].with_side(side) for side in ("left", "right"))
+    with pytest.raises(ConflictError, match="left and its right"):
+        gallery.enroll("ada", [left, right])
+    gallery.enroll("ada", left)
+    with pytest.raises(ConflictError, match="left and its right"):
+        gallery.enroll("ada", right)
+    assert gallery.enroll("ada", left) == 0
+
+
+@pytest.mark.parametrize("trust_ids", [False, True])
+def test_a_blink_is_not_kept_as_a_further_eye(captures, trust_ids):
+    blink = replace(captures[9][0], quality=12)
+    (result,) = Gallery().enroll_many([("ada", [captures[0][0], blink])], trust_ids=trust_ids)
+    assert (result.added, result.error) == ([captures[0][0]], None)
+
+
+@pytest.fixture
+def weak_eyes(clinic):
+    """Ada's eyes, each too poor to match alone."""
+    return [weakened(each, 0.34) for each in clinic.templates("ada")]
+
+
+def test_whoever_identify_names_is_a_duplicate(clinic, weak_eyes):
+    assert clinic.identify(weak_eyes).id == "ada"
+    with pytest.raises(ConflictError, match="as 'ada'"):
+        clinic.enroll("bo", weak_eyes)
+    _, second = Gallery().enroll_many([("ada", clinic.templates("ada")), ("bo", weak_eyes)])
+    assert second.error.ids == ("ada",)
+
+
+def test_two_weak_eyes_do_not_get_in_one_at_a_time(clinic, weak_eyes):
+    assert clinic.enroll("bo", weak_eyes[0]) == 1
+    with pytest.raises(ConflictError, match="as 'ada'"):
+        clinic.enroll("bo", weak_eyes[1])
+
+
+def test_a_refused_person_holds_nothing(clinic, captures):
+    twice = [captures[2][0], replace(captures[2][0]), captures[0][1]]
+    refused, second = clinic.enroll_many([("bo", twice), ("bo", [captures[2][0]])])
+    assert (refused.added, refused.known, refused.error.ids) == ([], [], ("ada",))
+    assert (second.added, second.known) == ([captures[2][0]], [])
+
+
+@pytest.mark.parametrize("duplicates", ["refuse", "report"])
+@pytest.mark.parametrize(("group_probes", "block_rows"), [(128, 16384), (4, 16384), (3, 5)])
+@pytest.mark.parametrize("seed", range(3))
+def test_many_at_once_are_judged_as_one_by_one(captures, monkeypatch, duplicates, group_probes, block_rows, seed):
+    monkeypatch.setattr(admission, "GROUP_PROBES", group_probes)
+    monkeypatch.setattr(admission, "BLOCK_ROWS", block_rows)
+    rng = np.random.default_rng(seed)
+    people = []
+    for _ in range(30):
+        eyes = rng.choice(10, rng.integers(1, 3), replace=False)
+        templates = [captures[eye][rng.integers(3)].with_side(("left", "right")[eye % 2]) for eye in eyes]
+        people.append((f"p{rng.integers(16)}", templates))
+
+    def verdict(result):
+        return result.id, result.added, result.known, set(result.other_ids), type(result.error)
+
+    one_by_one = Gallery()
+    expected = [verdict(one_by_one.enroll_many([person], duplicates=duplicates)[0]) for person in people]
+    assert list(map(verdict, Gallery().enroll_many(people, duplicates=duplicates))) == expected
+
+
+def test_memory_does_not_grow_as_the_square_of_the_people(strangers, tmp_path):
+    people = [(str(i), [template]) for i, template in enumerate(strangers)]
+    tracemalloc.start()
+    results = Gallery(tmp_path).enroll_many([*people, ("again", [strangers[0]])])
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert [result.id for result in results if result.error] == ["again"]
+    assert peak < 8 * len(people) ** 2  # a table of all their distances

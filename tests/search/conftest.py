@@ -1,6 +1,6 @@
 import pytest
 
-from fastiris.search import duplicates, looks, ranking, scanning, sieve
+from fastiris.search import comparers, duplicate_list, ranking, scanning, sieve
 
 
 @pytest.fixture(params=["as it is", "as if huge"])
@@ -11,5 +11,5 @@ def scale(request, monkeypatch):
         monkeypatch.setattr(sieve, "CONFIRMED_ROWS", 16)
         monkeypatch.setattr(scanning, "PROBES_PER_PASS", 3)
         monkeypatch.setattr(scanning, "MOST_PIECE_ROWS", 512)
-        for module in (duplicates, looks, scanning):
+        for module in (comparers, duplicate_list, scanning):
             monkeypatch.setattr(module, "GATHERED_ROWS", 64)

@@ -3,10 +3,11 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from weak import weakened
 
 import fastiris
 from fastiris import Duplicate, EyeMatch, Gallery, InputError
-from fastiris.search import duplicates
+from fastiris.search import duplicate_list
 from fastiris.store import rows
 
 
@@ -84,7 +85,7 @@ def test_new_rows_alone(scale, captures, strangers, set_day):
 
 
 def test_a_crowd_of_copies_stays_linked_but_is_not_listed_in_pairs(captures, monkeypatch):
-    monkeypatch.setattr(duplicates, "CROWD_IDS", 10)
+    monkeypatch.setattr(duplicate_list, "CROWD_IDS", 10)
     ids, gallery = [f"{i:03}" for i in range(100)], Gallery()
     gallery.add([*ids, "x", "y"], [captures[0][0]] * 100 + captures[1][:2])
     first, later = set(combinations(ids[:11], 2)), {(a, b) for a in ids[:4] for b in ids[11:]}
@@ -93,7 +94,26 @@ def test_a_crowd_of_copies_stays_linked_but_is_not_listed_in_pairs(captures, mon
 
 
 def test_many_templates_of_one_id_make_no_crowd(captures, monkeypatch):
-    monkeypatch.setattr(duplicates, "CROWD_IDS", 10)
+    monkeypatch.setattr(duplicate_list, "CROWD_IDS", 10)
     gallery = Gallery()
     gallery.add(["a"] * 50 + list("bcdefg"), [captures[0][0]] * 50 + [captures[0][1]] * 5 + [captures[0][0]])
     assert pairs(gallery.duplicates()) == set(combinations("abcdefg", 2))
+
+
+@pytest.mark.parametrize("sides", [(None, None), ("left", "right")])
+@pytest.mark.parametrize("closer_eye_first", [True, False])
+def test_two_weak_eyes_are_a_duplicate(scale, captures, strangers, set_day, sides, closer_eye_first):
+    ada = [captures[eye][0].with_side(side) for eye, side in enumerate(sides)]
+    weak = [weakened(ada[0], 0.31), weakened(ada[1], 0.375)][:: 1 if closer_eye_first else -1]
+    gallery, done = Gallery(), []
+    set_day(1)
+    gallery.add(["ada", "ada", "bo", *(str(i // 2) for i in range(600))], [*ada, weak[0], *strangers[:600]])
+    assert gallery.duplicates() == []
+    set_day(3)
+    gallery.add("bo", weak[1])
+    (found,) = gallery.duplicates()
+    assert found == Duplicate("ada", "bo", fastiris.compare(ada, weak).distance)
+    assert [(each.side, each.other_side) for each in found.eyes] == [(side, side) for side in sides]
+    assert gallery.duplicates(since=day(2), progress=done.append) == [found]
+    assert sum(done) == gallery.pair_count(day(2))
+    assert gallery.duplicates(settled=[("bo", "ada")]) == gallery.duplicates(since=day(4)) == []

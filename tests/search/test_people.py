@@ -1,10 +1,13 @@
 """Probes that are a person's several templates."""
 
+import numpy as np
 import pytest
 from weak import weakened
 
 from fastiris import ConflictError, Gallery, compare
-from fastiris.search import queries
+from fastiris.search.hits import Hits
+
+FIRST_ROW = Hits(np.array([0]), np.array([0.5]))
 
 
 @pytest.fixture(scope="module")
@@ -18,9 +21,7 @@ def enrolled(captures, strangers):
 
 
 @pytest.mark.parametrize("options", [{}, {"strategy": "exhaustive"}, {"budget": 0.05}])
-@pytest.mark.parametrize("thorough_rows", [0, 8192])
-def test_two_weak_eyes_are_identified(enrolled, monkeypatch, options, thorough_rows):
-    monkeypatch.setattr(queries, "THOROUGH_ROWS", thorough_rows)
+def test_two_weak_eyes_are_identified(enrolled, options):
     gallery, people = enrolled
     weak = [weakened(each, 0.335) for each in people["ada"]]
     assert gallery.identify_many(weak, **options) == [None, None]
@@ -52,3 +53,44 @@ def test_search_equals_sorting_the_comparisons(enrolled, strangers, k):
     probe = strangers[-2:]
     expected = sorted((compare(probe, own).distance, id) for id, own in people.items())
     assert [(each.distance, each.id) for each in gallery.search(probe, k)] == expected[:k]
+
+
+def test_two_eyes_that_the_short_code_misses_are_found(enrolled, monkeypatch):
+    """Nothing but the sieve can find them, and its promise holds for them too."""
+    monkeypatch.setattr("fastiris.search.stages.short_orders", lambda scanner, probes, n: [FIRST_ROW] * len(probes))
+    gallery, people = enrolled
+    for seed in range(5):
+        weak = [weakened(each, 0.345, seed) for each in people["ada"]]
+        assert gallery.identify(weak) == gallery.identify(weak, strategy="exhaustive")
+        assert gallery.identify(weak).id == "ada"
+
+
+def test_many_ids_near_each_eye_do_not_hide_the_person(captures):
+    left, right = captures[0][0], captures[1][0]
+    gallery = Gallery()
+    gallery.add("ada", [weakened(left, 0.352), weakened(right, 0.352)])
+    for seed in range(1, 7):
+        gallery.add([f"left {seed}", f"right {seed}"], [weakened(left, 0.335, seed), weakened(right, 0.335, seed)])
+    assert gallery.identify([left, right]).id == "ada"
+
+
+def test_two_peoples_eyes_verify_as_neither(enrolled, captures):
+    gallery, _ = enrolled
+    ada, ada_too, bo, _, cy, unknown, *_ = (each[1] for each in captures)
+    for id, probe in (("ada", [ada, bo]), ("bo", [ada, bo]), ("cy", [cy, ada]), ("ada", [ada, ada_too, cy])):
+        comparison = gallery.verify(id, probe)
+        assert not comparison.is_match and comparison.distance > comparison.threshold
+    assert gallery.verify("cy", [cy, unknown]).is_match
+
+
+def test_a_useless_image_of_the_other_eye_loses_no_one(enrolled, captures):
+    gallery, people = enrolled
+    probe = [captures[0][1], weakened(people["ada"][1], 0.42)]
+    assert gallery.verify("ada", probe).is_match and gallery.identify(probe).id == "ada"
+
+
+def test_an_id_with_one_eye_more_is_the_same_person(captures):
+    gallery = Gallery()
+    gallery.add(["one", "both", "both"], [captures[0][0], captures[0][1], captures[1][0]])
+    probe = [captures[0][0], captures[1][2]]
+    assert gallery.verify("one", probe).is_match and gallery.identify(probe).id in ("one", "both")

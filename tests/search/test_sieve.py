@@ -7,8 +7,8 @@ import fastiris
 from fastiris import BitScheme, Gallery, Template
 from fastiris.codes.registry import BIT_SCHEMES
 from fastiris.kernels import hamming
-from fastiris.search.looks import FullLook, Pass
-from fastiris.search.sieve import SievedLook
+from fastiris.search.comparers import FullComparer, Pass
+from fastiris.search.sieve import SieveComparer
 
 SCHEMES = [
     *BIT_SCHEMES.values(),
@@ -60,9 +60,9 @@ def test_the_laxer_the_limit_the_more_is_compared(strangers, captures, limit, pa
     gallery.add([*["gone"] * 300, *map(str, range(700)), "a"], [*strangers[:1000], probe])
     gallery.remove("gone")
     scanner = gallery._scanner()
-    look = SievedLook(scanner.snapshot, Pass(SievedLook, [probe], 10, limit, scanner.rows))
+    look = SieveComparer(scanner.snapshot, Pass(SieveComparer, [probe], 10, limit, scanner.rows))
     assert list(look.plans) == parts
-    sieved, full = (scanner.closest(each, [probe], 10, limit)[0] for each in (SievedLook, FullLook))
+    sieved, full = (scanner.top_hits(each, [probe], 10, limit)[0] for each in (SieveComparer, FullComparer))
     assert np.array_equal(sieved, full) and sieved.slots[0] == 1000
 
 

@@ -1,4 +1,4 @@
-"""Keep the lowest of a stream of scores."""
+"""Rows with their scores, and how a search keeps the best of them."""
 
 import threading
 from collections.abc import Callable
@@ -20,30 +20,35 @@ class Hits(NamedTuple):
 
     def closest_first(self) -> "Hits":
         """Of equal scores, the lower slot comes first."""
-        return self.at(np.lexsort(self))
+        return self.at(np.lexsort((self.slots, self.scores)))
 
 
 NO_HITS = Hits(np.empty(0, np.int64), np.empty(0, np.float32))
 
 
-class Closest:
+class TopHits:
     """The `keep` lowest scores that are at most `limit`. Threads may offer hits in any order.
 
     With `ids_at`, which gives the ids at rising slots, it keeps as many rows as it takes to hold `keep` ids.
     """
 
     def __init__(self, keep: int, limit: float, ids_at: Callable[[Array], Array] | None = None) -> None:
-        self.keep, self.bound = keep, limit  # no score above the bound can still count
-        self._ids_at, self._lock = ids_at, threading.Lock()
+        self.keep = keep
+        self.bound = limit  # no score above it can still count
+        self._ids_at = ids_at
+        self._lock = threading.Lock()
         self._parts = [NO_HITS]
-        self._held, self._room, self._is_trimmed = 0, keep, True
+        self._size = 0
+        self._trim_at_size = keep
+        self._is_trimmed = True
 
     def offer(self, hits: Hits) -> None:
         """Take hits, which are within the bound or were so a moment ago."""
         with self._lock:
             self._parts.append(hits)
-            self._held, self._is_trimmed = self._held + len(hits.slots), False
-            if self._held >= self._room:
+            self._size += len(hits.slots)
+            self._is_trimmed = False
+            if self._size >= self._trim_at_size:
                 self._trim()
 
     def result(self) -> Hits:
@@ -53,20 +58,27 @@ class Closest:
         return self._parts[0]
 
     def _trim(self) -> None:
-        hits = Hits(*map(np.concatenate, zip(*self._parts, strict=True))).closest_first()
-        if len(hits.slots) >= self.keep and len(places := self._counted(hits.slots)) >= self.keep:
-            hits = hits.at(slice(places[self.keep - 1] + 1))
-            self.bound = float(hits.scores[-1])
-        self._parts, self._held, self._is_trimmed = [hits], len(hits.slots), True
-        self._room = max(self._held + self._held // 4, self.keep) + 1
+        slots = np.concatenate([part.slots for part in self._parts])
+        scores = np.concatenate([part.scores for part in self._parts])
+        hits = Hits(slots, scores).closest_first()
+        if len(slots) >= self.keep:
+            places = self._counted_places(hits.slots)
+            if len(places) >= self.keep:
+                hits = hits.at(slice(places[self.keep - 1] + 1))
+                self.bound = float(hits.scores[-1])
+        self._parts = [hits]
+        self._size = len(hits.slots)
+        self._trim_at_size = max(self._size + self._size // 4, self.keep) + 1
+        self._is_trimmed = True
 
-    def _counted(self, slots: Array) -> Array:
+    def _counted_places(self, slots: Array) -> Array:
         """The rising places that count towards `keep`: all, or the first of each id."""
         if self._ids_at is None or self.keep == 1:
             return np.arange(len(slots))
         for head in (slots[: 2 * self.keep], slots):  # the first is nearly always enough
             rising, back = np.unique(head, return_inverse=True)
-            places = np.sort(np.unique(self._ids_at(rising)[back], return_index=True)[1])
-            if len(places) >= self.keep:
+            ids = self._ids_at(rising)[back]
+            _, first_places = np.unique(ids, return_index=True)
+            if len(first_places) >= self.keep:
                 break
-        return places
+        return np.sort(first_places)

@@ -1,0 +1,64 @@
+"""Which ids of a gallery hold two different eyes."""
+
+import numpy as np
+
+from fastiris.checks import Array
+from fastiris.codes.people import UNRELATED_FMR
+from fastiris.codes.scheme import Scheme
+from fastiris.kernels.checksum import checksums
+from fastiris.store import Snapshot
+
+PIECE_ROWS = 8192
+UNKNOWN_SIDE = 0
+
+
+def _id_keys(snapshot: Snapshot) -> Array:
+    """A checksum of each row's id, which stands for it in far less memory."""
+    keys = [np.empty(0, np.uint64)]
+    for piece in snapshot.pieces(0, snapshot.end, PIECE_ROWS):
+        ids = np.ascontiguousarray(snapshot.read("id", piece))
+        keys.append(checksums(ids.view(np.uint8).reshape(len(ids), -1)))
+    return np.concatenate(keys)
+
+
+def _sides(snapshot: Snapshot) -> Array:
+    return np.concatenate([snapshot.read("side", piece) for piece in snapshot.pieces(0, snapshot.end, PIECE_ROWS)])
+
+
+def _has_unlike_rows(snapshot: Snapshot, scheme: Scheme, slots: Array) -> bool:
+    """Whether some row is not even loosely like the first."""
+    records = snapshot.read("codes", slots)
+    (first_looks,), _ = scheme.scan([scheme.prepare(records[0])], records[1:])
+    if first_looks.max() <= scheme.threshold_at():
+        return False
+    descriptors = snapshot.read("descriptor", slots)
+    final = scheme.second_look(records[0], descriptors[0], records[1:], descriptors[1:], first_looks)
+    return bool(final.max() > scheme.threshold_at(UNRELATED_FMR))
+
+
+class SharedIds:
+    """The live rows whose id has other rows too."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        live = snapshot.live_in(slice(0, snapshot.end))
+        _, id_numbers, row_counts = np.unique(_id_keys(snapshot)[live], return_inverse=True, return_counts=True)
+        is_shared = row_counts[id_numbers] > 1
+        self.slots = live[is_shared]
+        self._id_numbers = id_numbers[is_shared]
+
+    def two_eyed_slots(self, scheme: Scheme, among: Array) -> Array:
+        """The rising slots of those ids that have a row `among` some slots, and whose templates add up."""
+        is_wanted = np.isin(self._id_numbers, self._id_numbers[np.isin(self.slots, among)])
+        if scheme.threshold is None or not is_wanted.any():  # without a threshold there is no scale to add on
+            return self.slots[:0]
+        order = self._id_numbers[is_wanted].argsort(kind="stable")
+        id_starts = np.flatnonzero(np.diff(self._id_numbers[is_wanted][order])) + 1
+        sides = _sides(self._snapshot)
+        found = [self.slots[:0]]
+        for slots in np.split(self.slots[is_wanted][order], id_starts):
+            own_sides = set(sides[slots].tolist())
+            has_both_sides = len(own_sides - {UNKNOWN_SIDE}) == 2
+            if has_both_sides or (UNKNOWN_SIDE in own_sides and _has_unlike_rows(self._snapshot, scheme, slots)):
+                found.append(slots)
+        return np.sort(np.concatenate(found))
