@@ -6,6 +6,7 @@ The store only moves rows. Everything is decided here before the first row is wr
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -55,25 +56,23 @@ class _Accepted:
     def __init__(self, delivery: Delivery, numbers: Array) -> None:
         self.delivery = delivery
         self.numbers = numbers
-        self._hashes: Array | None = None
 
     def rows_that_may_hold(self, ids: Sequence[bytes], columns: Sequence[str]) -> Iterator[Rows]:
-        if self._hashes is None:
-            self._index()
-        assert self._hashes is not None
+        hashes, numbers = self._index
         wanted = np.unique(_id_hashes(ids))
-        starts = self._hashes.searchsorted(wanted, side="left")
-        stops = self._hashes.searchsorted(wanted, side="right")
-        runs = [self._by_hash[start:stop] for start, stop in zip(starts, stops, strict=True) if start < stop]
+        starts = hashes.searchsorted(wanted, side="left")
+        stops = hashes.searchsorted(wanted, side="right")
+        runs = [numbers[start:stop] for start, stop in zip(starts, stops, strict=True) if start < stop]
         if runs:
             yield from (rows for _, rows in self.delivery.batches(np.sort(np.concatenate(runs)), columns))
 
-    def _index(self) -> None:
+    @cached_property
+    def _index(self) -> tuple[Array, Array]:
+        """The rising hashes of the rows' ids, and the rows' numbers in that order."""
         parts = [_id_hashes(ids_in(rows)) for _, rows in self.delivery.batches(self.numbers, ("id",))]
         hashes = np.concatenate([_id_hashes([]), *parts])
         order = hashes.argsort()
-        self._hashes = hashes[order]
-        self._by_hash = self.numbers[order]
+        return hashes[order], self.numbers[order]
 
 
 def _id_hashes(ids: Sequence[bytes]) -> Array:

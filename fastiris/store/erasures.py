@@ -27,7 +27,7 @@ NO_RECORDS = np.empty(0, RECORD)
 
 
 def digests_of(codes: Iterable[Array]) -> list[bytes]:
-    return [hashlib.sha256(code.data).digest()[: DIGEST.itemsize] for code in codes]
+    return [hashlib.sha256(code.tobytes()).digest()[: DIGEST.itemsize] for code in codes]
 
 
 def encoded(records: Array) -> list[bytes]:

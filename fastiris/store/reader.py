@@ -10,6 +10,7 @@ from fastiris.checks import Array
 from fastiris.codes.registry import restore
 from fastiris.codes.scheme import Scheme
 from fastiris.errors import GalleryError
+from fastiris.store import witness
 from fastiris.store.caching import Derived
 from fastiris.store.formats import layout_of
 from fastiris.store.location import Location
@@ -38,6 +39,7 @@ class Store(Location):
     def __init__(self, folder: Path | None) -> None:
         super().__init__(folder)
         self._seen: _Seen | None = None
+        self._open_elsewhere = partial(_shared_snapshot, folder) if folder else None
 
     def close(self) -> None:
         """Let go of the files, until they are needed again."""
@@ -64,6 +66,9 @@ class Store(Location):
         times = seen.segments.modified_times() if seen else None
         if seen and (seen.state, seen.identity, seen.times) == (state, self.catalogue.identity, times):
             return seen
+        # Nothing is committed during this transaction, so a witness that is ahead shows rows that a search would miss.
+        if self.folder and state.has_history and witness.read(self.folder).contradicts(state):
+            raise witness.outdated(self)
         scheme = restore(state.scheme)
         dead = db.dead(state)
         if seen and times is not None and state.follows(seen.state) and state.row_format == seen.state.row_format:
@@ -91,7 +96,7 @@ class Store(Location):
                 dead=seen.dead,
                 segments=seen.segments,
                 derived=seen.derived,
-                open_elsewhere=partial(_shared_snapshot, self.folder) if self.folder else None,
+                open_elsewhere=self._open_elsewhere,
             )
             seen.snapshot = weakref.ref(snapshot)
         return snapshot

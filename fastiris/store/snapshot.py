@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Batch:
     rows: Rows
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Snapshot:
     """The live slots are those below `end` that are not in `dead`.
 
@@ -48,9 +48,8 @@ class Snapshot:
     derived: Derived
     open_elsewhere: "Callable[[], Snapshot] | None"  # can be pickled, and gives another process its latest snapshot
 
-    @cached_property
-    def _verifier(self) -> Verifier:
-        return Verifier(self.location, self.state, self.dead, self.segments)
+    def __post_init__(self) -> None:
+        self._verifier = Verifier(self.location, self.state, self.dead, self.segments)
 
     @property
     def count(self) -> int:

@@ -26,7 +26,7 @@ def rows_within(slots: Array, piece: slice) -> Array:
     return slots[first:last] - piece.start
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Verifier:
     """The stored columns of a gallery at one state. Whatever it returns has been checked."""
 

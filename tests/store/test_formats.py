@@ -3,9 +3,11 @@
 import hashlib
 import pickle
 import shutil
+import sqlite3
 import sys
 import tempfile
 import zlib
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -153,3 +155,11 @@ def test_searching_a_sparse_copy_takes_no_space(tmp_path):
         assert Gallery(folder).search(noise(500), 3) == gallery.search(noise(500), 3)
         assert columns_of(Path(folder)) == columns_of(tmp_path) and held(folder) == held(tmp_path)
         assert [path.stat().st_blocks for path in Path(folder).iterdir()] == space
+
+
+def test_an_erasure_makes_earlier_versions_refuse_the_gallery(tmp_path):
+    """They go by `user_version`, and their next merge would bring the person back."""
+    with Gallery(format_1(tmp_path)) as gallery:
+        gallery.remove("007")
+    with closing(sqlite3.connect(gallery.path / "catalogue.sqlite")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)

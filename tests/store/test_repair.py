@@ -221,7 +221,10 @@ def test_an_older_catalogue_costs_no_row_and_counts_no_erasure_as_lost(tmp_path,
     shutil.copy(tmp_path / CATALOGUE, folder)
     if not has_witness:
         as_version_0_2_leaves_it(folder)
-    for use in (gallery.check, lambda: gallery.add("new", noise(0)), lambda: gallery.remove("person 30.")):
+    uses = [gallery.check, lambda: gallery.add("new", noise(0)), lambda: gallery.remove("person 30.")]
+    if has_witness:
+        uses += [lambda: gallery.identify(noise(1001)), lambda: gallery.backup(tmp_path / "backup")]
+    for use in uses:
         with pytest.raises(GalleryError, match="older"):
             use()
     report = gallery.repair()

@@ -65,8 +65,11 @@ class Delivery(ABC):
         """The rows at rising numbers, with those numbers. `columns` include "id", and by default a whole template."""
         for span in spans(len(numbers), BATCH_ROWS):
             batch = self._read(numbers[span], columns or list(rows.column_widths(self.description.scheme)))
-            ids = rows.prefixed_ids(self._prefix, rows.ids_in(batch))
-            yield numbers[span], {**batch, "id": rows.id_column(ids)}
+            own_ids = rows.ids_in(batch)
+            ids = rows.prefixed_ids(self._prefix, own_ids)
+            if ids != own_ids:
+                batch["id"] = rows.id_column(ids)
+            yield numbers[span], batch
 
     def arriving(self, numbers: Array) -> Iterator[Rows]:
         """The rows at rising numbers, as `Writer.add_rows` takes them."""
