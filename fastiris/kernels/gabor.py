@@ -1,6 +1,5 @@
 """Qiu's bank of 40 even Gabor filters: 5 scales, and 8 orientations within each."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 from fastiris.checks import Array, finite_floats, whole_number
 from fastiris.errors import InputError
 from fastiris.kernels import isa
+from fastiris.threads import prepared_once
 
 # The paper gives no values. These span the finest crypts to the collarette on an 80×512 strip.
 WAVELENGTHS_PX = 4.0 * 1.5 ** np.arange(5)
@@ -23,7 +23,7 @@ LARGEST_16_BIT_SAMPLE = 16000  # two are added before each product, and rounding
 GAIN_OF_16_BIT_TAPS = 2  # the last pass has that bit to spare
 
 
-@cache
+@prepared_once()
 def _taps() -> Array:
     """One side of each separable term, as ``[scale, axis, distance, term]``; see csrc/papers/gabor.pyx."""
     theta = np.arange(5) * np.pi / 8
@@ -38,7 +38,7 @@ def _taps() -> Array:
     return (envelope * waves).astype(np.float32)
 
 
-@cache
+@prepared_once()
 def _taps_16_bit() -> Array:
     """The taps in multiples of 2⁻¹⁵, each twice in a row, so that it fills an int32."""
     gain_of_axis = np.array([1, GAIN_OF_16_BIT_TAPS])[:, None, None]
@@ -46,7 +46,7 @@ def _taps_16_bit() -> Array:
     return scaled.repeat(2, axis=-1)
 
 
-@cache
+@prepared_once()
 def term_gains() -> tuple[Array, Array]:
     """Each of the 40 separable terms' response to a constant 1, and its largest response to any pixels within ±1."""
     uses = np.minimum(np.arange(1, RADII_PX[-1] + 2), 2)  # the centre tap counts once, and the others twice
