@@ -12,6 +12,7 @@ import click
 from fastiris import __version__
 from fastiris.cli.output import FAILED, warn
 from fastiris.errors import FastIrisError
+from fastiris.inputs.quiet import silence_pillow
 from fastiris.kernels import active_tier
 
 COMMANDS = {  # each with the module that defines it
@@ -50,6 +51,7 @@ class Commands(click.Group):
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
+                silence_pillow()
                 super().invoke(ctx)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -17,7 +17,6 @@ from fastiris.inputs.deep_colour import from_upper_bytes, is_deep_colour
 from fastiris.inputs.files import read_all
 from fastiris.inputs.iso import MAX_IMAGES
 from fastiris.inputs.pixels import MAX_PIXELS, check_size, negative, to_grey
-from fastiris.inputs.quiet import silence_libtiff, without_warnings
 
 FORMATS = ("BMP", "JPEG", "PNG", "PPM", "GIF", "TIFF", "JPEG2000", "WEBP", "AVIF")  # not EPS, which would run a program
 HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
@@ -39,7 +38,7 @@ class Page(NamedTuple):
 
 @contextmanager
 def _decoding() -> Iterator[None]:
-    with without_warnings(), damage_as("the image cannot be decoded"):
+    with damage_as("the image cannot be decoded"):
         try:
             yield
         except Image.DecompressionBombError:
@@ -69,8 +68,6 @@ def _open(file: IO[bytes]) -> Image.Image:
 
 def from_pillow(image: Image.Image) -> Array:
     """The current page of a Pillow image as (H, W) uint8, upright by its EXIF tag."""
-    if image.format == "TIFF":
-        silence_libtiff()
     is_deep_grey = image.mode.startswith(("I", "F"))
     with _decoding():
         check_size(image.height, image.width, "the image")

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from fastiris.errors import InputError
 from fastiris.ids import normalized_id
 from fastiris.inputs.files import FileLike, name_of
-from fastiris.inputs.id_lists import read_ids as read_ids
-from fastiris.inputs.id_lists import read_pairs as read_pairs
 from fastiris.inputs.tables import read_rows, tidied
 
 SUFFIXES = frozenset({".csv", ".tsv", ".txt"})

@@ -1,8 +1,5 @@
 """What a file will cost is known from its headers, and what Pillow thinks of it is not printed."""
 
-import io
-import warnings
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,7 +9,6 @@ from PIL import Image
 from fastiris import InputError, read_image, synthetic
 from fastiris.inputs import decoding
 from fastiris.inputs.images import read_frames
-from fastiris.inputs.quiet import without_warnings
 
 PAGES = list(synthetic.eye(1).image[100:220, 140:180].reshape(3, 40, 40))
 
@@ -61,17 +57,10 @@ def test_a_gif_cannot_grow_past_its_header():
         read_frames(before + b",\0\0\0\0\x28\x20\x28\x20" + after)
 
 
-def test_what_pillow_warns_of_is_not_passed_on():
-    content = encoded(PAGES[0], "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0\x05\0")  # five tags are promised, none follows
+def test_a_command_does_not_pass_on_what_pillow_warns_of(command, tmp_path):
+    broken_tags = b"Exif\0\0II*\0\x08\0\0\0\x05\0"  # five are promised, and none follows
+    (tmp_path / "eye.jpg").write_bytes(encoded(synthetic.eye(1).image, "JPEG", exif=broken_tags))
     with pytest.warns(UserWarning):
-        Image.open(io.BytesIO(content)).getexif()
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert read_image(content).shape == (40, 40)
-
-
-def test_other_threads_keep_their_warnings():
-    with pytest.warns(UserWarning) as caught, without_warnings(), ThreadPoolExecutor(1) as pool:
-        warnings.warn("ours", stacklevel=1)
-        pool.submit(warnings.warn, "theirs").result()
-    assert [str(each.message) for each in caught] == ["theirs"]
+        Image.open(tmp_path / "eye.jpg").getexif()
+    result = command("verify", tmp_path / "eye.jpg", tmp_path / "eye.jpg")
+    assert (result.exit_code, result.stderr) == (0, "")
