@@ -1,6 +1,5 @@
 """What a file will cost is known from its headers, and what Pillow thinks of it is not printed."""
 
-
 import numpy as np
 import pytest
 from image_files import encoded, record
