@@ -1,6 +1,7 @@
 """What a camera, a lamp or a fashion can add to everyone's eye alike. `eye` has `pupil`, `iris` and `mask`."""
 
 import numpy as np
+from PIL import Image
 from scipy import ndimage
 
 
@@ -57,3 +58,19 @@ def printed_lens(image, eye, from_radii=0.7):
     worn = image.astype(np.float32)
     worn[ring] += 0.8 * (np.median(image[eye.mask]) * (1 + 0.12 * ink) - worn[ring])
     return _pixels(worn)
+
+
+def mirrored_room(image, eye, depth=0.03):
+    """A faint, fine reflection, which one image alone cannot tell from iris."""
+    x, y = _axes(image, eye)
+    room = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=(200, 200)), 3)
+    reflection = ndimage.map_coordinates(room / room.std(), [(y + 1) * 99, (x + 1) * 99], order=1)
+    return _pixels(image * (1 + depth * reflection * eye.mask))
+
+
+def blocks(image, eye, iris_px=24):
+    """A thumbnail whose iris is so many pixels across, enlarged again without smoothing."""
+    picture = Image.fromarray(image)
+    scale = iris_px / (2 * eye.iris.radius)
+    thumbnail = picture.resize((round(picture.width * scale), round(picture.height * scale)), Image.Resampling.BOX)
+    return np.asarray(thumbnail.resize(picture.size, Image.Resampling.NEAREST))

@@ -1,6 +1,11 @@
-"""False matches when every image has the same artefact: python benchmarks/strangers.py [--images N] [SET ...]"""
+"""False matches when every image has the same artefact: python benchmarks/strangers.py [--eyes N] [SET ...]
+
+The first image of each eye is enrolled, and its next two are probes against every id. `compare` knows only the pair,
+and `Gallery.verify` has the gallery's check of its strangers too.
+"""
 
 import argparse
+from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 
@@ -25,49 +30,75 @@ CASES = [
     ("long_lashes", {}),
     ("long_lashes", {"darkness": 0.08}),
     ("printed_lens", {}),
+    ("mirrored_room", {}),
+    ("blocks", {}),
 ]
-RATES = (1e-3, 1e-4, 1e-6)
+IMAGES_PER_EYE = 3
+LAX_FMR = 1e-3
+DEFAULT_FMR = 1e-6
 
 
-def segmented(name, most):
-    """Whole eyes, spread over the set, until there are about `most` images."""
-    listed = datasets.entries(name)
-    eyes = set(sorted({entry.id for entry in listed})[:: -(-len(listed) // most)])
-    for entry in (entry for entry in listed if entry.id in eyes):
-        with suppress(fastiris.NoIrisError):
-            image = fastiris.read_image(entry)
-            yield entry.id, image, fastiris.segment(image)
+def segmented(name, eyes):
+    """The first few images of some eyes from all over a set, each as its id, its pixels and its `Segmentation`."""
+    by_eye = defaultdict(list)
+    for entry in datasets.entries(name):
+        by_eye[entry.id].append(entry)
+    plenty = [entries for entries in by_eye.values() if len(entries) >= IMAGES_PER_EYE]
+    for place in np.unique(np.linspace(0, len(plenty) - 1, eyes).astype(int)):
+        for entry in plenty[place][:IMAGES_PER_EYE]:
+            with suppress(fastiris.NoIrisError):
+                image = fastiris.read_image(entry)
+                yield entry.id, image, fastiris.segment(image)
 
 
 def template_with(artefact, scheme, item):
+    _, image, found = item
     with suppress(fastiris.NoIrisError):
-        return fastiris.extract(artefact(*item[1:]), scheme=scheme)
+        return fastiris.extract(artefact(image, found), scheme=scheme)
 
 
-def report(items, templates):
-    kept = [i for i, each in enumerate(templates) if each]
-    if len(kept) < 2:
-        return "all refused"
-    ids, usable = np.array([items[i][0] for i in kept]), [templates[i] for i in kept]
-    table, later = fastiris.distances(usable, usable), np.triu(np.ones((len(kept),) * 2, bool), 1)
-    mated, others = table[later & (ids[:, None] == ids)], table[later & (ids[:, None] != ids)]
-    scheme = usable[0].scheme
-    rates = ", ".join(f"{np.sum(others <= scheme.threshold_at(fmr)) / max(len(others), 1):.1e}" for fmr in RATES)
-    matched = np.sum(mated <= scheme.threshold_at()) / max(len(mated), 1)
-    return f"accepted {len(kept) / len(items):4.0%}, mates {matched:6.1%}, FMR {rates} of {len(others):,}"
+def verified(gallery, probes, ids, table, fmr):
+    """For each probe and id, whether `compare` matches them, and whether the gallery does. It is never the laxer."""
+    by_pair = table <= gallery.scheme.threshold_at(fmr)
+    by_gallery = np.zeros_like(by_pair)
+    for row, column in np.argwhere(by_pair):
+        by_gallery[row, column] = gallery.verify(ids[column], probes[row], fmr=fmr).is_match
+    return by_pair, by_gallery
+
+
+def report(ids, templates):
+    enrolled = {}
+    later = []
+    for id, template in zip(ids, templates, strict=True):
+        if template and enrolled.setdefault(id, template) is not template:
+            later.append((id, template))
+    accepted = f"accepted {(len(enrolled) + len(later)) / len(ids):4.0%}"
+    if len(enrolled) < 2 or not later:
+        return accepted
+    gallery = fastiris.Gallery()
+    gallery.add(enrolled, enrolled.values())
+    probe_ids, probes = zip(*later, strict=True)
+    table = fastiris.distances(probes, enrolled.values())
+    is_mate = np.array(probe_ids)[:, None] == np.array(list(enrolled))
+    lax = verified(gallery, probes, list(enrolled), table, LAX_FMR)
+    default = verified(gallery, probes, list(enrolled), table, DEFAULT_FMR)
+    return (
+        f"{accepted}; mates {default[0][is_mate].mean():6.1%} → {default[1][is_mate].mean():6.1%}; "
+        f"FMR at 1e-3 {lax[0][~is_mate].mean():.1e} → {lax[1][~is_mate].mean():.1e}; "
+        f"by default {default[0][~is_mate].sum()} → {default[1][~is_mate].sum()} of {(~is_mate).sum():,}"
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=["interval", "lamp", "mmu"])
-    parser.add_argument("--images", type=int, default=10**6, help="the most to take from each set")
+    parser.add_argument("--eyes", type=int, default=80, help="how many to take from each set")
     parser.add_argument("--scheme", default="fastiris")
     options = parser.parse_args()
-    print("FMR is at a requested", ", ".join(f"{fmr:g}" for fmr in RATES))
+    print("Each figure is by compare → by the gallery.")
     for name in options.sets:
-        items = list(segmented(name, options.images))
+        items = list(segmented(name, options.eyes))
         for kind, settings in CASES:
             work = partial(template_with, partial(getattr(artefacts, kind), **settings), options.scheme)
-            print(
-                f"{name} {kind} {settings or ''}".ljust(72), report(items, list(parallel_map(work, items))), flush=True
-            )
+            line = report([id for id, *_ in items], list(parallel_map(work, items)))
+            print(f"{name} {kind} {settings or ''}".ljust(66), line, flush=True)

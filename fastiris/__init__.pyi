@@ -52,3 +52,4 @@ from .threads import get_num_threads as get_num_threads
 from .threads import set_num_threads as set_num_threads
 
 __version__: str
+from .search.stranger_margin import Tightening as Tightening

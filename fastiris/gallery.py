@@ -33,7 +33,9 @@ from fastiris.search.duplicate_list import Duplicate
 from fastiris.search.limits import DEFAULT_FPIR
 from fastiris.search.nearest import Candidate
 from fastiris.search.queries import Query, nearest
+from fastiris.search.sample import Sample
 from fastiris.search.scanning import Scanner
+from fastiris.search.stranger_margin import Tightening, survey
 from fastiris.store import (
     DamageError,
     Delivery,
@@ -932,3 +934,17 @@ class Gallery:
         1
         """
         return duplicates.pair_count(self._store.snapshot(), since)
+
+    def tightening(self) -> Tightening:
+        """Whether its strangers are so alike that it lowers its thresholds, as when a camera marks every eye.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(map(str, range(50)), synthetic.templates(50))
+        >>> gallery.tightening()
+        Tightening(share=0.0, margin=0.0)
+        """
+        snapshot = self._store.snapshot()
+        return survey(self._calibrated(snapshot), Sample.of_gallery(snapshot))

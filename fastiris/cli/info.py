@@ -1,12 +1,13 @@
 """fastiris info"""
 
+from dataclasses import asdict
 from typing import Any
 
 import click
 
 from fastiris import __version__, get_num_threads, kernels
 from fastiris.cli import options
-from fastiris.cli.output import say_facts
+from fastiris.cli.output import say_facts, warn
 from fastiris.gallery import Gallery
 
 
@@ -19,11 +20,11 @@ def _installation_facts() -> dict[str, Any]:
     }
 
 
-def _gallery_facts(gallery_path: str, check: bool) -> dict[str, Any]:
+def _describe_gallery(gallery_path: str, check: bool, as_json: bool) -> None:
     with Gallery(gallery_path) as gallery:
         if check:
             gallery.check(access=True)
-        facts = {
+        facts: dict[str, Any] = {
             "path": gallery_path,
             "ids": len(gallery.ids()),
             "templates": len(gallery),
@@ -31,9 +32,13 @@ def _gallery_facts(gallery_path: str, check: bool) -> dict[str, Any]:
             "model": repr(gallery.model),
             "format": gallery.format,
         }
+        tightening = gallery.tightening()
+    facts["tightening"] = asdict(tightening) if as_json else str(tightening)
     if check:
         facts["check"] = "passed"
-    return facts
+    say_facts(facts, as_json)
+    if tightening.share:
+        warn("its strangers are more alike than they should be; look for a mark that a camera leaves on every eye")
 
 
 @click.command()
@@ -43,7 +48,7 @@ def _gallery_facts(gallery_path: str, check: bool) -> dict[str, Any]:
 def info(gallery_path: str | None, check: bool, as_json: bool) -> None:
     """Describe this installation, or a gallery."""
     if gallery_path is not None:
-        say_facts(_gallery_facts(gallery_path, check), as_json)
+        _describe_gallery(gallery_path, check, as_json)
     elif check:
         raise click.UsageError("--check needs a GALLERY")
     else:

@@ -21,20 +21,21 @@ def chances(probes: int, references: int) -> int:
     return 2 * pairs if min(probes, references) > 1 else pairs
 
 
-def _spread(scheme: Scheme) -> float:
+def spread_of(scheme: Scheme) -> float:
+    """The standard deviation of strangers' distances that the scheme's thresholds allow for."""
     return (scheme.chance - scheme.threshold_at()) / tail_depth(DEFAULT_FMR)
 
 
 def _surprise(scheme: Scheme, distances: Array) -> Array:
     """−ln p."""
-    depth = np.maximum(scheme.chance - distances, 0) / _spread(scheme)
+    depth = np.maximum(scheme.chance - distances, 0) / spread_of(scheme)
     return np.maximum(depth * depth / 2 - LOG_TAIL_WEIGHT, 0)
 
 
 def _distance(scheme: Scheme, surprise: Array) -> Array:
     """The inverse of `_surprise`."""
     depth = np.sqrt(2 * np.maximum(surprise + LOG_TAIL_WEIGHT, 0))
-    return np.maximum(scheme.chance - _spread(scheme) * depth, 0)
+    return np.maximum(scheme.chance - spread_of(scheme) * depth, 0)
 
 
 def fused(scheme: Scheme, one: Array, other: Array, ways: float = 1) -> Array:

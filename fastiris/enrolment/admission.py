@@ -6,7 +6,7 @@ ids that may hold one of their eyes. The verdict then compares the person with w
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
@@ -19,9 +19,12 @@ from fastiris.enrolment.person import group_eyes
 from fastiris.enrolment.selection import KEPT_PER_EYE, held_among, select
 from fastiris.errors import ConflictError, FastIrisError, InputError
 from fastiris.ids import checked_id
+from fastiris.search.judgement import closest_first, judge
 from fastiris.search.limits import chances_per_row, identification_limit
-from fastiris.search.people import candidate_limit_for, closest_first, ids_near_people, judge
+from fastiris.search.people import candidate_limit_for, ids_near_people
+from fastiris.search.sample import Sample
 from fastiris.search.scanning import Scanner
+from fastiris.search.stranger_check import StrangerCheck
 from fastiris.store import Description, Snapshot, Store, writing
 
 PROBES_PER_EYE = {"refuse": KEPT_PER_EYE, "report": 1, "ignore": 0}  # by what is to be done about duplicates
@@ -166,6 +169,7 @@ class _Hearing:
         self._snapshot = snapshot
         self._scheme = scheme
         self._rules = rules
+        self._check = StrangerCheck(snapshot, scheme, is_on=True)
         self._admitted: dict[str, list[Template]] = defaultdict(list)
 
     def _held_by(self, name: str) -> list[Template]:
@@ -199,17 +203,25 @@ class _Hearing:
             applicant.probes = self._best_of_each(eye.new for eye in group_eyes([], applicant.offered, self._scheme))
             applicant.held_probes = applicant.earlier.all_probes
 
-    def set_limits(self, applicant: _Applicant, rows: int) -> None:
-        """No stricter than those of `identify` among so many rows, so that whoever it would name is a duplicate."""
-        comparisons = rows * chances_per_row(len(applicant.probes))
-        applicant.limit = identification_limit(self._scheme, comparisons, self._rules.fpir)
-        applicant.search_limit = candidate_limit_for(self._scheme, applicant.all_probes, applicant.limit)
+    def set_limits(self, applicants: list[_Applicant]) -> None:
+        """No stricter than those of `identify` would be, so that whoever it would name is a duplicate."""
+        searching = [applicant for applicant in applicants if applicant.probes]
+        rows = self._snapshot.count + sum(len(applicant.probes) for applicant in searching[:-1])
+        for applicant in searching:
+            comparisons = rows * chances_per_row(len(applicant.probes))
+            applicant.limit = identification_limit(self._scheme, comparisons, self._rules.fpir)
+            applicant.search_limit = candidate_limit_for(self._scheme, applicant.all_probes, applicant.limit)
+        if len(searching) > 1:  # the first people from a camera are not in the gallery yet, to show what it is like
+            ids = [applicant.admission.id for applicant in searching]
+            newcomers = Sample.of_templates(ids, [applicant.probes[0] for applicant in searching])
+            self._check = replace(self._check, newcomers=newcomers)
 
     def _other_ids(self, applicant: _Applicant) -> tuple[str, ...]:
         """The nominees that the applicant matches, closest first. A duplicate that the id was already is no news."""
         judged = (judge(self._scheme, applicant.all_probes, id, self._held_by(id)) for id in set(applicant.nominees))
         other_ids = []
-        for match in closest_first(judged, applicant.limit):
+        matches = closest_first(judged, applicant.limit)
+        for match in self._check.confirmed(applicant.all_probes, matches, applicant.limit):
             matches_alone = match.template_distances <= applicant.limit
             if matches_alone[: len(applicant.probes)].any() or not matches_alone.any():
                 other_ids.append(match.id)
@@ -266,10 +278,7 @@ def admit(
     hearing = _Hearing(snapshot, scheme, rules)
     for applicant in applicants:
         hearing.prepare(applicant)
-    rows = snapshot.count + sum(len(applicant.probes) for applicant in applicants[:-1])
-    for applicant in applicants:
-        if applicant.probes:
-            hearing.set_limits(applicant, rows)
+    hearing.set_limits(applicants)
 
     groups = list(_groups(applicants))
     block = _Block(snapshot.scheme)

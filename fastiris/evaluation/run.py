@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 
 import numpy as np
@@ -73,6 +73,7 @@ def _side_by_side(
     figures: Figure = {"systems": {name: system.note for name, system in systems.items()}}
     for part in PARTS:
         figures[part] = {name: result[part] for name, result in results.items() if result[part]}
+    figures["tightening"] = {name: asdict(system.tightening(data.labels.eyes)) for name, system in systems.items()}
     baseline, *others = results
     figures["differences"] = {name: differences(results[name], results[baseline]) for name in others}
     return figures

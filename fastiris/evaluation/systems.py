@@ -12,6 +12,8 @@ from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
 from fastiris.evaluation.pairs import PairIndex, each_with_each
+from fastiris.search.sample import Sample
+from fastiris.search.stranger_margin import Tightening, survey
 
 LEAST_FILL = 0.25  # a whole table of probes and references is worth computing if this share of it is wanted
 
@@ -49,6 +51,10 @@ class System(ABC):
         second = distances[..., 1, 1]
         return np.where(np.isfinite(first + second), (first + second) / 2, np.minimum(first, second))
 
+    def tightening(self, eyes: Array) -> Tightening:
+        """How far a gallery of the samples, which show these `eyes`, would lower its thresholds."""
+        return Tightening()
+
 
 class Templates(System):
     """The templates of some of `count` samples, compared by `fastiris.distances`."""
@@ -78,6 +84,10 @@ class Templates(System):
             return closest
         has_all_eyes = np.isfinite(distances).all((-2, -1))
         return np.where(has_all_eyes, two_eye_distances(self.scheme, distances), closest)
+
+    def tightening(self, eyes: Array) -> Tightening:
+        ids = [str(eyes[sample]) for sample in self.templates]
+        return survey(self.scheme, Sample.of_templates(ids, list(self.templates.values())))
 
     def distances(self, probes: Array, references: Array) -> Array:
         rows, row_of = np.unique(probes, return_inverse=True)

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fastiris.codes.matching import closest_pair, other_eyes_pairs
-from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import SIDES
 from fastiris.errors import InputError
 from fastiris.ids import normalized_id
-from fastiris.search.comparers import GATHERED_ROWS
+from fastiris.search.comparers import GATHERED_ROWS, StoredProbe
 from fastiris.search.hits import Hits
-from fastiris.search.people import judge
-from fastiris.store import Snapshot
+from fastiris.search.judgement import judge
+from fastiris.search.nearest import Candidate
+from fastiris.search.stranger_check import StrangerCheck
 from fastiris.threads import spans
 
 # A row that matches more ids than a crowd is listed with a few of them alone. That still links all the copies of one
@@ -67,6 +67,7 @@ class Duplicate:
 class _Row(NamedTuple):
     """What a clerk is told of a row."""
 
+    slot: int
     id: str
     side: str | None
     enrolled_at: datetime | None
@@ -85,11 +86,12 @@ def _settled_key(pair: tuple[str, str]) -> frozenset[str]:
 class DuplicateList:
     """The duplicates found so far: ids with a pair of rows within `limit`, or with two eyes that are so together."""
 
-    def __init__(self, snapshot: Snapshot, scheme: Scheme, limit: float, settled: Iterable[tuple[str, str]]) -> None:
-        self._snapshot = snapshot
-        self._scheme = scheme
+    def __init__(self, check: StrangerCheck, limit: float, settled: Iterable[tuple[str, str]]) -> None:
+        self._check = check
+        self._snapshot = check.snapshot
+        self._scheme = check.scheme
         self._limit = limit
-        self._crowd_limit = snapshot.scheme.threshold or limit  # the matches of a lax raw threshold make no crowd
+        self._crowd_limit = check.snapshot.scheme.threshold or limit  # the matches of a lax raw threshold make no crowd
         self._settled = set(map(_settled_key, settled))
         self._eyes: dict[tuple[str, str], dict[tuple[str | None, str | None], EyeMatch]] = defaultdict(dict)
         self._couples: dict[tuple[str, str], Duplicate | None] = {}
@@ -111,7 +113,7 @@ class DuplicateList:
             for slot, side, time in zip(some.tolist(), sides, times, strict=True):
                 if slot in names:
                     enrolled_at = datetime.fromtimestamp(time, timezone.utc) if time else None
-                    rows[slot] = _Row(names[slot], (None, *SIDES)[side], enrolled_at)
+                    rows[slot] = _Row(slot, names[slot], (None, *SIDES)[side], enrolled_at)
         return rows
 
     def _described(self, hits: dict[int, Hits]) -> Iterable[tuple[_Row, list[tuple[_Row, float]]]]:
@@ -132,7 +134,7 @@ class DuplicateList:
         for row, matches in self._described(matching):
             matches_by_id = defaultdict(list)
             most_ids = None
-            for other, distance in matches:
+            for other, distance in self._confirmed(row, matches):
                 matches_by_id[other.id].append((other, distance))
                 if len(matches_by_id) > CROWD_IDS and distance <= self._crowd_limit:
                     most_ids = LISTED_OF_A_CROWD
@@ -141,6 +143,15 @@ class DuplicateList:
             for id in unsettled[:most_ids]:
                 for other, distance in matches_by_id[id]:
                     self._note(row, other, distance)
+
+    def _confirmed(self, row: _Row, matches: list[tuple[_Row, float]]) -> list[tuple[_Row, float]]:
+        """Those of a row's matches, closest first, that the gallery's check of its strangers lets stand."""
+        if not matches or not self._check.is_doubtful(matches[-1][1]):
+            return matches
+        slots = np.array([row.slot])
+        probe = StoredProbe(self._snapshot.read("codes", slots)[0], self._snapshot.read("descriptor", slots)[0])
+        candidates = [Candidate(other.id, distance) for other, distance in matches]
+        return matches[: len(self._check.confirmed_for_one(probe, candidates, self._limit))]
 
     def _note(self, row: _Row, other: _Row, distance: float) -> None:
         if other.id < row.id:
@@ -169,7 +180,8 @@ class DuplicateList:
             return None
         judgement = judge(self._scheme, held, other_id, other_held)
         table = judgement.table
-        if not judgement.distance <= self._limit < table.min():
+        takes_both_eyes = judgement.distance <= self._limit < table.min()
+        if not takes_both_eyes or not self._check.confirmed(held, [judgement], self._limit):
             return None
         rows = self._rows_at(slots + other_slots)
         if len(rows) < len(slots + other_slots):  # one of them was removed meanwhile

@@ -18,6 +18,7 @@ from fastiris.search.limits import identification_limit
 from fastiris.search.people import candidate_limit
 from fastiris.search.scanning import PROBES_PER_PASS, Scanner, run_here
 from fastiris.search.sieve import comparer_for_matches
+from fastiris.search.stranger_check import StrangerCheck
 from fastiris.search.two_eyed_rows import SharedIds
 from fastiris.store import Snapshot
 from fastiris.threads import spans
@@ -103,7 +104,7 @@ def find_duplicates(
     shared = SharedIds(snapshot)
     comparisons = _pairs_among(snapshot.count) + _pairs_among(len(shared.slots))  # two eyes together are a chance more
     limit = identification_limit(scheme, comparisons, fpir, threshold)
-    found = DuplicateList(snapshot, scheme, limit, settled)
+    found = DuplicateList(StrangerCheck(snapshot, scheme, is_on=threshold is None), limit, settled)
 
     two_eyed = shared.two_eyed_slots(scheme, among=new)
     eye_limit = candidate_limit(scheme, limit)

@@ -9,8 +9,9 @@ from fastiris.checks import Array
 from fastiris.codes.template import Template
 from fastiris.errors import ConflictError
 from fastiris.search.hits import NO_HITS
+from fastiris.search.judgement import Judgement
 from fastiris.search.nearest import Candidate
-from fastiris.search.people import Judgement, PersonJudge, candidate_limit, candidate_limit_for, ids_in
+from fastiris.search.people import PersonJudge, candidate_limit, candidate_limit_for, ids_in
 
 Answer: TypeAlias = Candidate | ConflictError | None
 
@@ -78,7 +79,9 @@ class PersonInquiry:
     def answer(self) -> Answer:
         """The closest match, or an error if the eyes name two people."""
         if len(self.inquiries) == 1:
-            return next(iter(self.inquiries[0].found), None)
+            (inquiry,) = self.inquiries
+            confirmed = self._judge.check.confirmed_for_one(inquiry.probe, inquiry.found, inquiry.match_limit)
+            return confirmed[0] if confirmed else None
         matches = self._matches()
         if not matches:
             return None

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.codes.matching import distances, person_distance, shows_two_eyes
+from fastiris.codes.matching import shows_two_eyes
 from fastiris.codes.people import UNRELATED_FMR, better_eye_limit, fused
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
+from fastiris.search.judgement import Judgement, closest_first, judge
 from fastiris.search.nearest import Candidate, ids_within, nearest_ids
 from fastiris.search.scanning import Scanner
-from fastiris.store import Snapshot
+from fastiris.search.stranger_check import StrangerCheck
 
 
 def candidate_limit(scheme: Scheme, limit: float) -> float:
@@ -43,44 +43,15 @@ def ids_near_people(
     return [ids_in(islice(found, len(person))) for person in people]
 
 
-@dataclass(frozen=True, eq=False)
-class Judgement:
-    """How far a person is from an id: as a whole, and by each of their templates."""
-
-    id: str
-    distance: float
-    table: Array  # (the person's templates, the id's)
-
-    @property
-    def template_distances(self) -> Array:
-        return self.table.min(1, initial=math.inf)
-
-    @property
-    def candidate(self) -> Candidate:
-        return Candidate(self.id, self.distance)
-
-
-def judge(scheme: Scheme, person: Sequence[Template], id: str, held: Sequence[Template]) -> Judgement:
-    """An id that holds nothing, since it was removed meanwhile, is infinitely far."""
-    table = distances(person, held)
-    distance = person_distance(scheme, person, held, table) if held else math.inf
-    return Judgement(id, distance, table)
-
-
-def closest_first(judgements: Iterable[Judgement], limit: float) -> list[Judgement]:
-    """Those within `limit`."""
-    within = [each for each in judgements if each.distance <= limit]
-    return sorted(within, key=lambda each: (each.distance, each.id))
-
-
 class PersonJudge:
-    """Judges one person against ids of a snapshot, each id once. They match within `limit`."""
+    """Judges one person against ids of a snapshot, each id once. They match within `limit`, if the check agrees."""
 
-    def __init__(self, snapshot: Snapshot, scheme: Scheme, person: list[Template], limit: float) -> None:
-        self.scheme = scheme
+    def __init__(self, check: StrangerCheck, person: list[Template], limit: float) -> None:
+        self.check = check
+        self.scheme = check.scheme
         self.person = person
         self.limit = limit
-        self._snapshot = snapshot
+        self._snapshot = check.snapshot
         self._judged: dict[str, Judgement] = {}
 
     def judge(self, id: str) -> Judgement:
@@ -91,7 +62,7 @@ class PersonJudge:
 
     def matches(self, ids: Iterable[str]) -> list[Judgement]:
         """Those of the ids that the person matches, closest first."""
-        return closest_first(map(self.judge, ids), self.limit)
+        return self.check.confirmed(self.person, closest_first(map(self.judge, ids), self.limit), self.limit)
 
     def is_foreign_to(self, judgement: Judgement) -> Array:
         """Which of the person's templates are not even loosely like any that the id holds."""
@@ -144,7 +115,7 @@ def _best_of(judge: PersonJudge, bounds: dict[str, float], k: int) -> list[Judge
 
 def nearest_people(scanner: Scanner, scheme: Scheme, person: list[Template], k: int) -> list[Candidate]:
     """Exactly the `k` closest ids. Each template lists its own closest, until no id beyond the lists can do better."""
-    judge = PersonJudge(scanner.snapshot, scheme, person, limit=1.0)
+    judge = PersonJudge(StrangerCheck(scanner.snapshot, scheme, is_on=False), person, limit=1.0)
     depth = k + math.isqrt(min(k, scanner.count) * scanner.count // 8)  # two eyes at this depth seldom beat the k-th
     while True:
         found = nearest_ids(scanner, person, depth)

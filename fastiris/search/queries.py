@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 
 from fastiris.coarse.model import Model
@@ -10,10 +11,12 @@ from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
 from fastiris.search.identification import run_stages, stages_for
 from fastiris.search.inquiries import Answer, PersonInquiry
+from fastiris.search.judgement import Judgement, judge
 from fastiris.search.limits import DEFAULT_FPIR, early_stop_limit, identification_limit
 from fastiris.search.nearest import Candidate, ids_within, nearest_ids
-from fastiris.search.people import PersonJudge, candidate_limit_for, ids_near_people, judge, nearest_people
+from fastiris.search.people import PersonJudge, candidate_limit_for, ids_near_people, nearest_people
 from fastiris.search.scanning import Scanner
+from fastiris.search.stranger_check import StrangerCheck
 
 MOST_RIVALS = 4  # ids that `verify` judges for each foreign eye
 
@@ -31,15 +34,23 @@ class Query:
         """The distance within which a probe of so many templates matches."""
         return identification_limit(self.scheme, self.scanner.count, self.fpir, self.threshold, templates)
 
+    @cached_property
+    def _check(self) -> StrangerCheck:
+        return StrangerCheck(self.scanner.snapshot, self.scheme, is_on=self.threshold is None)
+
     def _judge_of(self, person: list[Template]) -> PersonJudge:
-        return PersonJudge(self.scanner.snapshot, self.scheme, person, self.limit(len(person)))
+        return PersonJudge(self._check, person, self.limit(len(person)))
 
     def matches(self, probes: Sequence[list[Template]], k: int | None) -> list[list[Candidate]]:
         """For each probe, every id that matches, or the `k` closest, closest first."""
-        singles = _singles(probes)
-        of_singles = iter(ids_within(self.scanner, singles, [self.limit(1)] * len(singles), k))
+        of_singles = iter(self._matches_of_singles(_singles(probes), k))
         of_people = iter(self._matches_of_people([probe for probe in probes if len(probe) > 1]))
         return [next(of_singles) if len(probe) == 1 else next(of_people)[:k] for probe in probes]
+
+    def _matches_of_singles(self, probes: list[Template], k: int | None) -> list[list[Candidate]]:
+        limit = self.limit(1)
+        found = ids_within(self.scanner, probes, [limit] * len(probes), k)
+        return [self._check.confirmed_for_one(probe, own, limit) for probe, own in zip(probes, found, strict=True)]
 
     def _matches_of_people(self, people: list[list[Template]]) -> list[list[Candidate]]:
         judges = [self._judge_of(person) for person in people]
@@ -64,25 +75,29 @@ class Query:
         return run_stages(self.scanner, stages, people)
 
     def verify(self, id: str, held: list[Template], person: list[Template], fmr: float) -> Comparison:
-        """Compare a person with what an id holds. It is no match if one of their eyes is another id's.
-
-        Only an eye that the id does not explain is searched for, so a poor image of the other eye loses no one.
-        """
-        if len(person) == 1:
-            return compare_people(self.scheme, person, held, fmr, self.threshold)
-        claimed = judge(self.scheme, person, id, held)
-        comparison = compare_people(self.scheme, person, held, fmr, self.threshold, claimed.table)
+        """Compare a person with what an id holds. It is no match if one of their eyes is another id's."""
+        claimed = judge(self.scheme, person, id, held) if len(person) > 1 else None
+        comparison = compare_people(self.scheme, person, held, fmr, self.threshold, claimed.table if claimed else None)
         if not comparison.is_match:
             return comparison
-        limit = min(self.limit(len(person)), comparison.threshold)
-        person_judge = PersonJudge(self.scanner.snapshot, self.scheme, person, limit)
-        is_foreign = person_judge.is_foreign_to(claimed) & (claimed.template_distances > comparison.threshold)
+        claimed = claimed or Judgement.of_one_template(Candidate(id, comparison.distance))
+        margin = self._check.margin(person, [claimed], comparison.threshold)
+        if margin:
+            threshold = comparison.threshold - (claimed.distance_with(margin) - claimed.distance)
+            comparison = replace(comparison, threshold=threshold, is_match=comparison.distance <= threshold)
+        if comparison.is_match and len(person) > 1 and self._has_rival(person, claimed, comparison.threshold):
+            return replace(comparison, distance=float(claimed.template_distances.max()), is_match=False)
+        return comparison
+
+    def _has_rival(self, person: list[Template], claimed: Judgement, threshold: float) -> bool:
+        """Only an eye that the id does not explain is searched for, so a poor image of the other eye loses no one."""
+        limit = min(self.limit(len(person)), threshold)
+        person_judge = PersonJudge(self._check, person, limit)
+        is_foreign = person_judge.is_foreign_to(claimed) & (claimed.template_distances > threshold)
         if not is_foreign.any():
-            return comparison
+            return False
         (ids,) = ids_near_people(self.scanner, [list(compress(person, is_foreign))], [limit], MOST_RIVALS)
-        if not person_judge.rivals(claimed, person_judge.matches(ids)):
-            return comparison
-        return replace(comparison, distance=float(claimed.template_distances.max()), is_match=False)
+        return bool(person_judge.rivals(claimed, person_judge.matches(ids)))
 
 
 def _singles(probes: Sequence[list[Template]]) -> list[Template]:

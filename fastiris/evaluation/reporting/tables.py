@@ -116,6 +116,15 @@ def _thresholds(figures: Figure) -> Iterator[Table]:
     yield Table("verification", "At each scheme's own thresholds", header, rows)
 
 
+def _tightening(figures: Figure) -> Iterator[Table]:
+    rows = []
+    for name, each in figures["tightening"].items():
+        if each["share"]:
+            rows.append([name, percent(each["share"]), f"{each['margin']:.3f}"])
+    title = "Strangers are more alike than the thresholds allow, so a gallery of these eyes would tighten them"
+    yield Table("verification", title, ["system", "for % of probes", "by a distance of"], rows)
+
+
 def _rejections(figures: Figure) -> Iterator[Table]:
     for name, each in figures["verification"].items():
         rejection = each.get("error_against_rejection")
@@ -194,7 +203,7 @@ def _failures(figures: Figure) -> Iterator[Table]:
 
 def tables(figures: Figure) -> list[Table]:
     """The summary of an evaluation, recognition first. A table without rows is left out."""
-    makers = [_recognition, _thresholds, _rejections, _suspects, _worst, _failures]
+    makers = [_recognition, _thresholds, _tightening, _rejections, _suspects, _worst, _failures]
     if "textons" in figures:
         makers += [_texton_categories, _fractal_categories, _penetration, _fusion]
     return [table for tables_of in makers for table in tables_of(figures) if table.rows]
