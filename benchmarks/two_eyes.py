@@ -20,11 +20,14 @@ from fastiris.codes.schemes.fastiris import FASTIRIS
 NAMES = ("interval", "lamp", "lashes", "mmu")
 RATES = (1e-3, 1e-4, 1e-5, 1e-6)
 SAMPLE = 60  # probes for what takes a pass over a large gallery each
+TWO_EYED_ROWS = 100_000
 
 
 def visits_of(name):
     """For each person with two visits: a list of (left, right) templates, with None for a refused image."""
-    data, eyes, people = datasets.Extracted(name), defaultdict(list), defaultdict(list)
+    data = datasets.Extracted(name)
+    eyes = defaultdict(list)
+    people = defaultdict(list)
     for id, template in zip(data.ids.tolist(), data.templates, strict=True):
         eyes[id].append(template)
     for id, templates in eyes.items():
@@ -118,18 +121,40 @@ def among(gallery, sets):
         gallery.remove(everyone)
 
 
+def among_two_eyed_people(sets):
+    """What the laxer limit for two eyes costs where every id has two, and whether it finds what a full scan does."""
+    everyone = {id: own for people in sets.values() for id, own in people.items()}
+    gallery = fastiris.Gallery()
+    ids = [f"generated {row // 2}" for row in range(TWO_EYED_ROWS)]
+    gallery.add(ids, fastiris.synthetic.templates(TWO_EYED_ROWS, like=crowd.enrolled()[1]))
+    visits = [own[-1] for own in everyone.values() if all(own[-1])]
+    print(f"among {TWO_EYED_ROWS // 2:,} people with two eyes; a stranger:", cost(gallery, visits[::12]))
+    enrol(gallery, everyone)
+    probes = [usable(visit) for own in sets["lashes"].values() for visit in own[1:] if all(visit)]
+    found = gallery.identify_many(probes)
+    missed = [probe for probe, answer in zip(probes, found, strict=True) if answer is None]
+    lost = [answer for answer in gallery.identify_many(missed, strategy="exhaustive") if answer]
+    print(f"  lashes: {len(missed)} of {len(probes)} missed, of whom a full scan finds {len(lost)}", flush=True)
+
+
 def main(path):
-    sets, missed, accepted = {name: visits_of(name) for name in NAMES}, 0, 0
+    sets = {name: visits_of(name) for name in NAMES}
+    missed = 0
+    accepted = 0
     for name, people in sets.items():
-        enrol(gallery := fastiris.Gallery(), people)
+        gallery = fastiris.Gallery()
+        enrol(gallery, people)
         counts = misses(gallery, people)
         print(f"{name}: {len(people)} people; {fnir(counts)};", strangers_named(fastiris.Gallery(), people, 10**6))
-        missed, accepted = missed + counts, accepted + false_matches(people)
+        missed += counts
+        accepted += false_matches(people)
     print("pooled:", fnir(missed))
     print(f"  false matches of {accepted[-1]:,} pairs of visits:", dict(zip(RATES, accepted.tolist(), strict=False)))
     print("  two eyes of a mate, in the last gallery:", cost(gallery, [own[-1] for own in people.values()]), flush=True)
+    among_two_eyed_people(sets)
     if path:
-        gallery, (real_ids, real) = fastiris.Gallery(path), crowd.enrolled()
+        gallery = fastiris.Gallery(path)
+        real_ids, real = crowd.enrolled()
         gallery.remove(real_ids)  # they are some of the same people, under other ids
         try:
             among(gallery, sets)

@@ -273,7 +273,8 @@ class Gallery:
         """
         rules = admission.Rules(keep, duplicates, trust_ids, fpir)
         offers = [(name, list(templates)) for name, templates in people]
-        if not (batch := [template for _, templates in offers for template in templates]):
+        batch = [template for _, templates in offers for template in templates]
+        if not batch:
             return [Admission(name) for name, _ in offers]
         with self._writing(batch) as writer:
             results = admission.admit(writer.snapshot, self._calibrated(writer.snapshot), offers, rules)

@@ -21,7 +21,7 @@ from fastiris.errors import ConflictError, FastIrisError, InputError
 from fastiris.ids import checked_id
 from fastiris.search.judgement import closest_first, judge
 from fastiris.search.limits import chances_per_row, identification_limit
-from fastiris.search.people import candidate_limit_for, ids_near_people
+from fastiris.search.people import Limits, ids_near_people, limits_for
 from fastiris.search.sample import Sample
 from fastiris.search.scanning import Scanner
 from fastiris.search.stranger_check import StrangerCheck
@@ -33,6 +33,7 @@ CHEAP_COMPARISONS = 10_000_000  # about a second
 GROUP_PROBES = 128  # people with so many probes in all are compared with each other directly
 BLOCK_ROWS = 16384  # of those admitted are searched together, from a copy of about 60 MB
 MOST_NOMINEES = 256  # for a probe in one search; only a test card or a stuck camera has more
+NO_LIMITS = Limits(0.0, 0.0)
 
 
 @dataclass
@@ -91,8 +92,7 @@ class _Applicant:
     earlier: "_Applicant | None"  # the first of this call with the same id, whose verdict changes what the id holds
     probes: list[Template] = field(default_factory=list)  # to look for under other ids
     held_probes: Sequence[Template] = ()  # of the id's other eye, with whose help they may match
-    limit: float = 0.0  # within which they match another id
-    search_limit: float = 0.0  # within which one of them must then be
+    limits: Limits = NO_LIMITS
     nominees: tuple[str, ...] = ()
 
     @property
@@ -122,7 +122,7 @@ def _nominate_from(snapshot: Snapshot, group: list[_Applicant]) -> None:
     if not searching or not snapshot.count:
         return
     probes = [applicant.all_probes for applicant in searching]
-    limits = [applicant.search_limit for applicant in searching]
+    limits = [applicant.limits for applicant in searching]
     found = ids_near_people(Scanner(snapshot), probes, limits, MOST_NOMINEES)
     for applicant, ids in zip(searching, found, strict=True):
         applicant.nominate(ids)
@@ -135,7 +135,7 @@ def _nominate_each_other(group: list[_Applicant]) -> None:
         return
     probes = list(chain(*(applicant.all_probes for applicant in searching)))
     owners = np.repeat(np.arange(len(searching)), [len(applicant.all_probes) for applicant in searching])
-    limits = np.array([applicant.search_limit for applicant in searching])[owners]
+    limits = np.array([applicant.limits.candidate for applicant in searching])[owners]
     is_earlier = owners < owners[:, None]
     is_near = distances(probes, probes) <= limits[:, None]
     for row, column in np.argwhere(is_earlier & is_near):
@@ -209,8 +209,8 @@ class _Hearing:
         rows = self._snapshot.count + sum(len(applicant.probes) for applicant in searching[:-1])
         for applicant in searching:
             comparisons = rows * chances_per_row(len(applicant.probes))
-            applicant.limit = identification_limit(self._scheme, comparisons, self._rules.fpir)
-            applicant.search_limit = candidate_limit_for(self._scheme, applicant.all_probes, applicant.limit)
+            limit = identification_limit(self._scheme, comparisons, self._rules.fpir)
+            applicant.limits = limits_for(self._scheme, applicant.all_probes, limit)
         if len(searching) > 1:  # the first people from a camera are not in the gallery yet, to show what it is like
             ids = [applicant.admission.id for applicant in searching]
             newcomers = Sample.of_templates(ids, [applicant.probes[0] for applicant in searching])
@@ -220,9 +220,9 @@ class _Hearing:
         """The nominees that the applicant matches, closest first. A duplicate that the id was already is no news."""
         judged = (judge(self._scheme, applicant.all_probes, id, self._held_by(id)) for id in set(applicant.nominees))
         other_ids = []
-        matches = closest_first(judged, applicant.limit)
-        for match in self._check.confirmed(applicant.all_probes, matches, applicant.limit):
-            matches_alone = match.template_distances <= applicant.limit
+        matches = closest_first(judged, applicant.limits.match)
+        for match in self._check.confirmed(applicant.all_probes, matches, applicant.limits.match):
+            matches_alone = match.template_distances <= applicant.limits.match
             if matches_alone[: len(applicant.probes)].any() or not matches_alone.any():
                 other_ids.append(match.id)
         return tuple(other_ids)

@@ -101,7 +101,7 @@ def find_duplicates(
     """
     snapshot = scanner.snapshot
     old, new = _old_and_new(snapshot, since)
-    shared = SharedIds(snapshot)
+    shared = SharedIds(snapshot, snapshot.end)
     comparisons = _pairs_among(snapshot.count) + _pairs_among(len(shared.slots))  # two eyes together are a chance more
     limit = identification_limit(scheme, comparisons, fpir, threshold)
     found = DuplicateList(StrangerCheck(snapshot, scheme, is_on=threshold is None), limit, settled)

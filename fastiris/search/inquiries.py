@@ -11,7 +11,7 @@ from fastiris.errors import ConflictError
 from fastiris.search.hits import NO_HITS
 from fastiris.search.judgement import Judgement
 from fastiris.search.nearest import Candidate
-from fastiris.search.people import PersonJudge, candidate_limit, candidate_limit_for, ids_in
+from fastiris.search.people import PersonJudge, candidate_limit, ids_in, limits_for
 
 Answer: TypeAlias = Candidate | ConflictError | None
 
@@ -72,9 +72,9 @@ class PersonInquiry:
                 inquiry.is_decided = inquiry.is_decided or not is_foreign
                 inquiry.limit = inquiry.match_limit
             return
-        limit = candidate_limit_for(judge.scheme, judge.person, judge.limit)
+        limits = limits_for(judge.scheme, judge.person, judge.limit)
         for inquiry in self.inquiries:
-            inquiry.limit = limit
+            inquiry.limit = limits.candidate
 
     def answer(self) -> Answer:
         """The closest match, or an error if the eyes name two people."""

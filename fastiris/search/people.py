@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fastiris.search.judgement import Judgement, closest_first, judge
 from fastiris.search.nearest import Candidate, ids_within, nearest_ids
 from fastiris.search.scanning import Scanner
 from fastiris.search.stranger_check import StrangerCheck
+from fastiris.search.two_eyed_rows import rare_shared_slots
 
 
 def candidate_limit(scheme: Scheme, limit: float) -> float:
@@ -24,22 +26,48 @@ def candidate_limit(scheme: Scheme, limit: float) -> float:
     return max(better_eye_limit(scheme, limit), limit)
 
 
-def candidate_limit_for(scheme: Scheme, person: Sequence[Template], limit: float) -> float:
-    """The same for these templates. Several images of one eye do not add up, so their search can be stricter."""
-    return candidate_limit(scheme, limit) if shows_two_eyes(scheme, person) else limit
-
-
 def ids_in(found: Iterable[Iterable[Candidate]]) -> set[str]:
     return {candidate.id for candidate in chain(*found)}
 
 
+class Limits(NamedTuple):
+    """A template matches an id within `match`. Within `candidate`, it may match with the help of another eye."""
+
+    match: float
+    candidate: float
+
+
+def candidates_within(
+    scanner: Scanner, probes: Sequence[Template], limits: Sequence[Limits], k: int | None = None
+) -> list[list[Candidate]]:
+    """For each probe, through the sieve: the ids that it matches, or may match with another eye.
+
+    That takes an id with several rows. Where those are rare, the others are spared the laxer limit, which is slow.
+    """
+    lax = [place for place, own in enumerate(limits) if own.candidate > own.match]
+    shared_slots = rare_shared_slots(scanner.snapshot) if lax and scanner.slots is None else None
+    if shared_slots is None:
+        return ids_within(scanner, probes, [own.candidate for own in limits], k)
+    found = ids_within(scanner, probes, [own.match for own in limits], k)
+    lax_probes = [probes[place] for place in lax]
+    lax_limits = [limits[place].candidate for place in lax]
+    for place, more in zip(lax, ids_within(scanner.at(shared_slots), lax_probes, lax_limits, k), strict=True):
+        found[place] += more
+    return found
+
+
+def limits_for(scheme: Scheme, person: Sequence[Template], limit: float) -> Limits:
+    """Several images of one eye do not add up, so they need no laxer limit."""
+    return Limits(limit, candidate_limit(scheme, limit) if shows_two_eyes(scheme, person) else limit)
+
+
 def ids_near_people(
-    scanner: Scanner, people: Sequence[list[Template]], limits: Sequence[float], k: int | None = None
+    scanner: Scanner, people: Sequence[list[Template]], limits: Sequence[Limits], k: int | None = None
 ) -> list[set[str]]:
-    """For each person, the ids that any of their templates finds within the person's limit. They share each pass."""
+    """For each person, the ids that any of their templates finds within the person's limits. They share each pass."""
     templates = list(chain(*people))
-    template_limits = [limit for person, limit in zip(people, limits, strict=True) for _ in person]
-    found = iter(ids_within(scanner, templates, template_limits, k))
+    template_limits = [own for person, own in zip(people, limits, strict=True) for _ in person]
+    found = iter(candidates_within(scanner, templates, template_limits, k))
     return [ids_in(islice(found, len(person))) for person in people]
 
 

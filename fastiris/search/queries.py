@@ -14,7 +14,7 @@ from fastiris.search.inquiries import Answer, PersonInquiry
 from fastiris.search.judgement import Judgement, judge
 from fastiris.search.limits import DEFAULT_FPIR, early_stop_limit, identification_limit
 from fastiris.search.nearest import Candidate, ids_within, nearest_ids
-from fastiris.search.people import PersonJudge, candidate_limit_for, ids_near_people, nearest_people
+from fastiris.search.people import PersonJudge, ids_near_people, limits_for, nearest_people
 from fastiris.search.scanning import Scanner
 from fastiris.search.stranger_check import StrangerCheck
 
@@ -54,7 +54,7 @@ class Query:
 
     def _matches_of_people(self, people: list[list[Template]]) -> list[list[Candidate]]:
         judges = [self._judge_of(person) for person in people]
-        limits = [candidate_limit_for(self.scheme, each.person, each.limit) for each in judges]
+        limits = [limits_for(self.scheme, each.person, each.limit) for each in judges]
         found = []
         for person_judge, ids in zip(judges, ids_near_people(self.scanner, people, limits), strict=True):
             found.append([match.candidate for match in person_judge.matches(ids)])
@@ -96,7 +96,9 @@ class Query:
         is_foreign = person_judge.is_foreign_to(claimed) & (claimed.template_distances > threshold)
         if not is_foreign.any():
             return False
-        (ids,) = ids_near_people(self.scanner, [list(compress(person, is_foreign))], [limit], MOST_RIVALS)
+        (ids,) = ids_near_people(
+            self.scanner, [list(compress(person, is_foreign))], [Limits(limit, limit)], MOST_RIVALS
+        )
         return bool(person_judge.rivals(claimed, person_judge.matches(ids)))
 
 

@@ -11,6 +11,7 @@ from fastiris.search.categories import slots_by_category
 from fastiris.search.hits import Hits
 from fastiris.search.inquiries import Inquiry, PersonInquiry
 from fastiris.search.nearest import Candidate, candidates, ids_within, nearest_ids
+from fastiris.search.people import Limits, candidates_within
 from fastiris.search.ranking import coarse_orders, short_orders
 from fastiris.search.scanning import Scanner
 
@@ -138,5 +139,10 @@ class CompareAll:
     def __call__(self, scanner: Scanner, people: Sequence[PersonInquiry]) -> None:
         inquiries = undecided(people)
         probes = [inquiry.probe for inquiry in inquiries]
-        limits = [inquiry.limit for inquiry in inquiries]
-        _offer(inquiries, ids_within(scanner, probes, limits, _most_ids(inquiries), self.exact))
+        k = _most_ids(inquiries)
+        if self.exact:
+            found = ids_within(scanner, probes, [inquiry.limit for inquiry in inquiries], k, exact=True)
+        else:
+            limits = [Limits(inquiry.match_limit, inquiry.limit) for inquiry in inquiries]
+            found = candidates_within(scanner, probes, limits, k)
+        _offer(inquiries, found)

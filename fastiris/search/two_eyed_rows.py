@@ -10,12 +10,13 @@ from fastiris.store import Snapshot
 
 PIECE_ROWS = 8192
 UNKNOWN_SIDE = 0
+RARE_SHARE = 0.15  # comparing so many scattered rows in full costs about as much as sieving all at a lax limit
 
 
-def _id_keys(snapshot: Snapshot) -> Array:
+def _id_keys(snapshot: Snapshot, rows: slice) -> Array:
     """A checksum of each row's id, which stands for it in far less memory."""
     keys = [np.empty(0, np.uint64)]
-    for piece in snapshot.pieces(0, snapshot.end, PIECE_ROWS):
+    for piece in snapshot.pieces(rows.start, rows.stop, PIECE_ROWS):
         ids = np.ascontiguousarray(snapshot.read("id", piece))
         keys.append(checksums(ids.view(np.uint8).reshape(len(ids), -1)))
     return np.concatenate(keys)
@@ -37,12 +38,13 @@ def _has_unlike_rows(snapshot: Snapshot, scheme: Scheme, slots: Array) -> bool:
 
 
 class SharedIds:
-    """The live rows whose id has other rows too."""
+    """The live rows below `end` whose id has other rows there too."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, end: int) -> None:
         self._snapshot = snapshot
-        live = snapshot.live_in(slice(0, snapshot.end))
-        _, id_numbers, row_counts = np.unique(_id_keys(snapshot)[live], return_inverse=True, return_counts=True)
+        rows = slice(0, end)
+        live = snapshot.live_in(rows)
+        _, id_numbers, row_counts = np.unique(_id_keys(snapshot, rows)[live], return_inverse=True, return_counts=True)
         is_shared = row_counts[id_numbers] > 1
         self.slots = live[is_shared]
         self._id_numbers = id_numbers[is_shared]
@@ -62,3 +64,16 @@ class SharedIds:
             if has_both_sides or (UNKNOWN_SIDE in own_sides and _has_unlike_rows(self._snapshot, scheme, slots)):
                 found.append(slots)
         return np.sort(np.concatenate(found))
+
+
+def rare_shared_slots(snapshot: Snapshot) -> Array | None:
+    """In a large gallery that has one row for nearly every id: the slots of the other ids. Otherwise None."""
+    if snapshot.count <= PIECE_ROWS:
+        return None
+    for end in (PIECE_ROWS, snapshot.end):  # the first rows are enough to tell most galleries of two eyes
+        key = "shared slots", 0, end
+        if key not in snapshot.derived:
+            snapshot.derived[key] = SharedIds(snapshot, end).slots
+        if len(snapshot.derived[key]) > RARE_SHARE * end:
+            return None
+    return snapshot.derived[key]

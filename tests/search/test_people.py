@@ -5,6 +5,7 @@ import pytest
 from weak import weakened
 
 from fastiris import ConflictError, Gallery, compare
+from fastiris.search import two_eyed_rows
 from fastiris.search.hits import Hits
 
 FIRST_ROW = Hits(np.array([0]), np.array([0.5]))
@@ -55,14 +56,17 @@ def test_search_equals_sorting_the_comparisons(enrolled, strangers, k):
     assert [(each.distance, each.id) for each in gallery.search(probe, k)] == expected[:k]
 
 
-def test_two_eyes_that_the_short_code_misses_are_found(enrolled, monkeypatch):
+@pytest.mark.parametrize("rare_share", [0, 1], ids=["two eyes are usual", "two eyes are rare"])
+def test_two_eyes_that_the_short_code_misses_are_found(enrolled, monkeypatch, rare_share):
     """Nothing but the sieve can find them, and its promise holds for them too."""
+    monkeypatch.setattr(two_eyed_rows, "PIECE_ROWS", 256)
+    monkeypatch.setattr(two_eyed_rows, "RARE_SHARE", rare_share)
     monkeypatch.setattr("fastiris.search.stages.short_orders", lambda scanner, probes, n: [FIRST_ROW] * len(probes))
     gallery, people = enrolled
     for seed in range(5):
         weak = [weakened(each, 0.345, seed) for each in people["ada"]]
         assert gallery.identify(weak) == gallery.identify(weak, strategy="exhaustive")
-        assert gallery.identify(weak).id == "ada"
+        assert [each.id for each in gallery.matches(weak)] == [gallery.identify(weak).id] == ["ada"]
 
 
 def test_many_ids_near_each_eye_do_not_hide_the_person(captures):
