@@ -14,7 +14,7 @@ from fastiris.search.inquiries import Answer, PersonInquiry
 from fastiris.search.judgement import Judgement, judge
 from fastiris.search.limits import DEFAULT_FPIR, early_stop_limit, identification_limit
 from fastiris.search.nearest import Candidate, ids_within, nearest_ids
-from fastiris.search.people import PersonJudge, ids_near_people, limits_for, nearest_people
+from fastiris.search.people import PersonJudge, ids_in, ids_near_people, limits_for, nearest_people
 from fastiris.search.scanning import Scanner
 from fastiris.search.stranger_check import StrangerCheck
 
@@ -96,9 +96,8 @@ class Query:
         is_foreign = person_judge.is_foreign_to(claimed) & (claimed.template_distances > threshold)
         if not is_foreign.any():
             return False
-        (ids,) = ids_near_people(
-            self.scanner, [list(compress(person, is_foreign))], [Limits(limit, limit)], MOST_RIVALS
-        )
+        foreign = list(compress(person, is_foreign))
+        ids = ids_in(ids_within(self.scanner, foreign, [limit] * len(foreign), MOST_RIVALS))
         return bool(person_judge.rivals(claimed, person_judge.matches(ids)))
 
 
