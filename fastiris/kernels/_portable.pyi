@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from fastiris.checks import Array
@@ -108,7 +108,7 @@ def second_look(
     records: Array,
     descriptors: Array,
     chosen: Array,
-    leeway: dict[str, Any],
+    settings: Mapping[str, Any],
     out: Array,
 ) -> None: ...
 def mask_streaks(texture: Array, rule: dict[str, Any], mask: Array) -> None: ...

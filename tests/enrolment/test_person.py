@@ -78,7 +78,7 @@ def test_two_peoples_eyes(shots, captures, held, new, cause):
 
 def test_a_bad_image_of_a_good_quality_is_no_further_eye(shots, captures):
     (good,) = shots("0")
-    blink = replace(weakened(good, 0.36), quality=60)
+    blink = replace(weakened(good, 0.368), quality=60)
     (eye,) = eyes_to_add("ada", [], [good, blink], good.scheme)
     assert eye.new == [good]
 

@@ -101,7 +101,7 @@ def test_the_sampled_bound_does_not_change_the_shortlist(strangers, captures, mo
 
 
 def test_the_threshold_tightens_with_the_gallery(filled, captures):
-    probe = weakened(captures[0][0], 0.329)
+    probe = weakened(captures[0][0], 0.327)
     assert fastiris.compare(probe, captures[0][0]).is_match
     assert filled[0].identify(probe) is None
     assert filled[0].identify(probe, fpir=0.1).id == filled[0].identify(probe, threshold=0.35).id == "eye0"
@@ -140,7 +140,7 @@ def test_a_search_among_some_ids(filled, captures, options):
 
 
 def test_fewer_ids_allow_a_laxer_threshold(filled, captures):
-    probe = weakened(captures[0][0], 0.329)
+    probe = weakened(captures[0][0], 0.327)
     assert filled[0].identify(probe) is None and filled[0].identify(probe, ids=["eye0", "eye1"]).id == "eye0"
 
 

@@ -3,6 +3,8 @@
 The code is the signs of two complex Gabor filters at 128 angles and 16 radii, 8,192 bits in all. The first look at a
 pair is a Hamming distance. Pairs that it cannot dismiss get a second, which matches them elastically and weighs the
 evidence: how many of its own standard deviations the pair lies from chance.
+
+No term of the score may grow against a pair as its bits agree better, or as they are hidden.
 """
 
 from dataclasses import dataclass
@@ -40,34 +42,48 @@ GAIN_BELOW = 0.5
 LEAST_BITS = 512
 SHORT_SHIFTS = (0, -2, 2, -4, 4, -7, 7)
 
-LEEWAY = elastic.Leeway(
-    slip_cost=0.12,  # the three costs gave the fewest misses on the real sets; half or twice them is little worse
-    lift_cost=0.16,
-    height_cost=0.035,
-    least_variance=6.0,  # that of the sharpest irises; a lower estimate is luck
-    least_evidence=4.5,  # weaker pairs are strangers, whose inner radii and exact turn do not matter
-    inner_radii=7,  # a printed lens leaves these clear, unless the pupil is very wide
-    phase_per_angle=1.45,  # of both scales together
-)
 TEXTON_WEIGHT = 2.5  # of the descriptors' cosine, whose spread among strangers is 0.12
 # A pair is at the default threshold with this much evidence. Strangers' tails are Gaussian, and this much wider than
 # the unit of evidence. Both are set by the real sets; see docs/accuracy.md.
-EVIDENCE_AT_DEFAULT = 7.3
+EVIDENCE_AT_DEFAULT = 7.22
 TAIL_WIDTH = 1.12
-# To match, the inner radii must show this much, and this share of all the evidence; those of one eye show twice that
-# share. Each unit more lets so much further evidence count.
-INNER_LEAST = 1.5
-INNER_SHARE = 0.35
-INNER_LEVERAGE = 2.5
-# Two textures that run the same way in the image, as under motion blur or lashes, agree more than their spread says.
-# Each unit of shared grain, beyond what clean eyes have, costs so much evidence.
-USUAL_GRAIN = 0.015
-GRAIN_COST = 17.0
-# From the first look's distance to the lowest that the second may give, which makes the first a bound for a search.
-# The leeway is least where large galleries have their thresholds. Beyond the last point there is no second look.
-FIRST_LOOKS = (0.0, 0.1, 0.355, 0.4, 0.43)
-LOWEST_DISTANCES = (0.0, 0.05, 0.305, 0.33, 0.385)
+SETTINGS = elastic.Settings(
+    slip_cost=0.12,  # the costs gave the fewest misses on the real sets; half or twice them is little worse
+    lift_cost=0.2,
+    height_cost=0.035,
+    squeeze_cost=0.3,
+    least_variance=6.0,  # that of the sharpest irises; a lower estimate is luck
+    usual_variance=9,
+    usual_bits=4000,  # as many as one wrong turn has; they steady the estimate where little of the ring shows
+    texton_weight=TEXTON_WEIGHT,
+    usual_grain=0.03,  # clean eyes share less
+    grain_weight=7.0,  # brings strangers under motion blur back to the requested rate
+    most_grain_cost=3.0,  # mates share their grain too, and the more of it the better they agree
+    mates_inner_evidence=0.183,  # the least that keeps generated eyes in one make of lens apart
+    inner_doubt=2.0,
+    enough_inner_evidence=5.3,  # hardly one stranger in a thousand has it
+    inner_leverage=4.0,  # with it, the inner radii of near twins never hold them back, however few show
+    evidence_to_examine=4.6,  # weaker pairs are strangers even at a false match rate of 1e-2
+    evidence_to_check_inner=5.2,  # the same at 1e-3
+    clear_inner_evidence=10.0,  # about twice what a match needs
+    evidence_to_match=EVIDENCE_AT_DEFAULT,
+    phase_per_angle=1.45,  # of both scales together
+)
+
+# Each row is a first look's distance, and the lowest and the highest that the second look may then give. Beyond the
+# last row there is no second look. The lowest lets a search skip rows, so it is tightest where large galleries have
+# their thresholds.
+BOUNDS = [
+    (0.0, 0.0, 0.0),
+    (0.05, 0.025, 0.25),  # codes that are nearly the same always match
+    (0.1, 0.05, 0.42),
+    (0.355, 0.305, 0.427),
+    (0.4, 0.33, 0.429),
+    (0.43, 0.385, 0.43),
+]
+FIRST_LOOKS, LOWEST_DISTANCES, HIGHEST_DISTANCES = map(np.array, zip(*BOUNDS, strict=True))
 THRESHOLD = 0.332
+DISTANCE_PER_EVIDENCE = (0.5 - THRESHOLD) / tail_depth(DEFAULT_FMR) / TAIL_WIDTH
 BLURRED_VARIANCE = 16.0  # twice that of a sharp code against itself
 
 
@@ -93,22 +109,17 @@ def filters() -> list[tuple[Array, Array]]:
 
 def weigh(found: elastic.Findings) -> Array:
     """The distance at which strangers show so much evidence as often as the scheme's thresholds say."""
-    textons = TEXTON_WEIGHT * found.cosine
-    whole = found.evidence + textons
-    inner = found.inner_evidence + textons
-    backed = EVIDENCE_AT_DEFAULT + INNER_LEVERAGE * (inner - INNER_SHARE * whole - INNER_LEAST)
-    discounted = whole - GRAIN_COST * np.maximum(found.shared_grain - USUAL_GRAIN, 0)
-    surplus = np.minimum(discounted, backed) - EVIDENCE_AT_DEFAULT
-    return THRESHOLD - surplus * ((0.5 - THRESHOLD) / tail_depth(DEFAULT_FMR) / TAIL_WIDTH)
+    return THRESHOLD - (found.evidence - EVIDENCE_AT_DEFAULT) * DISTANCE_PER_EVIDENCE
 
 
 def look_at_pair(record: Array, descriptor: Array, other: Array, other_descriptor: Array) -> elastic.Findings:
-    return elastic.second_look(record, descriptor, other[None], other_descriptor[None], np.zeros(1, np.int64), LEEWAY)
+    return elastic.second_look(record, descriptor, other[None], other_descriptor[None], np.zeros(1, np.int64), SETTINGS)
 
 
 def _final(first: Array, found: elastic.Findings) -> Array:
     lowest = np.interp(first, FIRST_LOOKS, LOWEST_DISTANCES)
-    return np.minimum(np.maximum(weigh(found), lowest), 0.5)
+    highest = np.interp(first, FIRST_LOOKS, HIGHEST_DISTANCES)
+    return np.minimum(np.maximum(weigh(found), lowest), highest)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,11 +127,11 @@ class FastirisScheme(BitScheme):
     """The first look is a Hamming distance, scaled about 0.5 by the bits compared. Only identical bits score 0."""
 
     def second_look(self, record: Array, descriptor: Array, records: Array, descriptors: Array, first: Array) -> Array:
-        near = np.flatnonzero((first > 0) & (first <= FIRST_LOOKS[-1]))  # identical bits stay at 0
+        near = np.flatnonzero(first <= FIRST_LOOKS[-1])
         if not len(near):
             return first
         final = first.copy()
-        final[near] = _final(first[near], elastic.second_look(record, descriptor, records, descriptors, near, LEEWAY))
+        final[near] = _final(first[near], elastic.second_look(record, descriptor, records, descriptors, near, SETTINGS))
         return final
 
     def compare(self, record: Array, descriptor: Array, other: Array, other_descriptor: Array) -> tuple[float, float]:
@@ -128,7 +139,7 @@ class FastirisScheme(BitScheme):
         if first > FIRST_LOOKS[-1]:
             return first, rotation_deg
         found = look_at_pair(record, descriptor, other, other_descriptor)
-        distance = _final(np.array([first]), found).item() if first > 0 else 0.0
+        distance = _final(np.array([first]), found).item()
         return distance, found.turn.item() * 360 / SHAPE[0]
 
     def first_look_limit(self, limit: float) -> float:
