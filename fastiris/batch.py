@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from copy import copy
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -11,7 +10,8 @@ from fastiris.cluster import Cluster
 from fastiris.coarse.model import ModelLike
 from fastiris.codes.registry import encoder_of
 from fastiris.codes.scheme import Scheme
-from fastiris.errors import FastIrisError
+from fastiris.errors import FastIrisError, without_traceback
+from fastiris.eye.inspector import Allow, as_allowed
 from fastiris.inputs.images import ImageLike
 from fastiris.inputs.sending import for_another_host
 from fastiris.pipeline import ExtractionOptions, extract_all, extract_one
@@ -31,7 +31,7 @@ def _attempt(function: Callable[[T], R], item: T) -> R | FastIrisError:
     except MemoryError:
         return FastIrisError("there is not enough memory for this image")
     except FastIrisError as error:
-        return copy(error)  # without its traceback and its causes, which would keep the image alive
+        return without_traceback(error)
 
 
 def _attempt_all(function: Callable[[T], R], items: Sequence[T]) -> list[R | FastIrisError]:
@@ -61,6 +61,7 @@ def extract_many(
     *,
     model: ModelLike = None,
     scheme: str | Scheme = "fastiris",
+    allow: Allow = (),
     scheduler: Any = None,
     eyes: bool = False,
 ) -> Iterator[Any]:
@@ -71,7 +72,7 @@ def extract_many(
 
     Parameters
     ----------
-    images, model, scheme
+    images, model, scheme, allow
         As for `extract`.
     eyes : bool
         Yield for each image the list from `extract_eyes`. Without it, two usable eyes are an error, "several_eyes".
@@ -84,4 +85,5 @@ def extract_many(
     """
     encoder_of(scheme)  # a wrong scheme is one error now, and not one for each image
     function: Callable[..., Any] = extract_all if eyes else extract_one
-    return map_images(partial(function, options=ExtractionOptions(model, scheme)), images, scheduler)
+    options = ExtractionOptions(model, scheme, as_allowed(allow))
+    return map_images(partial(function, options=options), images, scheduler)

@@ -9,6 +9,7 @@ from fastiris.codes.matching import Comparison
 from fastiris.codes.template import Template
 from fastiris.enrolment.person import EyeGroup, group_eyes, is_stray
 from fastiris.errors import HINTS, ConflictError, InputError, NoIrisError
+from fastiris.eye.inspector import Allow, as_allowed
 from fastiris.eye.upright import upright_frames
 from fastiris.inputs.images import ImageLike
 from fastiris.pipeline import Extraction, ExtractionOptions, chief_refusal, extractions_of_frame, templates_of
@@ -173,16 +174,16 @@ def decide_same(
     return verification
 
 
-def options_of(gallery: "Gallery") -> ExtractionOptions:
+def options_of(gallery: "Gallery", allow: Allow) -> ExtractionOptions:
     """The options that give templates for this gallery."""
-    return ExtractionOptions(gallery.model, gallery.scheme)
+    return ExtractionOptions(gallery.model, gallery.scheme, as_allowed(allow))
 
 
-def decide(gallery: "Gallery", frame: ImageLike, **options: Any) -> Decision:
+def decide(gallery: "Gallery", frame: ImageLike, *, allow: Allow = (), **options: Any) -> Decision:
     """Identify the person in one `frame` in the `gallery`, by both eyes if it shows both.
 
     Only an eye good enough to have matched is called "no_match". The images of a record count as one person's.
-    `options` go to `Gallery.identify`.
+    `allow` is as for `extract`, and `options` go to `Gallery.identify`.
 
     Examples
     --------
@@ -192,21 +193,21 @@ def decide(gallery: "Gallery", frame: ImageLike, **options: Any) -> Decision:
     >>> decide(gallery, synthetic.eye(1, 1).image).id
     'ada'
     """
+    extraction_options = options_of(gallery, allow)
     try:
         frames = upright_frames(frame)
     except InputError as error:
         return Decision("unreadable", error=str(error))
-    extraction_options = options_of(gallery)
     person: list[Extraction] = []
     for each in frames:
         person += extractions_of_frame(each, extraction_options)
     return decide_who([person], partial(gallery.identify_many, **options))[0]
 
 
-def watch(gallery: "Gallery", frames: Iterable[ImageLike], **options: Any) -> Iterator[Decision]:
+def watch(gallery: "Gallery", frames: Iterable[ImageLike], *, allow: Allow = (), **options: Any) -> Iterator[Decision]:
     """`decide` for each of the `frames`, before the next is taken. People who join the `gallery` are found at once.
 
-    `options` go to `Gallery.identify`.
+    `allow` is as for `extract`, and `options` go to `Gallery.identify`.
 
     Examples
     --------
@@ -217,4 +218,5 @@ def watch(gallery: "Gallery", frames: Iterable[ImageLike], **options: Any) -> It
     ['no_match', 'refused']
     """
     gallery.identify_many([], **options)  # a missing gallery or a wrong option should not wait for the first eye
-    return (decide(gallery, frame, **options) for frame in frames)
+    allowed = as_allowed(allow)
+    return (decide(gallery, frame, allow=allowed, **options) for frame in frames)

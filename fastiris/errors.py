@@ -4,7 +4,9 @@ import importlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
+
+E = TypeVar("E", bound=Exception)
 
 HINTS = {
     "not_an_eye": "Look into the camera.",
@@ -16,6 +18,8 @@ HINTS = {
     "no_pupil": "Open the eye wider, in more light.",
     "no_limbus": "Look straight into the camera.",
     "no_texture": "Hold still, in even light.",
+    "paper": "Show the camera your own eye, not a picture of it.",
+    "printed_lens": "Take out coloured or patterned contact lenses.",
     "several_eyes": "Show the camera one eye.",
     "low_quality": "Open the eye wider, and hold still.",
 }
@@ -62,6 +66,13 @@ class ConflictError(FastIrisError):
     def __init__(self, message: str, ids: tuple[str, ...] = ()) -> None:
         super().__init__(message)
         self.ids = ids
+
+
+def without_traceback(error: E) -> E:
+    """A copy that keeps no stack frame, and so no image, alive. `copy.copy` keeps them once Dask has been imported."""
+    bare = type(error).__new__(type(error), *error.args)
+    vars(bare).update(vars(error))
+    return bare
 
 
 @contextmanager

@@ -18,7 +18,8 @@ from fastiris.codes.matching import calibrate
 from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError, InputError
-from fastiris.eye.segmentation import find_iris
+from fastiris.eye.inspector import ANYTHING, Allow, as_allowed, refuse_fakes
+from fastiris.eye.segmentation import choose, survey
 from fastiris.eye.strip import Strip
 from fastiris.eye.upright import upright_frame
 from fastiris.inputs.images import ImageLike
@@ -39,16 +40,18 @@ class Sample:
     ma_features: Array
 
 
-def strip_of(source: ImageLike | Strip) -> Strip:
-    """The strip of any kind of input."""
+def strip_of(source: ImageLike | Strip, allowed: frozenset[str] = ANYTHING) -> Strip:
+    """The strip of any kind of input. By default it is one that has passed the inspector already."""
     if isinstance(source, Strip):
         return source
-    return find_iris(*upright_frame(source))[1]
+    pixels, side = upright_frame(source)
+    _, strip = choose(refuse_fakes(survey(pixels), allowed), side).usable()
+    return strip
 
 
-def sample_of(model: Model, source: ImageLike | Strip) -> Sample:
+def sample_of(model: Model, allowed: frozenset[str], source: ImageLike | Strip) -> Sample:
     """Extract a template, and Ma's features from the same strip."""
-    strip = strip_of(source)
+    strip = strip_of(source, allowed)
     template = build_template(strip, None, model, "fastiris")
     return Sample(template, ma.features(strip).astype(np.float16))
 
@@ -119,10 +122,10 @@ def with_new_textons(base: Model, strips: Sequence[Strip], seed: int) -> Model:
     return replace(base, textons=textons, whitening=np.eye(descriptor.HISTOGRAM_SIZE))
 
 
-def _random_strips(images: Sequence[ImageLike | Strip], seed: int) -> list[Strip]:
+def _random_strips(images: Sequence[ImageLike | Strip], allowed: frozenset[str], seed: int) -> list[Strip]:
     """The strips of the usable ones among as many random images as a dictionary is learned from."""
     chosen = np.random.default_rng(seed).permutation(len(images))[:DICTIONARY_IMAGES]
-    results = map_images(strip_of, (images[i] for i in chosen))
+    results = map_images(partial(strip_of, allowed=allowed), (images[i] for i in chosen))
     return [result for result in results if isinstance(result, Strip)]
 
 
@@ -133,6 +136,7 @@ def fit(
     n_categories: int = 5,
     learn_textons: bool = False,
     base: ModelLike = None,
+    allow: Allow = (),
     seed: int = 0,
     on_result: Callable[[Any, FastIrisError | None], None] | None = None,
 ) -> Model:
@@ -153,6 +157,8 @@ def fit(
         Also learn the dictionary, as Qiu does. An existing gallery cannot move to such a model without its images.
     base : Model or path, optional
         The model to start from; by default, the shipped one.
+    allow : "paper", "printed_lens", or both
+        As for `extract`.
     seed : int
         The seed of everything that is random.
     on_result : callable, optional
@@ -168,13 +174,14 @@ def fit(
     if labels.shape != (len(images),) or not 0 < len(images) <= MOST_IMAGES:
         raise InputError(f"there are {len(images)} images and {labels.size} ids; expected 1 to {MOST_IMAGES:,} of each")
     model = as_model(base)
+    allowed = as_allowed(allow)
     n_categories = whole_number(n_categories, "n_categories", most=255)
     if learn_textons:
-        model = with_new_textons(model, _random_strips(images, seed), seed)
+        model = with_new_textons(model, _random_strips(images, allowed, seed), seed)
 
     samples = []
     is_usable = []
-    results = map_images(partial(sample_of, model), images)
+    results = map_images(partial(sample_of, model, allowed), images)
     for image, result in zip(images, results, strict=True):
         error = None
         if isinstance(result, Sample):

@@ -24,6 +24,7 @@ from fastiris.enrolment import admission, selection, transfers
 from fastiris.enrolment.admission import Admission
 from fastiris.enrolment.transfers import Transfer, TransferRules
 from fastiris.errors import ConflictError, GalleryError, IncompatibleError, InputError
+from fastiris.eye.inspector import Allow
 from fastiris.eye.strip import Strip
 from fastiris.ids import checked_id
 from fastiris.inputs.images import ImageLike, PathLike
@@ -158,9 +159,9 @@ class Gallery:
                 f"{self._store} was asked to have the scheme {wanted}, but the templates are {scheme}"
             )
 
-    def extract(self, image: ImageLike | Strip) -> Template:
-        """`fastiris.extract` of an `image`, with this gallery's model and scheme."""
-        return extract(image, model=self.model, scheme=self.scheme)
+    def extract(self, image: ImageLike | Strip, *, allow: Allow = ()) -> Template:
+        """`fastiris.extract` of an `image` and what to `allow`, with this gallery's model and scheme."""
+        return extract(image, model=self.model, scheme=self.scheme, allow=allow)
 
     def add(
         self, ids: str | Iterable[str], templates: Template | Iterable[Template], *, skip_known: bool = False

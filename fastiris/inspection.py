@@ -13,6 +13,7 @@ from fastiris.coarse.fractal import double_threshold
 from fastiris.coarse.model import Model, ModelLike, as_model
 from fastiris.codes.template import Template
 from fastiris.errors import NoIrisError
+from fastiris.eye.inspector import Allow, Suspicion, as_allowed, refuse_fakes
 from fastiris.eye.normalization import Segmentation
 from fastiris.eye.quality import Quality, measure
 from fastiris.eye.segmentation import survey, usable_eyes, with_eyelids
@@ -33,9 +34,9 @@ TITLE_HEIGHT = 22
 PANEL_GAP = 10
 BAR_WIDTH = 8
 FONT_SIZE = 15
-LINE_HEIGHT = 26
+LINE_HEIGHT = 24
 COLUMN_WIDTH = 245
-LINES_PER_COLUMN = 7
+LINES_PER_COLUMN = 8
 
 PAPER_COLOUR = (250, 250, 248)
 TEXT_COLOUR = (30, 30, 30)
@@ -142,7 +143,10 @@ def _template_panels(template: Template, strip: Strip, model: Model) -> list[Pan
 def _measurements(quality: Quality, template: Template, model: Model) -> list[str]:
     """The lines of text that an accepted image has."""
     assert template.dimensions is not None
-    lines = [f"{name.replace('_', ' ')}: {value:.1f}" for name, value in asdict(quality).items()]
+    lines = []
+    for name, value in asdict(quality).items():
+        decimals = 2 if name in Suspicion._fields else 1
+        lines.append(f"{name.replace('_', ' ')}: {value:.{decimals}f}")
     upper, lower = template.dimensions
     category = double_threshold(np.array([template.dimensions]), *model.thresholds)[0]
     return [*lines, f"box dimensions: {upper:.3f}, {lower:.3f}", f"fractal category: {category}"]
@@ -170,10 +174,10 @@ def _sheet(eye: Image.Image, panels: list[Panel], lines: list[str], is_refused: 
     return sheet
 
 
-def inspect(image: ImageLike, model: ModelLike = None) -> tuple[Image.Image, NoIrisError | None]:
+def inspect(image: ImageLike, model: ModelLike = None, *, allow: Allow = ()) -> tuple[Image.Image, NoIrisError | None]:
     """A picture of the contours, mask, strip, textons, code and quality; and the refusal, if the image was refused.
 
-    Of two eyes it shows the one on the left of the frame. `image` and `model` are as for `extract`.
+    Of two eyes it shows the one on the left of the frame. `image`, `model` and `allow` are as for `extract`.
 
     Examples
     --------
@@ -182,13 +186,14 @@ def inspect(image: ImageLike, model: ModelLike = None) -> tuple[Image.Image, NoI
     >>> picture.size, refusal.reason
     ((1040, 640), 'occluded')
     """
+    allowed = as_allowed(allow)
     pixels = upright_image(image)
     model = as_model(model)
     panels: list[Panel] = []
     found = None
     refusal = None
     try:
-        eye = usable_eyes(survey(pixels))[0]
+        eye = usable_eyes(refuse_fakes(survey(pixels), allowed))[0]
         if eye.found:
             found = with_eyelids(eye.found)
         if eye.strip:

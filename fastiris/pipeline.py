@@ -1,7 +1,6 @@
 """From a frame to `Extraction`s: the first half of the one road that every caller takes. decision.py is the second."""
 
 from collections.abc import Iterable, Sequence
-from copy import copy
 from dataclasses import dataclass
 
 from fastiris.checks import Array
@@ -11,8 +10,9 @@ from fastiris.coarse.model import Model, ModelLike, as_model, default_model
 from fastiris.codes.registry import encoder_of
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import SIDES, Template
-from fastiris.errors import IncompatibleError, InputError, NoIrisError
+from fastiris.errors import IncompatibleError, InputError, NoIrisError, without_traceback
 from fastiris.eye.finding import Sighting
+from fastiris.eye.inspector import Allow, as_allowed, refuse_fakes
 from fastiris.eye.normalization import Segmentation
 from fastiris.eye.plausibility import CONCLUSIVE, Condition, check_texture
 from fastiris.eye.quality import quality_score
@@ -28,6 +28,7 @@ class ExtractionOptions:
 
     model: ModelLike = None
     scheme: str | Scheme = "fastiris"
+    allow: frozenset[str] = frozenset()  # from `as_allowed`
 
     def __post_init__(self) -> None:
         """Read a model's file here and once. The shipped model is left as None, since every worker has it."""
@@ -113,7 +114,7 @@ def _extraction_of(
         found, strip = eye.usable()
         template = build_template(strip, found, as_model(options.model), options.scheme, eye.side or stated_side)
     except NoIrisError as refusal:
-        return Extraction(refusal=copy(refusal), place=eye.place)
+        return Extraction(refusal=without_traceback(refusal), place=eye.place)
     return Extraction(template, place=eye.place, is_in_crowd=is_in_crowd, condition=eye.condition)
 
 
@@ -121,9 +122,9 @@ def extractions_of_frame(frame: Frame, options: ExtractionOptions) -> list[Extra
     """An `Extraction` for each eye that is worth encoding, from left to right; or else one that says why none is."""
     encoder_of(options.scheme)  # a scheme without an encoder is an error, whatever the frame shows
     try:
-        eyes = usable_eyes(survey(frame.pixels))
+        eyes = usable_eyes(refuse_fakes(survey(frame.pixels), options.allow))
     except NoIrisError as refusal:
-        return [Extraction(refusal=copy(refusal))]
+        return [Extraction(refusal=without_traceback(refusal))]
     if len(eyes) == 1:
         return [_extraction_of(eyes[0], options, frame.side)]
     return [_extraction_of(eye, options, None, is_in_crowd=eye.side is None) for eye in eyes]
@@ -151,7 +152,7 @@ def require_templates(extractions: Sequence[Extraction]) -> list[Template]:
     """`templates_of`; if there are none, it raises the reason."""
     templates = templates_of(extractions)
     if not templates:
-        raise copy(chief_refusal(extractions))
+        raise without_traceback(chief_refusal(extractions))
     return templates
 
 
@@ -181,7 +182,7 @@ def extract_one(image: ImageLike | Strip, options: ExtractionOptions, side: str 
     encoder_of(options.scheme)
     frame = upright_frame(image)
     side = side or frame.side
-    eye = choose(survey(frame.pixels), side)
+    eye = choose(refuse_fakes(survey(frame.pixels), options.allow), side)
     return require_templates([_extraction_of(eye, options, side)])[0]
 
 
@@ -191,7 +192,12 @@ def extract_all(image: ImageLike, options: ExtractionOptions) -> list[Template]:
 
 
 def extract(
-    image: ImageLike | Strip, side: str | None = None, *, model: ModelLike = None, scheme: str | Scheme = "fastiris"
+    image: ImageLike | Strip,
+    side: str | None = None,
+    *,
+    model: ModelLike = None,
+    scheme: str | Scheme = "fastiris",
+    allow: Allow = (),
 ) -> Template:
     """The template of an eye image.
 
@@ -204,13 +210,17 @@ def extract(
     model : Model or path, optional
         The coarse model; by default, the shipped one.
     scheme : "fastiris", "ma" or "open-iris"
+    allow : "paper", "printed_lens", or both
+        Accept what would be refused for that reason: a picture on paper or on a screen, or an eye in a patterned
+        contact lens. A `Strip` is never refused as either.
 
     Raises
     ------
     InputError
         If the image cannot be read.
     NoIrisError
-        If it shows no usable iris; or, with the reason "several_eyes", more than one and `side` does not choose.
+        If it shows no usable iris, or a fake; or, with the reason "several_eyes", more than one iris and `side` does
+        not choose.
 
     Examples
     --------
@@ -218,14 +228,16 @@ def extract(
     >>> compare(extract(synthetic.eye(1, 0).image), extract(synthetic.eye(1, 1).image)).is_match
     True
     """
-    return extract_one(image, ExtractionOptions(model, scheme), side)
+    return extract_one(image, ExtractionOptions(model, scheme, as_allowed(allow)), side)
 
 
-def extract_eyes(image: ImageLike, *, model: ModelLike = None, scheme: str | Scheme = "fastiris") -> list[Template]:
+def extract_eyes(
+    image: ImageLike, *, model: ModelLike = None, scheme: str | Scheme = "fastiris", allow: Allow = ()
+) -> list[Template]:
     """A template for each usable eye, from left to right in the frame. Each of a pair knows its side.
 
     The frame may show one eye, two, or a whole face, and is taken to be unmirrored. A record or a TIFF of several
-    images gives the eyes of them all. `image`, `model` and `scheme` are as for `extract`.
+    images gives the eyes of them all. `image`, `model`, `scheme` and `allow` are as for `extract`.
 
     Raises
     ------
@@ -239,4 +251,4 @@ def extract_eyes(image: ImageLike, *, model: ModelLike = None, scheme: str | Sch
     >>> [each.side for each in extract_eyes(np.hstack([synthetic.eye(1).image, synthetic.eye(2).image]))]
     ['right', 'left']
     """
-    return extract_all(image, ExtractionOptions(model, scheme))
+    return extract_all(image, ExtractionOptions(model, scheme, as_allowed(allow)))

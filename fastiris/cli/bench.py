@@ -138,6 +138,7 @@ def _matcher_times(t1: float | None, t3: float | None) -> tuple[float, float]:
     help="With --compare, fail if a stage is slower by more than this, beyond the noise of both runs.",
 )
 @options.id_pattern
+@options.allow
 @options.as_json
 def bench(
     inputs: tuple[str, ...],
@@ -149,6 +150,7 @@ def bench(
     compare: str | None,
     max_slowdown: float | None,
     id_pattern: str | None,
+    allow: frozenset[str],
     as_json: bool,
 ) -> None:
     """Time each stage on this machine, and say what each way of searching would save and lose with your matcher.
@@ -165,7 +167,7 @@ def bench(
         import_extra("matplotlib", "report")
     entries = list_inputs(inputs, id_pattern, need_ids=False) if inputs else []
     with Report(as_json, {}, min(len(entries), MOST_IMAGES)) as report:
-        result = run_bench(entries, t1, t3, size, lambda entry, error: report.count(entry.path, error))
+        result = run_bench(entries, t1, t3, size, lambda entry, error: report.count(entry.path, error), allow)
         if earlier:
             result |= _comparison(result, *earlier)
         if save:

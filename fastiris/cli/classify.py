@@ -33,11 +33,14 @@ def _categories(template: Template, model: Model) -> dict[str, Any]:
 @options.inputs
 @options.model
 @options.scheduler
+@options.allow
 @options.as_json
-def classify(inputs: tuple[str, ...], model: str | None, scheduler: str | None, as_json: bool) -> None:
+def classify(
+    inputs: tuple[str, ...], model: str | None, scheduler: str | None, allow: frozenset[str], as_json: bool
+) -> None:
     """Give each eye its texton category (Qiu) and its fractal category (Yu)."""
     chosen = as_model(model)
-    reader = Reader(chosen, scheduler=scheduler)
+    reader = Reader(chosen, scheduler=scheduler, allow=allow)
     entries = reader.entries(inputs)
     widths = {"side": 5, "category": 0, "fractal_category": 0, "upper": 6, "lower": 6, "quality": 0}
     with Report(as_json, path_columns(entries) | widths, len(entries)) as report:

@@ -122,6 +122,7 @@ def _summarise(tally: Counter[str], failures: int, size: int) -> None:
 @options.scheme
 @options.model
 @options.scheduler
+@options.allow
 @options.as_json
 def enroll(
     gallery_path: str,
@@ -136,6 +137,7 @@ def enroll(
     scheme: str | None,
     model: str | None,
     scheduler: str | None,
+    allow: frozenset[str],
     as_json: bool,
 ) -> None:
     """Add images or template files to a gallery, creating it if need be.
@@ -148,7 +150,9 @@ def enroll(
     if name is not None:
         checked_id(name)
     with Gallery(gallery_path, model=model, scheme=scheme) as gallery:
-        reader = Reader(gallery.model, gallery.scheme, file_format=file_format, scheduler=scheduler, side=side)
+        reader = Reader(
+            gallery.model, gallery.scheme, file_format=file_format, scheduler=scheduler, side=side, allow=allow
+        )
         if name is None:
             people = people_in(reader, inputs, id_pattern, need_ids=True, trust_ids=trust_ids)
         else:

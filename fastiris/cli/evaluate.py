@@ -87,6 +87,7 @@ def _show(figures: dict[str, Any]) -> None:
 @options.model
 @options.id_pattern
 @options.seed
+@options.allow
 @options.as_json
 def evaluate(
     inputs: tuple[str, ...],
@@ -117,7 +118,7 @@ def evaluate(
         import_extra("matplotlib", "report")
         import_extra("jinja2", "report")
 
-    reader = Reader(settings["model"], file_format=file_format)
+    reader = Reader(settings["model"], file_format=file_format, allow=settings["allow"])
     gallery = reader.entries(inputs, id_pattern, need_ids=True) if inputs else []
     searched = reader.entries(probes, id_pattern, need_ids=True) if probes else []
     entries = gallery + searched

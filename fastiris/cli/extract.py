@@ -96,6 +96,7 @@ def _written(
 @options.scheme
 @options.model
 @options.scheduler
+@options.allow
 @options.as_json
 def extract(
     inputs: tuple[str, ...],
@@ -106,10 +107,11 @@ def extract(
     scheme: str | None,
     model: str | None,
     scheduler: str | None,
+    allow: frozenset[str],
     as_json: bool,
 ) -> None:
     """Write a template file for each eye. As an INPUT, the FOLDER gives the same ids as the images did."""
-    reader = Reader(model, scheme or "fastiris", file_format, scheduler)
+    reader = Reader(model, scheme or "fastiris", file_format, scheduler, allow=allow)
     people = people_in(reader, inputs, id_pattern, need_ids=False, trust_ids=trust_ids)
     entries = list(chain(*people))
     files = _Output(output)

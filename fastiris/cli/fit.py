@@ -21,6 +21,7 @@ from fastiris.inputs.listing import list_inputs
 )
 @options.id_pattern
 @options.seed
+@options.allow
 @options.as_json
 def fit(
     inputs: tuple[str, ...],
@@ -31,6 +32,7 @@ def fit(
     gallery_path: str | None,
     id_pattern: str | None,
     seed: int,
+    allow: frozenset[str],
     as_json: bool,
 ) -> None:
     """Fit the coarse model to your camera. An id is one eye; images without one are taken for different eyes."""
@@ -51,6 +53,7 @@ def fit(
             n_categories=categories,
             learn_textons=learn_textons,
             base=base,
+            allow=allow,
             seed=seed,
             on_result=lambda entry, error: report.count(entry.path, error),
         )

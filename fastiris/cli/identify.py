@@ -153,6 +153,7 @@ def _ids_to_search(gallery: Gallery, only: tuple[str, ...], only_from: str | Non
 )
 @options.file_format
 @options.scheduler
+@options.allow
 @options.as_json
 def identify(
     gallery_path: str,
@@ -165,6 +166,7 @@ def identify(
     only_from: str | None,
     file_format: str | None,
     scheduler: str | None,
+    allow: frozenset[str],
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -181,9 +183,9 @@ def identify(
         if "-" in inputs:
             if len(inputs) > 1 or file_format or one_person or by_id or top:
                 raise click.UsageError("- must be the only INPUT; it takes images, and answers each alone")
-            _answer_stream(gallery, settings, as_json)
+            _answer_stream(gallery, settings | {"allow": allow}, as_json)
             return
-        reader = Reader(gallery.model, gallery.scheme, file_format, scheduler)
+        reader = Reader(gallery.model, gallery.scheme, file_format, scheduler, allow=allow)
         if by_id:
             people = people_in(reader, inputs, id_pattern, need_ids=True, trust_ids=True)
         elif one_person:

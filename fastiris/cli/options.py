@@ -21,3 +21,10 @@ threshold = click.option("--threshold", type=float, help="A raw distance, instea
 fpir = click.option("--fpir", default=1e-3, show_default=True, help="The chance of a false result that is allowed.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For everything random.")
 trust_ids = click.option("--trust-ids", is_flag=True, help="Do not check that each id's images are one person's.")
+allow = click.option(
+    "--allow",
+    type=click.Choice(["paper", "printed_lens"]),
+    multiple=True,
+    callback=lambda _context, _option, names: frozenset(names),
+    help="Accept pictures on paper or screens, or patterned contact lenses; it may be repeated.",
+)

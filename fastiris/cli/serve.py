@@ -51,6 +51,7 @@ def _url(listener: socket.socket, has_tls: bool) -> str:
 @click.option("--min-quality", type=click.FloatRange(0, 100), default=0, help="Enrol no eye of lower quality.")
 @options.scheme
 @options.model
+@options.allow
 def serve(
     gallery_path: str,
     host: str,

@@ -65,6 +65,7 @@ class Reader:
     file_format: str | None = None
     scheduler: str | None = None
     side: str | None = None  # for the images that have none
+    allow: frozenset[str] = frozenset()
 
     def entries(
         self, inputs: Sequence[str], id_pattern: str | None = None, need_ids: bool = False
@@ -81,7 +82,7 @@ class Reader:
 
     def extract(self, entries: Sequence[ListedImage]) -> Iterator[tuple[ListedImage, Extracted]]:
         """Each entry with its `Extraction`s, in order, from every core or from the cluster."""
-        options = ExtractionOptions(self.model, self.scheme)
+        options = ExtractionOptions(self.model, self.scheme, self.allow)
         extract_file = partial(_extractions_in, file_format=self.file_format, options=options)
         return zip(entries, map_images(extract_file, entries, self.scheduler), strict=True)
 

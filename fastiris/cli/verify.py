@@ -62,6 +62,7 @@ def _show(subjects: dict[str, Any], verification: Verification, as_json: bool) -
 @options.file_format
 @options.scheme
 @options.model
+@options.allow
 @options.as_json
 def verify(
     a: str,
@@ -72,6 +73,7 @@ def verify(
     file_format: str | None,
     scheme: str | None,
     model: str | None,
+    allow: frozenset[str],
     as_json: bool,
 ) -> None:
     """Do the files A and B show the same person? Exits with 1 if not, and with 2 if they are too poor to tell.
@@ -86,7 +88,7 @@ def verify(
         if len(others) > 1 or os.path.isdir(a):
             raise click.UsageError("give two files, or a gallery and INPUTs with --id")
         subjects = {"a": a, "b": others[0]}
-        reader = Reader(model, scheme or "fastiris", file_format)
+        reader = Reader(model, scheme or "fastiris", file_format, allow=allow)
         first = _read_person(reader, each_image(ListedImage(a)))
         second = _read_person(reader, each_image(ListedImage(others[0])))
         verification = decide_same(first, second, partial(compare, fmr=fmr, threshold=threshold))
@@ -95,7 +97,7 @@ def verify(
 
         subjects = {"id": name}
         with Gallery(a, model=model, scheme=scheme) as gallery:
-            reader = Reader(gallery.model, gallery.scheme, file_format)
+            reader = Reader(gallery.model, gallery.scheme, file_format, allow=allow)
             person = _read_person(reader, reader.entries(others))
             verification = decide_claim(person, partial(gallery.verify, name, fmr=fmr, threshold=threshold))
     _show(subjects, verification, as_json)

@@ -35,10 +35,10 @@ class Lineup:
             raise InputError(f"two systems are named {name!r}; rename a file of scores, or its column 'system'")
         self.systems[name] = system
 
-    def extract(self, scheme: str, model: Model) -> Templates:
+    def extract(self, scheme: str, model: Model, allowed: frozenset[str]) -> Templates:
         """Add a scheme, as `fastiris.extract` makes it from the images."""
         entries = (self._data.entries[sample] for sample in self._data.protocol.samples)
-        system = self._add_templates(scheme, extract_many(entries, model=model, scheme=scheme))
+        system = self._add_templates(scheme, extract_many(entries, model=model, scheme=scheme, allow=allowed))
         if scheme == "fastiris":
             ids = [self._data.labels.names[sample] for sample in system.templates]
             check_one_eye_each(list(system.templates.values()), ids)

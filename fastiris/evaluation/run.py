@@ -24,6 +24,7 @@ from fastiris.evaluation.score_files import PairFile, ScoreWriter, score_writer
 from fastiris.evaluation.suspects import suspects
 from fastiris.evaluation.systems import System
 from fastiris.evaluation.verification import score_pairs, verification
+from fastiris.eye.inspector import Allow, as_allowed
 from fastiris.inputs.files import PathLike
 from fastiris.inputs.listing import ListedImage
 
@@ -125,6 +126,7 @@ def evaluate(
     templates: Mapping[str, Mapping[str, Outcome]] | None = None,
     scores: Inputs = None,
     model: ModelLike = None,
+    allow: Allow = (),
     id_pattern: str | None = None,
     papers: bool | None = None,
     save_scores: PathLike | None = None,
@@ -152,6 +154,8 @@ def evaluate(
         CSV files from any matcher, with the columns probe, reference, and distance, similarity or score.
     model : Model or path, optional
         The model with which the images are extracted.
+    allow : "paper", "printed_lens", or both
+        As for `extract`.
     id_pattern : str, optional
         As for `list_inputs`.
     papers : bool, optional
@@ -171,6 +175,7 @@ def evaluate(
     >>> result.figures["verification"]["mine"]["eer"]["value"]
     0.0
     """
+    allowed = as_allowed(allow)
     inputs = as_list(inputs)
     probes = as_list(probes)
     scores = as_list(scores)
@@ -199,7 +204,7 @@ def evaluate(
 
     model = as_model(model)
     lineup = Lineup(data, on_result)
-    extracted = {scheme: lineup.extract(scheme, model) for scheme in _schemes_to_extract(schemes, papers)}
+    extracted = {scheme: lineup.extract(scheme, model, allowed) for scheme in _schemes_to_extract(schemes, papers)}
     for name, by_path in (templates or {}).items():
         lineup.take(name, by_path)
     with_templates = set(lineup.systems)

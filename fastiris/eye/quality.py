@@ -7,6 +7,7 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary
+from fastiris.eye.inspector import suspect
 from fastiris.eye.normalization import ALONG, Segmentation
 from fastiris.eye.segmentation import find_iris
 from fastiris.eye.strip import Strip
@@ -37,6 +38,9 @@ class Quality:
         In pixels.
     pupil_iris_ratio : float
         The dilation; 20 to 70 is usual.
+    paper, lens : float
+        From 0 to 1: how much the eye looks like a picture on paper or on a screen, and like a printed contact lens.
+        `extract` refuses it above 0.5. They are not probabilities.
     """
 
     score: float
@@ -50,6 +54,8 @@ class Quality:
     margin_adequacy: float
     sharpness: float
     pupil_boundary_circularity: float
+    paper: float
+    lens: float
 
 
 def quality_score(strip: Strip, found: Segmentation | None = None) -> float:
@@ -122,6 +128,7 @@ def measure(image: Array, found: Segmentation, strip: Strip) -> Quality:
     pupil, iris = found.pupil, found.iris
     area = pupil.radius + ALONG * (iris.radius - pupil.radius)  # outer rows of the strip stand for more of the iris
     to_sclera, to_pupil = _contrasts(image, found, strip)
+    suspicion = suspect(found, strip)
     return Quality(
         score=quality_score(strip, found),
         usable_iris_area=100 * float(np.average(strip.mask.mean(1), weights=area)),
@@ -134,11 +141,15 @@ def measure(image: Array, found: Segmentation, strip: Strip) -> Quality:
         margin_adequacy=_margin_adequacy(iris, image.shape),
         sharpness=sharpness(image),
         pupil_boundary_circularity=circularity(pupil),
+        paper=suspicion.paper,
+        lens=suspicion.lens,
     )
 
 
 def assess(image: ImageLike) -> Quality:
     """Measure the quality of an eye `image`. Raises `NoIrisError` if it shows no usable iris, or more than one.
+
+    A picture or a printed lens is measured, and not refused.
 
     Examples
     --------

@@ -28,6 +28,7 @@ class Settings:
     threshold: float | None = None
     min_quality: float = 0
     show_distances: bool = False
+    allow: frozenset[str] = frozenset()
 
 
 def check(gallery: Gallery, settings: Settings) -> None:
@@ -76,7 +77,7 @@ class Operations:
         uploads = Uploads(job.form.images)
         if uploads.are_large and not job.is_on_large_lane:
             raise LargeRequest
-        eyes = uploads.extract(options_of(self._gallery), job.form.side)
+        eyes = uploads.extract(options_of(self._gallery, self._settings.allow), job.form.side)
         job.log.finished("extract")
         return eyes
 

@@ -10,6 +10,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import forgeries
 import numpy as np
 import pytest
 from image_files import encoded, record
@@ -279,3 +280,11 @@ def test_a_stalled_or_cut_upload_gives_up_its_place(client, monkeypatch):
     monkeypatch.setattr(limits, "MAX_UPLOAD_S", 0.01)
     asyncio.run(client.app(dict(scope), lambda: asyncio.sleep(30), send))
     assert statuses == [400, None, 408, None]
+
+
+def test_only_the_operator_can_allow_a_picture(client, gallery):
+    picture = encoded(forgeries.faked(forgeries.screen, 1), "PNG")
+    assert refusal(client.ask("identify", picture)) == (422, "paper")
+    assert client.ask("identify", picture, allow="paper").status_code in (400, 422)
+    with Client(create_app(gallery, Tokens("full"), Settings(allow=frozenset({"paper"})))) as lenient:
+        assert lenient.ask("identify", picture).json() == {"id": "ada"}

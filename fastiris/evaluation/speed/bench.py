@@ -42,10 +42,12 @@ def _generated_eyes() -> tuple[list[Array], Mates]:
     return images[:EYES], Mates(labels, templates)
 
 
-def _given_eyes(entries: Sequence[ListedImage], on_result: OnResult) -> tuple[list[Array], Mates]:
+def _given_eyes(
+    entries: Sequence[ListedImage], allowed: frozenset[str], on_result: OnResult
+) -> tuple[list[Array], Mates]:
     """The images to time and the mates to search for, from the user's entries. One without an id is an eye alone."""
     templates = {}
-    for i, result in enumerate(extract_many(entries)):
+    for i, result in enumerate(extract_many(entries, allow=allowed)):
         on_result(entries[i], None if isinstance(result, Template) else result)
         if isinstance(result, Template):
             templates[i] = result
@@ -112,13 +114,14 @@ def run_bench(
     t3_ms: float,
     size: int,
     on_result: OnResult,
+    allowed: frozenset[str] = frozenset(),
 ) -> Figure:
     """Everything that ``fastiris bench`` prints, as plain data. Generated eyes stand in for what the entries lack."""
-    images, mates = _given_eyes(entries[:MOST_IMAGES], on_result) if entries else _generated_eyes()
+    images, mates = _given_eyes(entries[:MOST_IMAGES], allowed, on_result) if entries else _generated_eyes()
     has_own_mates = bool(entries and mates.pairs)
     if not mates.pairs:
         _, mates = _generated_eyes()
-    times = stages.stage_times(images)
+    times = stages.stage_times(images, allowed)
     searches = list(_searches(mates, SIZES))
     for name in (savings.SHORTLIST, savings.SIEVE):
         times[name] = searches[-1].pop(name)

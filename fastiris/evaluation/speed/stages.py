@@ -19,6 +19,7 @@ from fastiris.codes.template import Template
 from fastiris.evaluation.bootstrap import Figure
 from fastiris.evaluation.speed.timing import Job, timed
 from fastiris.eye.finding import Sighting, sight, thumbnail_steps
+from fastiris.eye.inspector import suspect
 from fastiris.eye.outline import outline
 from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.segmentation import survey, usable_eyes
@@ -92,20 +93,22 @@ def _segmentation(images: Sequence[Array], places: Sequence[Sighting]) -> dict[s
     }
 
 
-def stage_times(images: Sequence[Array]) -> dict[str, Figure]:
+def stage_times(images: Sequence[Array], allowed: frozenset[str] = frozenset()) -> dict[str, Figure]:
     """In the order in which an image meets them. Every image must show a usable iris."""
     eyes = [usable_eyes(survey(image))[0] for image in images]
     strips = [eye.usable()[1] for eye in eyes]
-    templates = [pipeline.extract_eyes(image)[0] for image in images]
+    extract_eyes = partial(pipeline.extract_eyes, allow=allowed)
+    templates = [extract_eyes(image)[0] for image in images]
     jobs = {
         "decoding a JPEG": Job(read_image, [_jpeg(image) for image in images]),
         **_segmentation(images, [eye.place for eye in eyes]),
         PREPROCESSING: Job(survey, images),
+        "network: inspect it for fakes": Job(lambda eye: suspect(*eye.usable()), eyes),
         **{f"T1 {name}": Job(partial(_encode, name), strips) for name in SCHEMES},
         "T2 textons, every pixel": Job(_category_by_every_pixel, strips),
         TEXTONS: Job(partial(pipeline.describe, model=default_model()), strips),
         BOXES: Job(group_dimensions, strips),
-        EXTRACTION: Job(pipeline.extract_eyes, images),
+        EXTRACTION: Job(extract_eyes, images),
         **_matching("fastiris", templates),
         **_matching("ma", ma_templates(default_model(), map(ma.features, strips))),
         "second look, a pair": _second_look(templates),
