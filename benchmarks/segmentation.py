@@ -4,9 +4,7 @@ Pairs are scored by the first look alone, the distance of version 0.1, so that o
 """
 
 import argparse
-import os
-import pickle
-import subprocess
+import io
 from collections import Counter
 from functools import cache, partial
 from pathlib import Path
@@ -22,11 +20,6 @@ from fastiris.codes.schemes.fastiris import FASTIRIS
 from fastiris.evaluation import ErrorCurve
 
 MOST_ALTERED = 100  # eyes of each set
-IN_THE_OLD_VERSION = """
-import fastiris, pickle, sys
-results = fastiris.extract_many(fastiris.list_inputs(sys.argv[1]))
-sys.stdout.buffer.write(pickle.dumps([each.to_bytes() if hasattr(each, "record") else None for each in results]))
-"""
 
 extracted = cache(datasets.Extracted)
 
@@ -90,6 +83,19 @@ def cropped_and_masked(image, found):
     return np.rint(painted[kept]).astype(np.uint8)
 
 
+def interlaced(image, found):
+    frame = image.copy()
+    frame[1::2] = np.roll(image, round(0.15 * found.iris.radius), axis=1)[1::2]
+    return frame
+
+
+def with_a_light_pupil(image, found):
+    y, x = np.indices(image.shape)
+    inside_px = found.pupil.radius - np.hypot(x - found.pupil.x, y - found.pupil.y)
+    cover = np.clip(1 + inside_px / 2, 0, 1)
+    return np.rint(image + cover * (230.0 - image)).astype(np.uint8)
+
+
 def in_a_4k_frame(image, found):
     frame = np.full((2160, 3840), np.median(image), np.uint8)
     frame[700 : 700 + image.shape[0], 1100 : 1100 + image.shape[1]] = image
@@ -98,9 +104,14 @@ def in_a_4k_frame(image, found):
 
 ALTERATIONS = {
     "40° from the side": from_the_side,
+    "60° from the side": partial(from_the_side, degrees=60),
     "cropped and masked": cropped_and_masked,
     "tilted 35°": partial(tilted, degrees=35),
     "tilted 50°": partial(tilted, degrees=-50),
+    "on its side": partial(tilted, degrees=90),
+    "upside down": partial(tilted, degrees=180),
+    "interlaced": interlaced,
+    "light pupil": with_a_light_pupil,
     "blurred": artefacts.blur,
     "in a 4K frame": in_a_4k_frame,
 }
@@ -132,36 +143,37 @@ def alterations(name, options):
     yield f"of {len(seconds)} eyes, still match: " + ", ".join(f"{what} {share:.0%}" for what, share in shares.items())
 
 
-def old_gallery(name, options):
-    """Each eye's first image as version 0.1 enrolled it, and the later ones as probes of that version and of this."""
-    if not options.old_python:
-        return
-    data, manifest = extracted(name), Path(os.environ["FASTIRIS_DATA"], f"{name}.csv")
-    run = subprocess.run(
-        [options.old_python, "-I", "-c", IN_THE_OLD_VERSION, manifest], capture_output=True, check=True
+def thumbnails(name, options):
+    """The share of enlarged thumbnails that are refused as too small, by four methods, each with and without JPEG."""
+    listed = datasets.entries(name)
+    chosen = [entry for entry in listed[:: len(listed) // 12] if fastiris.find_eyes(entry)]
+    shares = {}
+    for across_px in (16, 24, 32, 44, 60):
+        results = fastiris.extract_many(each for entry in chosen for each in enlargements(entry, across_px))
+        shares[across_px] = np.mean([getattr(each, "reason", None) == "too_small" for each in results])
+    yield "too small, by pixels across: " + ", ".join(
+        f"{across_px}: {share:.0%}" for across_px, share in shares.items()
     )
-    old = [stored and fastiris.Template.from_bytes(stored) for stored in pickle.loads(run.stdout)]
-    enrolled = np.flatnonzero(~data.later)
-    for version, templates in (("0.1", old), ("new", data.templates)):
-        table = first_look([templates[i] for i in np.flatnonzero(data.later)], [old[i] for i in enrolled])
-        accepted = table.min(1) <= FASTIRIS.threshold_at()
-        right = data.ids[enrolled][table.argmin(1)] == data.ids[data.later]
-        found, wrong = np.mean(accepted & right), np.sum(accepted & ~right)
-        yield f"{version} probes in a 0.1 gallery: {found:.2%} right, {wrong} wrong"
-    gallery, (ids, probes) = fastiris.Gallery(), data.pick(data.later)
-    gallery.add([data.ids[i] for i in enrolled if old[i]], [old[i] for i in enrolled if old[i]])
-    right = [each.id == name for each, name in zip(gallery.identify_many(probes), ids, strict=True) if each]
-    yield f"the same by today's identify: {sum(right) / data.later.sum():.2%} right, {right.count(False)} wrong"
 
 
-PARTS = {"recognition": recognition, "masks": masks, "alterations": alterations, "old-gallery": old_gallery}
+def enlargements(entry, across_px):
+    image = Image.fromarray(fastiris.read_image(entry))
+    scale = across_px / (2 * fastiris.segment(image).iris.radius)
+    thumbnail = image.resize((round(scale * image.width), round(scale * image.height)), Image.Resampling.LANCZOS)
+    for method in ("NEAREST", "BILINEAR", "BICUBIC", "LANCZOS"):
+        enlarged = thumbnail.resize(image.size, Image.Resampling[method])
+        file = io.BytesIO()
+        enlarged.save(file, "JPEG", quality=85)
+        yield from (enlarged, file.getvalue())
+
+
+PARTS = {"recognition": recognition, "masks": masks, "alterations": alterations, "thumbnails": thumbnails}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--sets", nargs="+", default=datasets.NAMES)
     parser.add_argument("--masks", type=Path, help="a folder of true masks")
-    parser.add_argument("--old-python", help="a Python in which fastiris 0.1 is installed")
     options = parser.parse_args()
     for name in options.sets:
         for part in options.parts:

@@ -13,6 +13,7 @@ HINTS = {
     "too_small": "Move closer.",
     "out_of_frame": "Centre the eye in the picture.",
     "occluded": "Open the eye wider.",
+    "turned": "Hold the camera upright.",
     "too_dark": "Add more light.",
     "blurred": "Hold still, at the distance where the camera is in focus.",
     "no_pupil": "Open the eye wider, in more light.",

@@ -8,7 +8,9 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.synthetic.eyes import iris_pattern
-from training.canvas import Canvas, Dice, Pose, bell, blur, length, step
+from training.canvas import Canvas, Pose, bell, blur, length, step
+from training.lids import Lids
+from training.shades import Shades
 
 ALONG = np.linspace(0, 1, 5)  # the points of a lash or a hair
 DEPTHS = np.linspace(0, 1, 24, dtype=np.float32)[:, None]  # the rows of an unwrapped iris
@@ -20,93 +22,61 @@ def _fibres(identity: int) -> Array:
     return ((pattern - pattern.mean()) / pattern.std()).astype(np.float32)
 
 
-class Shades:
-    """How bright each tissue is. In infrared the iris is nearly as pale as the sclera; in daylight it may be black."""
-
-    def __init__(self, dice: Dice) -> None:
-        self.daylight = dice.chance(0.5)
-        if self.daylight:
-            self.iris = dice.scale(0.05, 0.65)
-            self.sclera = max(min(self.iris * dice.scale(1.5, 9), dice.between(0.7, 1.2)), 1.2 * self.iris)
-            self.skin = self.sclera * (dice.scale(0.55, 1.3) if dice.chance(0.85) else dice.scale(0.2, 0.6))
-            self.pupil = self.iris * (dice.between(0.4, 0.92) if dice.chance(0.55) else dice.between(0.05, 0.5))
-        else:
-            self.iris = dice.between(0.18, 0.8)
-            self.sclera = self.iris * (dice.scale(1.06, 1.35) if dice.chance(0.65) else dice.scale(1.3, 2.6))
-            self.skin = self.sclera * dice.scale(0.72, 1.7)
-            self.pupil = self.iris * (dice.between(0.3, 0.8) if dice.chance(0.2) else dice.between(0, 0.4))
-            if dice.chance(0.15):  # overexposed: all is nearly white but the pupil
-                self.iris, self.pupil = dice.between(0.72, 0.88), dice.between(0.05, 0.35)
-                self.sclera, self.skin = dice.between(1, 1.35), dice.between(0.95, 1.4)
-        self.hair = dice.scale(0.04, 0.45) * min(self.skin, 1, 3 * self.iris)
-
-
-class Lids:
-    """The two margins, as heights v at each u. They meet at the corners of the eye."""
-
-    def __init__(self, dice: Dice, gaze: float, closed: bool) -> None:
-        self.middle = gaze + dice.around(0.25)
-        self.half_width = dice.between(1.7, 2.7) + 0.2 * abs(self.middle)
-        self.above = dice.between(0.05, 0.6) if dice.chance(0.33) else dice.between(0.55, 1.2)
-        self.below = dice.between(0.5, 1.25)
-        self.corners = dice.between(0.05, 0.6) * min(self.below, 1)
-        self.retracted = not closed and dice.chance(0.1)
-        if self.retracted:
-            self.above, self.below = dice.between(0.9, 1.9), dice.between(0.9, 1.9)
-            self.half_width += 0.5
-        if closed:
-            self.below = dice.between(0.1, 0.9)
-            self.above = -self.below + dice.between(0, 0.3) * dice.chance(0.3)
-            self.corners = self.below - dice.between(-0.1, 0.8)
-        self.skew, self.slant = dice.around(0.15) * (not closed), dice.around(0.03)
-        self.roundness = (2, 2) if closed else (dice.between(1.7, 2.5), dice.between(1.7, 2.8))
-        self.closed = closed
-        self.hooded = not closed and not self.retracted and dice.chance(0.2)  # a fold of skin hangs over the margin
-        self.hood_slant, self.hood_bend = dice.around(0.18), dice.between(0, 0.15)
-
-    def across(self, u: Array) -> Array:
-        """-1 at one corner and 1 at the other."""
-        return (u - self.middle) / self.half_width
-
-    def upper(self, u: Array) -> Array:
-        across = self.across(u)
-        arch = (1 - abs(across) ** self.roundness[0]) * (1 + self.skew * across.clip(-1, 1))
-        margin = self.corners + self.slant * u - (self.above + self.corners) * arch
-        if self.hooded:
-            return np.maximum(margin, u * (self.hood_slant + u * self.hood_bend) - 0.85 * self.above)
-        return margin
-
-    def lower(self, u: Array) -> Array:
-        arch = 1 - abs(self.across(u)) ** self.roundness[1]
-        return self.corners + self.slant * u + (self.below - self.corners) * arch
-
-
-class Eye:
+class EyeDrawing:
     """Draws an eye on a canvas that already shows skin."""
 
     def __init__(self, canvas: Canvas, pose: Pose, shades: Shades, closed: bool = False) -> None:
-        self.canvas, self.pose, self.shades, self.dice = canvas, pose, shades, canvas.dice
-        dice = self.dice
+        self.canvas = canvas
+        self.pose = pose
+        self.shades = shades
+        self.dice = dice = canvas.dice
         self.u, self.v = pose.from_pixels(canvas.x, canvas.y)
-        turned = dice.sign() * dice.between(0.2, 0.85) if dice.chance(0.25) else dice.around(0.15)
-        self.lids = Lids(dice, 1.5 * math.sin(turned), closed)
         self.dilation = dice.between(0.15, 0.5) if dice.chance(0.72) else dice.between(0.45, 0.75)
+        if shades.light_pupil:
+            self.dilation = dice.between(0.24, 0.74)
 
-        shear = dice.around(0.15) * turned
-        u, v = (self.u + shear * self.v) / math.cos(turned), self.v * dice.between(0.98, 1.05)
-        self.from_centre = length(u, v)
-        room = 1 - self.dilation
-        self.pupil_u, self.pupil_v = room * dice.around(0.065), room * dice.around(0.065)
-        self.pupil_u -= room * dice.between(0, 0.2) * math.sin(turned)  # the cornea's refraction
-        u, v = u - self.pupil_u, (v - self.pupil_v) * (1 + dice.around(0.04))
-        self.from_pupil, self.angle = length(u, v), np.arctan2(v, u)
+        from_below = dice.chance(0.3 if shades.overexposed else 0.04)
+        gaze, heading = self._gaze(from_below)
+        self._place_discs(gaze, heading)
+        self.lids = Lids(dice, 1.5 * math.sin(gaze) * math.cos(heading), closed, from_below)
 
-        self.under_upper, self.over_lower = self.v - self.lids.upper(self.u), self.lids.lower(self.u) - self.v
+        self.under_upper = self.v - self.lids.upper(self.u)
+        self.over_lower = self.lids.lower(self.u) - self.v
         self.inside = np.minimum(self.under_upper, self.over_lower)
         self.between_corners = step((1.05 - abs(self.lids.across(self.u))) * 4)
-        self.opening = step(self.inside * pose.radius - 0.5 * closed) * step(self.between_corners * 4 - 1)
+        seam_px = 0.5 if closed else 0
+        self.opening = step(self.inside * pose.radius - seam_px) * step(self.between_corners * 4 - 1)
         self.cornea = step((1 - self.from_centre) * pose.radius)
-        self.plain = dice.chance(0.08)  # as in a diagram or a rendering: no shadows, no folds
+        self.plain = dice.chance(0.1)  # as in a diagram or a rendering: no shadows, no folds
+
+    def _gaze(self, from_below: bool) -> tuple[float, float]:
+        """The angle between the gaze and the camera, and its direction in the picture, from the u axis."""
+        dice = self.dice
+        if from_below:
+            return dice.between(0.1, 0.95), math.pi / 2 + dice.around(0.6)
+        if dice.chance(0.75):
+            return dice.around(0.15), dice.around(0.5)
+        gaze = dice.between(0.2, 0.8) if dice.chance(0.75) else dice.between(0.8, 1.12)
+        return dice.sign() * gaze, dice.around(0.2)
+
+    def _place_discs(self, gaze: float, heading: float) -> None:
+        """Each pixel's place on the iris, as it would be seen from the front."""
+        dice = self.dice
+        right = math.cos(heading)
+        down = math.sin(heading)
+        lost = (self.u * right + self.v * down) * (1 / math.cos(gaze) - 1)
+        u = self.u + lost * right
+        v = (self.v + lost * down) * dice.between(0.98, 1.05)
+        self.from_centre = length(u, v)
+
+        room = 1 - self.dilation
+        refraction = room * dice.between(0, 0.2) * math.sin(gaze)  # by the cornea
+        self.pupil_u = room * dice.around(0.06) - refraction * right
+        self.pupil_v = room * dice.around(0.06) - refraction * down
+        u = u - self.pupil_u
+        v = (v - self.pupil_v) * (1 + dice.around(0.035))
+        self.from_pupil = length(u, v)
+        self.angle = np.arctan2(v, u)
 
     def draw(self) -> None:
         canvas = self.canvas
@@ -114,6 +84,8 @@ class Eye:
         canvas.light = self._sclera()
         self._iris()
         self._pupil()
+        if self.dice.chance(0.05):
+            self._notch()
         if not self.plain:
             shadow = np.exp(-self.under_upper.clip(0, 2) / self.dice.scale(0.08, 0.6))
             canvas.light *= 1 - self.dice.between(0, 0.6) * shadow
@@ -143,9 +115,8 @@ class Eye:
         if self.plain:
             return np.full(self.canvas.shape, self.shades.sclera, np.float32)
         across = self.lids.across(self.u).clip(-1.2, 1.2)
-        shading = (
-            dice.around(0.12) * across - dice.between(0, 1) * across**2 + dice.between(0, 0.05) * self._noise(0.25)
-        )
+        shading = dice.around(0.12) * across - dice.between(0, 1) * across**2
+        shading = shading + dice.between(0, 0.05) * self._noise(0.25)
         caruncle = step((dice.sign() * across - dice.between(0.65, 0.95)) * 10)
         return self.shades.sclera * np.exp(shading - dice.between(0, 0.5) * caruncle)
 
@@ -174,7 +145,11 @@ class Eye:
             crypts = random_sheet(dice.between(4, 10), dice.between(20, 60)) - dice.between(1, 2)
             sheet -= dice.between(0.2, 0.9) * step(2 * crypts)
         boldness = 1 if self.shades.daylight or dice.chance(0.5) else dice.between(0.25, 0.6)
-        return wrapped(boldness * sheet) + boldness * dice.between(0, 0.1) * self._noise(0.6)
+        sheet *= boldness
+        if dice.chance(0.15):  # fine fibres or a lace of them, as a sharp camera shows a pale iris
+            fibres = random_sheet(dice.scale(3, 24), dice.between(80, 160))
+            sheet += dice.between(0.12, 0.4) * (fibres if dice.chance(0.6) else 1 - 1.6 * abs(fibres))
+        return wrapped(sheet) + boldness * dice.between(0, 0.1) * self._noise(0.6)
 
     def _iris(self) -> None:
         dice = self.dice
@@ -193,7 +168,9 @@ class Eye:
         dice = self.dice
         inside_px = (self.dilation - self.from_pupil) * self.pose.radius
         shade: Array | float = self.shades.pupil
-        if dice.chance(0.2):  # light from the retina, or haze
+        if self.shades.light_pupil and dice.chance(0.55):
+            shade = self._cataract()
+        elif not self.shades.light_pupil and dice.chance(0.2):  # light from the retina, or haze
             shade += dice.between(0, 0.6) * (self.shades.iris - shade / 2) * bell(self.from_pupil / self.dilation)
         if dice.chance(0.15):
             shade *= 1 + dice.around(0.2) * (self.u / self.dilation).clip(-1, 1)
@@ -201,21 +178,56 @@ class Eye:
         if not self.lids.closed:
             self.canvas.mark("pupil", step(inside_px))
 
+    def _cataract(self) -> Array:
+        """The shade of a clouded lens: mottled, perhaps with spokes, and often darker towards its rim."""
+        dice = self.dice
+        outwards = np.minimum(self.from_pupil / self.dilation, 1)
+        mottle = dice.scale(0.02, 0.25) * self._noise(dice.scale(0.06, 0.4))
+        if dice.chance(0.3):
+            mottle += dice.between(0, 0.2) * outwards * np.sin(dice.count(3, 14) * self.angle + 2 * self._noise(0.3))
+        rim = self.shades.iris * dice.scale(0.35, 2)
+        towards_rim = dice.between(0, 1) * outwards ** dice.scale(1, 5)
+        return (self.shades.pupil + towards_rim * (rim - self.shades.pupil)) * np.exp(mottle)
+
+    def _notch(self) -> None:
+        """A coloboma or an iridectomy. It is no part of the pupil: like a lash, it hides the iris and the edge."""
+        dice = self.dice
+        direction = math.pi / 2 + dice.around(0.3) if dice.chance(0.5) else dice.between(-math.pi, math.pi)
+        along = self.from_pupil * np.cos(self.angle - direction)
+        across = self.from_pupil * np.sin(self.angle - direction)
+        reach = dice.between(self.dilation + 0.15, 1.05)
+        at_pupil = self.dilation * dice.between(0.3, 0.95)
+        at_tip = at_pupil * dice.between(0.1, 1.3)
+        half_width = at_pupil + (at_tip - at_pupil) * along / reach
+        inside = np.minimum(half_width - abs(across), np.minimum(along, reach - length(along, across)))
+        notch = step(inside * self.pose.radius) * self.cornea
+        self.canvas.paint(notch * step((self.from_pupil - self.dilation) * self.pose.radius + 2), self.shades.pupil)
+        widened = step((inside + 0.03) * self.pose.radius) * self.cornea
+        self.canvas.mark("lashes", widened * step((self.from_pupil - self.dilation + 0.06) * self.pose.radius))
+
     def _lamps(self) -> Array:
-        """The cover of the lamps that the cornea mirrors: a ring of them, a ring flash, or a few anywhere."""
-        dice, radius = self.dice, self.pose.radius
-        u, v = self.pupil_u + dice.around(0.07), self.pupil_v + dice.around(0.07)
+        """The cover of the lamps that the cornea mirrors: a broad one, a ring of them, or a few anywhere."""
+        dice = self.dice
+        radius = self.pose.radius
+        u = self.pupil_u + dice.around(0.07)
+        v = self.pupil_v + dice.around(0.07)
+        if self.shades.daylight and dice.chance(0.2):  # it fills much of the pupil, and must not pass for a light one
+            size = min(self.dilation * dice.between(0.35, 0.7), 0.18)
+            return self.canvas.spots(self.pose.to_pixels(u, v)[None], radius * size)
         if dice.chance(0.28):
             count = (6, 8, 8, 12, 30, 30)[dice.count(0, 5)]
-            angles, ring = np.arange(count) * 2 * np.pi / count + dice.around(1), dice.scale(0.06, 0.32)
+            angles = np.arange(count) * 2 * np.pi / count + dice.around(1)
+            ring = dice.scale(0.06, 0.32)
             centres = self.pose.to_pixels(u + ring * np.cos(angles), v + ring * np.sin(angles))
             return self.canvas.spots(centres, radius * dice.between(0.012, 0.04))
-        count, scatter = dice.count(0, 4), dice.scale(0.04, 0.45)
+        count = dice.count(0, 4)
+        scatter = dice.scale(0.04, 0.45)
         centres = self.pose.to_pixels(dice.rng.normal(u, scatter, count), dice.rng.normal(v, scatter, count))
         return self.canvas.spots(centres, radius * dice.scale(0.02, 0.11) * dice.rng.uniform(0.6, 1.2, count))
 
     def _reflections(self) -> None:
-        dice, canvas = self.dice, self.canvas
+        dice = self.dice
+        canvas = self.canvas
         if dice.chance(0.3 if self.shades.daylight else 0.1):  # the room, dimly
             room = step((self._noise(dice.between(0.15, 0.6)) - dice.between(0.3, 1.2)) * 2)
             if dice.chance(0.3):  # through the shadows of the lashes
@@ -225,7 +237,8 @@ class Eye:
             canvas.light += strength * room
             canvas.mark("glare", room * min(1, strength / self.shades.iris))
         if dice.chance(0.2 if self.shades.daylight else 0.03):  # a window
-            u, v = self.u - dice.around(0.35), self.v + 0.15 - dice.around(0.3)
+            u = self.u - dice.around(0.35)
+            v = self.v + 0.15 - dice.around(0.3)
             u = u + dice.around(0.5) * v * v
             pane = np.minimum(dice.between(0.06, 0.3) - abs(u), dice.between(0.08, 0.3) - abs(v))
             pane = np.minimum(pane, abs(u) - 0.02) if dice.chance(0.5) else pane
@@ -236,7 +249,8 @@ class Eye:
 
     def _margins(self) -> None:
         """The dark line at the roots of the lashes, eyeliner, and the glitter of tears."""
-        dice, canvas = self.dice, self.canvas
+        dice = self.dice
+        canvas = self.canvas
         for distance, chance, widest in (
             (self.under_upper, 0.5 if self.lids.hooded else 0.92, 0.2),
             (self.over_lower, 0.35, 0.12),
@@ -260,12 +274,14 @@ class Eye:
         self._fringe(True, int(dice.scale(fewest, 220)), dice.scale(shortest, 0.95), 1 if drooping else -1)
         if dice.chance(0.3):
             self._fringe(True, int(dice.scale(5, 50)), dice.scale(0.15, 1.4), -1 if drooping else 1)
-        if dice.chance(0.8):
+        if dice.chance(0.3 if self.plain else 0.8):
             self._fringe(False, int(dice.scale(5, 50)), dice.scale(0.12, 0.5), 1 if dice.chance(0.9) else -1)
 
     def _fringe(self, upper: bool, count: int, longest: float, downwards: int) -> None:
         """One row of lashes, which fan out from the middle of the lid and curl."""
-        dice, lids, rng = self.dice, self.lids, self.dice.rng
+        dice = self.dice
+        lids = self.lids
+        rng = dice.rng
         u = lids.middle + lids.half_width * rng.uniform(-0.92, 0.92, count)
         setback = 0 if upper and lids.hooded else dice.between(0, 0.12) + rng.uniform(0, 0.06, count)
         v = lids.upper(u) - setback if upper else lids.lower(u) + setback + 0.05

@@ -1,7 +1,7 @@
 """A picture being drawn, the brushes that draw on it, and the dice that decide what is drawn."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -20,6 +20,10 @@ class Dice:
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
+
+    def at_times(self, value: float, probability: float) -> float:
+        """The value with that probability, or else 0."""
+        return value if self.chance(probability) else 0.0
 
     def between(self, low: float, high: float) -> float:
         return low + (high - low) * self.rng.random()
@@ -67,13 +71,22 @@ class Pose:
 
     def to_pixels(self, u: Array | float, v: Array | float) -> Array:
         """Points with x and y along the last axis."""
-        cos, sin = self.radius * math.cos(self.tilt), self.radius * math.sin(self.tilt)
-        x, y = self.stretch[0] * (u * cos - v * sin), self.stretch[1] * (u * sin + v * cos)
+        cos = self.radius * math.cos(self.tilt)
+        sin = self.radius * math.sin(self.tilt)
+        x = self.stretch[0] * (u * cos - v * sin)
+        y = self.stretch[1] * (u * sin + v * cos)
         return np.stack([self.x + x, self.y + y], -1)
 
+    def moved(self, u: float, v: float) -> "Pose":
+        """The same size and tilt, centred on the point (u, v)."""
+        x, y = self.to_pixels(u, v).tolist()
+        return replace(self, x=x, y=y)
+
     def from_pixels(self, x: Array, y: Array) -> tuple[Array, Array]:
-        cos, sin = math.cos(self.tilt) / self.radius, math.sin(self.tilt) / self.radius
-        x, y = (x - self.x) / self.stretch[0], (y - self.y) / self.stretch[1]
+        cos = math.cos(self.tilt) / self.radius
+        sin = math.sin(self.tilt) / self.radius
+        x = (x - self.x) / self.stretch[0]
+        y = (y - self.y) / self.stretch[1]
         return x * cos + y * sin, y * cos - x * sin
 
 
@@ -81,8 +94,10 @@ class Canvas:
     """Light, where 1 saturates the camera, and the share of each pixel that each of `MAPS` covers."""
 
     def __init__(self, dice: Dice, shape: tuple[int, int]) -> None:
-        self.dice, self.shape = dice, shape
-        self.x, self.y = np.arange(shape[1], dtype=np.float32), np.arange(shape[0], dtype=np.float32)[:, None]
+        self.dice = dice
+        self.shape = shape
+        self.x = np.arange(shape[1], dtype=np.float32)
+        self.y = np.arange(shape[0], dtype=np.float32)[:, None]
         self.light: Array = np.zeros(shape, np.float32)
         self.labels = {name: np.zeros(shape, np.float32) for name in MAPS}
 
@@ -110,13 +125,16 @@ class Canvas:
         """The cover of polylines, given as (line, point, xy)."""
         layer = np.zeros(self.shape, np.uint8)
         points = list((lines * 2**SUBPIXEL_BITS).astype(np.int32))
-        cv2.polylines(layer, points, False, 255, max(1, round(width_px - 0.4)), cv2.LINE_AA, SUBPIXEL_BITS)
+        thickness = max(1, round(width_px - 0.4))
+        cv2.polylines(layer, points, False, 255, thickness, lineType=cv2.LINE_AA, shift=SUBPIXEL_BITS)
         return layer * np.float32(min(1, width_px + 0.15) / 255)
 
     def spots(self, centres: Array, radii_px: Array | float) -> Array:
         """The cover of discs."""
-        layer, unit = np.zeros(self.shape, np.uint8), 2**SUBPIXEL_BITS
+        layer = np.zeros(self.shape, np.uint8)
+        unit = 2**SUBPIXEL_BITS
         for (x, y), radius in zip(centres.tolist(), np.broadcast_to(radii_px, len(centres)).tolist(), strict=True):
             shade = 255 * min(1, 0.2 + radius)
-            cv2.circle(layer, (int(x * unit), int(y * unit)), int(radius * unit), shade, -1, cv2.LINE_AA, SUBPIXEL_BITS)
+            centre = int(x * unit), int(y * unit)
+            cv2.circle(layer, centre, int(radius * unit), shade, cv2.FILLED, lineType=cv2.LINE_AA, shift=SUBPIXEL_BITS)
         return layer * np.float32(1 / 255)

@@ -21,7 +21,8 @@ class Muon:
     """Steps along the orthogonalised momentum, so that rare features learn as fast as common ones."""
 
     def __init__(self, weights: Iterable[torch.Tensor], decay: float) -> None:
-        self.weights, self.decay = list(weights), decay
+        self.weights = list(weights)
+        self.decay = decay
         self.momenta = [torch.zeros_like(each) for each in self.weights]
 
     @torch.no_grad()

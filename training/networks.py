@@ -1,12 +1,15 @@
 """The two networks in PyTorch, and their export to the arrays that `fastiris.kernels.network` runs."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
 from fastiris.checks import Array
+
+FILTER_NORM = 2.5  # normalisation makes a filter's length free, and this one suits the rates of learning
 
 
 class Layer(NamedTuple):
@@ -27,7 +30,7 @@ FINDER = (
     Layer(48),
     Layer(32),
     Layer(32, skip=3),
-    Layer(6, size=1),  # for each cell of 8×8 pixels: open eye, closed eye, x, y, radius, tilt
+    Layer(9, size=1),  # for each cell of 8×8 pixels: open eye, closed eye, x, y, radius, and four of the tilt
 )
 OUTLINER = (
     Layer(16, size=5, stride=2),
@@ -40,7 +43,7 @@ OUTLINER = (
     Layer(32, skip=3),
     Layer(32, skip=1),
     Layer(32, size=1),
-    Layer(22, size=1),  # for each cell of 4×4 pixels: 2×2 values of each of five maps, then eye or not, and tilt
+    Layer(25, size=1),  # for each cell of 4×4 pixels: 2×2 values of each of five maps, eye or not, and four of the tilt
 )
 
 
@@ -49,7 +52,9 @@ class Network(nn.Module):
 
     def __init__(self, layers: tuple[Layer, ...]) -> None:
         super().__init__()
-        self.layers, self.blocks, inputs = layers, nn.ModuleList(), 1
+        self.layers = layers
+        self.blocks = nn.ModuleList()
+        inputs = 1
         for number, layer in enumerate(layers, 1):
             last = number == len(layers)
             convolution = nn.Conv2d(inputs, layer.channels, layer.size, layer.stride, layer.size // 2, bias=last)
@@ -66,6 +71,33 @@ class Network(nn.Module):
             x = block(x)
             outputs.append(x)
         return x
+
+    @torch.no_grad()
+    def start_from(self, arrays: Mapping[str, Array], pictures: torch.Tensor) -> None:
+        """Take on exported arrays, so as to answer as they do on `pictures`. Answers that they lack start at 0."""
+        for number, block in enumerate(self.blocks):
+            convolution, *finish = block.children()
+            weights = torch.from_numpy(arrays[f"weights{number}"]).float().permute(3, 2, 0, 1)
+            bias = torch.from_numpy(arrays[f"bias{number}"])
+            if finish:
+                self._unfold(convolution, finish[0], weights, bias)
+            else:
+                for parameter, values in zip(convolution.parameters(), (weights, bias), strict=True):
+                    parameter.zero_()[: len(values)] = values
+        self(pictures)
+
+    @staticmethod
+    def _unfold(convolution: Any, normalisation: Any, weights: torch.Tensor, bias: torch.Tensor) -> None:
+        """Set a convolution, and have its normalisation undo itself on the next batch."""
+        scale = weights.flatten(1).norm(dim=1) / FILTER_NORM + 1e-6
+        convolution.weight[:] = weights / scale[:, None, None, None]
+
+        def calibrate(_: nn.Module, inputs: tuple[torch.Tensor]) -> None:
+            normalisation.weight[:] = scale * inputs[0].std((0, 2, 3))
+            normalisation.bias[:] = scale * inputs[0].mean((0, 2, 3)) + bias
+            hook.remove()
+
+        hook = normalisation.register_forward_pre_hook(calibrate)
 
     def export(self) -> dict[str, Array]:
         """Half-precision weights as (row, column, input, output), with the normalisation folded in."""

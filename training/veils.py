@@ -16,8 +16,11 @@ def draw_soft_glare(canvas: Canvas, pose: Pose) -> None:
     u, v = pose.from_pixels(canvas.x, canvas.y)
     glare = np.zeros(canvas.shape, np.float32)
     for _ in range(dice.count(1, 3)):
-        turn, right, down = dice.between(0, math.pi), u - dice.around(0.45), v - dice.around(0.45)
-        along, across = right * math.cos(turn) + down * math.sin(turn), down * math.cos(turn) - right * math.sin(turn)
+        turn = dice.between(0, math.pi)
+        right = u - dice.around(0.45)
+        down = v - dice.around(0.45)
+        along = right * math.cos(turn) + down * math.sin(turn)
+        across = down * math.cos(turn) - right * math.sin(turn)
         if dice.chance(0.5):
             glare += (
                 dice.scale(0.12, 0.7) * bell(along / dice.between(0.15, 0.45)) * bell(across / dice.between(0.1, 0.25))
@@ -30,11 +33,13 @@ def draw_soft_glare(canvas: Canvas, pose: Pose) -> None:
 
 def draw_stray_lashes(canvas: Canvas, pose: Pose) -> None:
     """Long, thin and half transparent, from above the iris to well down it. The label is broader than they are."""
-    dice, rng = canvas.dice, canvas.dice.rng
+    dice = canvas.dice
+    rng = canvas.dice.rng
     count = int(dice.scale(4, 45))
     roots = rng.uniform(-1.2, 1.2, (count, 1))
     sweep = roots * dice.between(0, 0.5) + rng.normal(dice.around(0.15), 0.15, (count, 1))
-    top, tips = -dice.between(0.8, 1.3), rng.uniform(-0.4, dice.between(0.3, 1.1), (count, 1))
+    top = -dice.between(0.8, 1.3)
+    tips = rng.uniform(-0.4, dice.between(0.3, 1.1), (count, 1))
     lines = pose.to_pixels(roots + sweep * ALONG ** dice.between(1, 1.6), top + (tips - top) * ALONG)
     cover = blur(canvas.strokes(lines, pose.radius * dice.between(0.008, 0.025)), dice.between(0.3, 0.8))
     canvas.light *= 1 - dice.between(0.25, 0.7) * cover

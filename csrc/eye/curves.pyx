@@ -19,6 +19,7 @@ cdef enum:
 cdef struct EdgeStyle:
     float leeway  # an edge this many rows from the guess counts half
     float least_step  # a smaller share of the brightness is no full edge
+    float reversal  # where the inside is this many times as bright as the outside, the edge is sought in the negative
     float knee  # if not 0, brightness is clipped to the two sides', and the first rise out of the dark counts most
     float step_penalty
     float lash_weight, glare_weight
@@ -192,6 +193,10 @@ def trace_edge(const uint8_t[:, ::1] image, Placement image_at, const uint8_t[:,
         sample_along(placed(&image[0, 0], image.shape[0], image.shape[1], image_at), ring, &along[0], rows, view)
         inside = side_level(view + 2 * angles, shown, angles, room)
         outside = side_level(view + (rows - 1 - 2 * LEVEL_ROWS) * angles, shown, angles, room)
+        if inside > style.reversal * (outside + 1):
+            for x in range(rows * angles):
+                view[x] = inside + outside - view[x]
+            inside, outside = outside, inside
         step = max(outside - inside, style.least_step * outside + 1)
         weigh_edges(view, rows, angles, inside, step, shown, rise, style, room, evidence)
 

@@ -10,6 +10,7 @@ import numpy as np
 from fastiris.eye.geometry import grid
 from fastiris.eye.networks import CELL_PX, THUMBNAIL_SHAPE, shipped, standardise
 from fastiris.eye.pyramid import Pyramid
+from fastiris.eye.tilt import read_tilt, wrapped
 from fastiris.kernels.imaging import Placement
 
 LONGEST_FIRST_SIDE = 320  # of the first thumbnail, however narrow the frame
@@ -25,13 +26,21 @@ SAME_EYE = 2.0  # iris radii
 
 
 class Sighting(NamedTuple):
-    """A guess at an eye, at x + iy in the image. `tilt` is that of the lids, in radians clockwise."""
+    """A guess at an eye, at x + iy in the image.
+
+    `tilt` is that of the lids, in radians clockwise. `way_up` is the log odds that it is not wrong by half a turn.
+    """
 
     centre: complex
     radius: float
     tilt: float
     is_open: bool = True
     logit: float = 0.0
+    way_up: float = 0.0
+
+    def inverted(self) -> "Sighting":
+        """The same eye, the other way up."""
+        return self._replace(tilt=wrapped(self.tilt + math.pi), way_up=-self.way_up)
 
     def overlaps(self, other: "Sighting") -> bool:
         return abs(self.centre - other.centre) < SAME_EYE * max(self.radius, other.radius)
@@ -81,21 +90,27 @@ def _votes(pyramid: Pyramid, to_image: Placement, shape: tuple[int, int]) -> lis
     votes = []
     for cell in cells.tolist():
         row, column = divmod(cell, answers.shape[1])
-        is_open, is_closed, right, down, log_radius, tilt = answers[row, column].tolist()
+        is_open, is_closed, right, down, log_radius, *of_tilt = answers[row, column].tolist()
+        tilt, way_up = read_tilt(*of_tilt)
         centre = to_image(complex(column + 0.5 + right, row + 0.5 + down) * CELL_PX - (0.5 + 0.5j))
         radius = math.exp(log_radius) * CELL_PX * abs(to_image.axis)
-        votes.append(Sighting(centre, radius, tilt, is_open=is_open > is_closed, logit=max(is_open, is_closed)))
+        votes.append(
+            Sighting(centre, radius, tilt, is_open=is_open > is_closed, logit=max(is_open, is_closed), way_up=way_up)
+        )
     return votes
 
 
 def _mean(best: Sighting, votes: list[Sighting]) -> Sighting:
     """The mean of the votes, each weighted by its chance of being an eye."""
-    total = radius = tilt = 0.0
+    total = radius = tilt = way_up = 0.0
     centre = 0j
     for vote in votes:
+        if abs(vote.tilt - best.tilt) > math.pi / 2:  # an eye on its side gets votes for both ways up
+            vote = vote.inverted()
         chance = 1 / (1 + math.exp(-vote.logit))
         total += chance
         centre += chance * vote.centre
         radius += chance * vote.radius
         tilt += chance * vote.tilt
-    return Sighting(centre / total, radius / total, tilt / total, best.is_open, best.logit)
+        way_up += chance * vote.way_up
+    return best._replace(centre=centre / total, radius=radius / total, tilt=tilt / total, way_up=way_up / total)

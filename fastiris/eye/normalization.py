@@ -9,7 +9,8 @@ from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.eye.banding import without_banding
 from fastiris.eye.geometry import Boundary, Eyelid, contours
-from fastiris.eye.pyramid import SMALLEST_SIDE_PX, Pyramid
+from fastiris.eye.interlacing import even_field, is_combed
+from fastiris.eye.pyramid import SMALLEST_SIDE_PX, Pyramid, square_around
 from fastiris.eye.streaks import without_streaks
 from fastiris.eye.strip import CONTRAST, STRIP_SHAPE, Strip
 from fastiris.eye.upright import upright_image
@@ -194,4 +195,6 @@ def normalize(image: ImageLike, found: Segmentation) -> Strip:
     for given in (found.image, found.usable):
         if given is not None and np.shape(given) != pixels.shape:
             raise InputError(f"the image has shape {pixels.shape}, but the segmentation is for {np.shape(given)}")
+    if is_combed(square_around(pixels, found.iris.x, found.iris.y, found.iris.radius)):
+        pixels = even_field(pixels)
     return unwrap(Pyramid(pixels), found)

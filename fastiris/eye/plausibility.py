@@ -1,31 +1,38 @@
 """Refuse what cannot match, for its true reason. The limits leave room below the poorest real eyes that do match."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.errors import HINTS, NoIrisError
+from fastiris.eye.enlargement import true_diameter_px
 from fastiris.eye.finding import Sighting
 from fastiris.eye.geometry import Boundary
 from fastiris.eye.normalization import Segmentation, is_ring
 from fastiris.eye.outline import Outline
+from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.strip import Strip
 from fastiris.eye.tracing import Edge
 
-LEAST_LOGIT = 2.5  # of the outliner
-LEAST_JOINT_LOGIT = 7.5  # of both networks together
+LEAST_LOGIT = -1.0  # of the outliner
+# The evidence for an eye is both networks' logits, and so many more for each edge that is clear all round.
+EDGE_WEIGHT = 5.5
+LEAST_EVIDENCE = 14.5  # ears, sockets and spectacles can deceive both networks, but have no such edges
+TURNED_PENALTY = 2.5  # far fewer eyes are on their side or upside down than the networks were shown
+SAME_SIZE = 1.6  # if the two networks differ more on the radius, the finder vouched for something else
+LEAST_WAY_UP = 0.6  # log odds; a template that is upside down would never match
 LEAST_CERTAINTY = 0.5  # of the outliner's discs
 LEAST_UNTRACED_CERTAINTY = 0.75  # where the pupil's edge could not be traced
-MOST_OVAL_PUPIL = 0.12  # beyond the iris's own ovalness
-SURE_LOGIT = 7.0  # in an eye so plainly human, a pupil may be more oval, as after surgery
 LEAST_CLARITY = 0.14
 WIDEST_PUPIL = 0.82  # in iris radii; drops widen a pupil to about 0.8
-LEAST_RADIUS_PX = 36
+LEAST_DIAMETER_PX = 72
 DARK_FRAME = 32  # no pixel of it is brighter
 LEAST_SPREAD = 0.011  # of log brightness
 MOST_FLAT_SHARE = 0.65
 LEAST_COHERENCE = 0.1
+INDEPENDENT_PX = 2.2  # points this far apart share no pixel, so white noise does not correlate between them
 SOME_PIXELS = np.s_[10:70:6]  # rows enough to judge a strip by
 
 
@@ -48,10 +55,14 @@ def refusal(reason: str, finding: str) -> NoIrisError:
     return NoIrisError(f"no usable iris: {finding}; {HINTS[reason].lower().rstrip('.')}", reason)
 
 
-def is_open_eye(sighting: Sighting, outline: Outline) -> bool:
-    """Whether the two networks agree on an open human eye."""
-    finder_logit = sighting.logit if sighting.is_open else 0
-    return outline.logit > max(LEAST_LOGIT, LEAST_JOINT_LOGIT - finder_logit)
+def is_open_eye(sighting: Sighting, outline: Outline, clarities: tuple[float, float] = (1.0, 1.0)) -> bool:
+    """Whether the two networks and the two edges agree on an open human eye. Before tracing, whether they could."""
+    same_size = 1 / SAME_SIZE < outline.iris.radius / sighting.radius < SAME_SIZE
+    finder_logit = sighting.logit if sighting.is_open and same_size else 0
+    evidence = finder_logit + outline.logit + EDGE_WEIGHT * sum(clarities)
+    if abs(outline.tilt) > math.radians(60):
+        evidence -= TURNED_PENALTY
+    return outline.logit > LEAST_LOGIT and evidence > LEAST_EVIDENCE
 
 
 def why_no_eye(image: Array, saw_closed_eye: bool) -> NoIrisError:
@@ -63,18 +74,24 @@ def why_no_eye(image: Array, saw_closed_eye: bool) -> NoIrisError:
     return refusal("not_an_eye", "the image shows no open human eye")
 
 
-def check_size(outline: Outline) -> None:
-    """Refuse an iris of too few pixels."""
-    if outline.iris.radius < LEAST_RADIUS_PX:
-        across = f"{2 * outline.iris.radius:.0f} pixels across, and must be {2 * LEAST_RADIUS_PX}"
-        raise refusal("too_small", f"the iris is {across}")
+def check_size(pyramid: Pyramid, iris: Boundary) -> None:
+    """Refuse an iris of too few pixels, even if its image was enlarged afterwards."""
+    needed = f"and must be {LEAST_DIAMETER_PX}"
+    if 2 * iris.radius < LEAST_DIAMETER_PX:
+        raise refusal("too_small", f"the iris is {2 * iris.radius:.0f} pixels across, {needed}")
+    true_px = true_diameter_px(pyramid, iris)
+    if true_px < LEAST_DIAMETER_PX:
+        raise refusal("too_small", f"the iris was {true_px:.0f} pixels across before it was enlarged, {needed}")
+
+
+def check_way_up(outline: Outline) -> None:
+    """Refuse an eye that could as well be the other way up."""
+    if outline.way_up < LEAST_WAY_UP:
+        raise refusal("turned", "the eye seems to be on its side or upside down, and its lids do not tell which way")
 
 
 def check_edges(outline: Outline, pupil: Edge, limbus: Edge) -> None:
     """A black iris passes for a wide pupil, but has no second edge around it; or else it has none inside."""
-    slit = abs(pupil.boundary.elongation - limbus.boundary.elongation) > MOST_OVAL_PUPIL
-    if slit and outline.logit < SURE_LOGIT:
-        raise refusal("not_an_eye", "the pupil is a slit, like a cat's")
     too_wide = pupil.boundary.radius > WIDEST_PUPIL * limbus.boundary.radius
     if too_wide or limbus.clarity < LEAST_CLARITY or not is_ring(pupil.boundary, limbus.boundary):
         raise refusal("no_limbus", "there is a dark disc, but no edge of an iris around it")
@@ -126,17 +143,26 @@ def _brightness(strip: Strip) -> float:
     return int(shown.sum()) / max(len(shown), 1)
 
 
-def check_texture(strip: Strip, circumference_px: float = 512) -> None:
+def _is_coherent(texture: Array, circumference_px: float, width_px: float) -> bool:
+    """Whether a texture goes on from one pixel to the next: around the pupil or, as fine fibres do, away from it."""
+    rows, columns = texture.shape
+    some = texture[SOME_PIXELS].ravel()
+    needed = LEAST_COHERENCE * float(some @ some) + 1e-6
+    sideways = max(2, round(INDEPENDENT_PX * columns / circumference_px))
+    if some[sideways:] @ some[:-sideways] >= needed:
+        return True
+    outwards = max(2, round(INDEPENDENT_PX * rows / width_px))
+    return bool(some @ np.roll(texture, -outwards, 0)[SOME_PIXELS].ravel() >= needed)
+
+
+def check_texture(strip: Strip, circumference_px: float = 512, width_px: float = 80) -> None:
     """Enough of an iris shows, with texture that is neither absent nor the pixel-to-pixel noise of a sensor."""
     if strip.visible_share < USABLE.least_visible:
         raise refusal("occluded", f"only {strip.visible_share:.0%} of the iris shows")
     lower = strip.pixels[SOME_PIXELS, 256:]
     flat = np.count_nonzero(lower[:, 4:] == lower[:, :-4]) / lower[:, 4:].size
-    # Columns this far apart share no pixel of the image, so white noise does not correlate across them.
-    lag = max(2, round(2.2 * strip.pixels.shape[1] / circumference_px))
-    texture = strip.texture[SOME_PIXELS].ravel()
-    coherence = float(texture[lag:] @ texture[:-lag]) / (float(texture @ texture) + 1e-6)
-    if strip.spread >= LEAST_SPREAD and flat <= MOST_FLAT_SHARE and coherence >= LEAST_COHERENCE:
+    has_contrast = strip.spread >= LEAST_SPREAD and flat <= MOST_FLAT_SHARE
+    if has_contrast and _is_coherent(strip.texture, circumference_px, width_px):
         return
     if _brightness(strip) < 2 * CONCLUSIVE.least_brightness:
         raise refusal("too_dark", "the iris is too dark to show its texture")

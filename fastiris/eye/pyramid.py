@@ -21,6 +21,13 @@ def _columns(shape: tuple[int, int]) -> tuple[Array, Array, Array]:
     return start, downwards, np.arange(shape[0], dtype=np.float32)
 
 
+def square_around(image: Array, x: float, y: float, radius_px: float) -> Array:
+    """As much of the square around a circle as lies in the image."""
+    top, bottom = (max(round(y + side * radius_px), 0) for side in (-1, 1))
+    left, right = (max(round(x + side * radius_px), 0) for side in (-1, 1))
+    return image[top:bottom, left:right]
+
+
 class Pyramid:
     """Level k is the image at 1/2^k of its size, made when it is first needed."""
 

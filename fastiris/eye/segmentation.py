@@ -10,11 +10,13 @@ from fastiris.eye import plausibility
 from fastiris.eye.banding import without_banding
 from fastiris.eye.eyelids import fit_eyelids
 from fastiris.eye.finding import FINEST_STEP_PX, SURE_RADIUS, Sighting, sight, thumbnail_steps
+from fastiris.eye.interlacing import even_field, is_combed
 from fastiris.eye.normalization import Segmentation, unwrap
-from fastiris.eye.outline import Outline, outline, undone
+from fastiris.eye.outline import Outline, outline, outline_right_way_up
 from fastiris.eye.plausibility import Condition, refusal
-from fastiris.eye.pyramid import Pyramid
+from fastiris.eye.pyramid import Pyramid, square_around
 from fastiris.eye.strip import Strip
+from fastiris.eye.tilt import undone
 from fastiris.eye.tracing import Edge, trace
 from fastiris.eye.upright import upright_frame, upright_image
 from fastiris.inputs.images import ImageLike
@@ -71,18 +73,18 @@ def _best_trace(pyramid: Pyramid, drawn: Outline) -> _Attempt:
     attempts = [first]
     for size in OTHER_SIZES:
         other = outline(pyramid, drawn.sighting._replace(radius=size * drawn.iris.radius))
-        if other.logit > plausibility.LEAST_LOGIT:
-            attempts.append(_Attempt(other, *trace(pyramid, other)))
+        if other.logit > 0:
+            attempts.append(_Attempt(other._replace(way_up=drawn.way_up), *trace(pyramid, other)))
     return max(attempts, key=_Attempt.merit)
 
 
-def _examine(pyramid: Pyramid, drawn: Outline) -> DetectedEye:
+def _examine(pyramid: Pyramid, traced: _Attempt) -> DetectedEye:
+    drawn, pupil, limbus = traced
     eye = DetectedEye(drawn.sighting)
     try:
-        drawn, pupil, limbus = _best_trace(pyramid, drawn)
-        eye.place = drawn.sighting
-        plausibility.check_size(drawn)
+        plausibility.check_size(pyramid, drawn.iris)
         plausibility.check_edges(drawn, pupil, limbus)
+        plausibility.check_way_up(drawn)
         eye.found = Segmentation(
             pupil.boundary,
             limbus.boundary,
@@ -97,10 +99,17 @@ def _examine(pyramid: Pyramid, drawn: Outline) -> DetectedEye:
         eye.condition = Condition.of(eye.found, eye.strip)
         eye.refusal = eye.condition.shortcoming(plausibility.USABLE)
         if not eye.refusal:
-            plausibility.check_texture(eye.strip, math.pi * (pupil.boundary.radius + limbus.boundary.radius))
+            inner = pupil.boundary.radius
+            outer = limbus.boundary.radius
+            plausibility.check_texture(eye.strip, circumference_px=math.pi * (inner + outer), width_px=outer - inner)
     except NoIrisError as error:
         eye.refusal = error.with_traceback(None)
     return eye
+
+
+def _accounts_for(known: Sighting, new: Sighting) -> bool:
+    """Whether a new sighting is of a known eye. A much smaller one may be the true iris, in a socket or a lens."""
+    return new.overlaps(known) and ALIKE * new.radius > known.radius
 
 
 def _search(pyramid: Pyramid) -> tuple[list[DetectedEye], list[Sighting]]:
@@ -110,22 +119,44 @@ def _search(pyramid: Pyramid) -> tuple[list[DetectedEye], list[Sighting]]:
     for step_px in thumbnail_steps(pyramid.image.shape):
         deferred = False
         for sighting in sight(pyramid, step_px):
-            if any(sighting.overlaps(eye.place) for eye in eyes):
+            if any(_accounts_for(eye.place, sighting) for eye in eyes):
                 continue
             if step_px > FINEST_STEP_PX and sighting.radius < SURE_RADIUS * step_px:
                 deferred = True
                 continue
-            drawn = outline(pyramid, sighting)
+            drawn = outline_right_way_up(pyramid, sighting)
             if not plausibility.is_open_eye(sighting, drawn):
                 if not sighting.is_open and sighting.logit > SURELY_CLOSED:
                     closed.append(sighting)
-            elif not any(drawn.sighting.overlaps(eye.place) for eye in eyes):
-                eyes.append(_examine(pyramid, drawn))
+                continue
+            rivals = [eye for eye in eyes if drawn.sighting.overlaps(eye.place)]
+            if any(_accounts_for(eye.place, drawn.sighting) or eye.place.logit > drawn.logit for eye in rivals):
+                continue
+            traced = _best_trace(pyramid, drawn)
+            if plausibility.is_open_eye(sighting, traced.drawn, (traced.pupil.clarity, traced.limbus.clarity)):
+                eyes = [eye for eye in eyes if eye not in rivals]
+                eyes.append(_examine(pyramid, traced))
         room_for_more = len(eyes) == 1 and max(pyramid.image.shape) > EYES_APART * eyes[0].place.radius
         if eyes and not deferred and not room_for_more:
             break
     surest = max((eye.place.logit for eye in eyes), default=0.0)
-    return [eye for eye in eyes if eye.place.logit > LEAST_SHARE_OF_SUREST * surest], closed
+    least_logit = min(LEAST_SHARE_OF_SUREST * surest, surest)
+    return [eye for eye in eyes if eye.place.logit >= least_logit], closed
+
+
+def _search_and_mend(image: Array) -> tuple[list[DetectedEye], list[Sighting]]:
+    """`_search`, and again if the frame turns out to have a flaw that can be removed."""
+    eyes, closed = _search(Pyramid(image))
+    places = [eye.place for eye in eyes]
+    irises = [square_around(image, place.centre.real, place.centre.imag, place.radius) for place in places]
+    if any(map(is_combed, irises or [image])):
+        image = even_field(image)
+        eyes, closed = _search(Pyramid(image))
+    if not eyes:
+        mended = without_banding(image)  # strong stripes hide an eye from the networks
+        if mended is not image:
+            eyes, closed = _search(Pyramid(mended))
+    return eyes, closed
 
 
 def _is_pair(one: Sighting, other: Sighting, nearest: float = NEAREST_PAIR) -> bool:
@@ -142,11 +173,7 @@ def survey(image: Array) -> list[DetectedEye]:
     """
     if min(image.shape) < SMALLEST_SIDE_PX:
         raise refusal("too_small", f"the image is only {image.shape[1]}×{image.shape[0]} pixels")
-    eyes, closed = _search(Pyramid(image))
-    if not eyes:
-        mended = without_banding(image)  # strong stripes hide an eye from the networks
-        if mended is not image:
-            eyes, closed = _search(Pyramid(mended))
+    eyes, closed = _search_and_mend(image)
     if not eyes:
         raise plausibility.why_no_eye(image, bool(closed))
     if len(eyes) == 1:

@@ -39,16 +39,19 @@ class Search(NamedTuple):
 
 OVAL = [0.2, 0.5, 8, RIGID, RIGID, RIGID, RIGID]
 FREE = [0.2, 0.5, 3, 24, 40, 80, 120]
+# A pupil may be lighter than the iris: a cataract, red-eye, or a lamp on the lens's axis. A sclera is never darker.
 PUPIL = Search(
     reach=0.12,
     filter_rows=1.5,
-    style=EdgeStyle(leeway=7, least_step=0.04, knee=0.5, step_penalty=0.15, lash_weight=2, glare_weight=3),
+    style=EdgeStyle(
+        leeway=7, least_step=0.04, reversal=1.08, knee=0.5, step_penalty=0.15, lash_weight=2, glare_weight=3
+    ),
     fit=_fit((5, OVAL), (4, OVAL), (2.7, FREE), (2.7, FREE)),  # outliers are gone before the contour can bend to them
 )
 LIMBUS = Search(
     reach=0.16,
     filter_rows=2.5,
-    style=PUPIL.style._replace(knee=0),
+    style=PUPIL.style._replace(reversal=math.inf, knee=0),
     fit=_fit(*[(tolerance, [0.5, 0.5, 8]) for tolerance in (6, 4, 4)]),
 )
 

@@ -17,6 +17,7 @@ class EdgeStyle(NamedTuple):
 
     leeway: float
     least_step: float
+    reversal: float
     knee: float
     step_penalty: float
     lash_weight: float
@@ -34,7 +35,7 @@ class Fit(NamedTuple):
 def trace_edge(
     image: Placed, maps: Placed, rays: Array, along: Array, taps: tuple[Array, Array], style: EdgeStyle, fit: Fit
 ) -> tuple[Array, tuple[float, float]]:
-    """Follow the edge at which it gets brighter along some rays, where the maps of opening, lashes and glare show it.
+    """Follow the edge at which brightness changes along some rays, where the maps of opening, lashes and glare show it.
 
     `rays` has the x and y of the guess, then of the way outwards; `along` has at least 8 rows and the guess in the
     middle; `taps` filter along and across the rays. Returns the terms of the edge's departure from the guess, in rows;

@@ -76,6 +76,20 @@ def test_an_edge_is_followed_past_a_lid_and_a_decoy(rng, search):
     assert np.ptp(departure) < 2 and abs(departure.mean()) < 1.2  # the pupil's knee favours the dark side
 
 
+def test_a_light_pupil_is_traced_as_its_negative_is():
+    truth = 3 * np.sin(COLUMNS * 2 * np.pi / ANGLES)
+    dark = np.uint8(40 + 100 / (1 + np.exp(truth - ROWS[:, None])))
+    maps = imaging.Placed(np.uint8([255, 0, 0]).repeat(4).reshape(3, 2, 2), imaging.IN_PLACE)
+
+    def traced(image, search):
+        placed = imaging.Placed(image, imaging.IN_PLACE)
+        terms, measures = curves.trace_edge(placed, maps, RAYS, ROWS, TAPS, search.style, search.fit)
+        return [*terms, *measures]
+
+    np.testing.assert_allclose(traced(255 - dark, PUPIL), traced(dark, PUPIL), atol=1e-3)
+    assert traced(255 - dark, LIMBUS)[-2] == 0  # its clarity
+
+
 def test_a_blank_view_leaves_the_guess():
     image, maps = np.full((33, ANGLES), 90, np.uint8), np.zeros((3, 2, 2), np.uint8)
     placed = (imaging.Placed(each, imaging.IN_PLACE) for each in (image, maps))
