@@ -16,7 +16,7 @@ from training.train import RECIPES, train
 @click.option("--seed", default=0, show_default=True)
 @click.option("--share", default=1.0, show_default=True, help="Of the drawings and the steps, for a quick trial.")
 def main(names: tuple[str, ...], output: Path, seed: int, share: float) -> None:
-    """Train the named networks, or both, on one core, and save them as OUTPUT/NAME.npz."""
+    """Train the named networks, or all, on one core, and save them as OUTPUT/NAME.npz."""
     output.mkdir(parents=True, exist_ok=True)
     for name in names or RECIPES:
         recipe = RECIPES[name]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from tqdm import trange
 from fastiris.checks import Array
 from training import lessons, networks, scenes
 from training.canvas import Dice
+from training.fakes import lessons as fake_lessons
 from training.muon import Muon
 
 START_FOLDER = Path(__file__).with_name("start")  # the weights of release 0.2, which its own recipe gives
@@ -28,8 +30,8 @@ class Recipe:
     """How a network is made. Without weights to `start` from, it starts from nothing."""
 
     layers: tuple[networks.Layer, ...]
-    draw: Callable[[Dice], scenes.Scene]
-    example: Callable[[Dice, scenes.Scene], tuple[Array, ...]]
+    draw: Callable[[Dice], Any]
+    example: Callable[[Dice, Any], tuple[Array, ...]]
     loss: Callable[..., torch.Tensor]
     drawings: int
     steps: int
@@ -55,10 +57,18 @@ RECIPES = {
         steps=20_000,
         start=START_FOLDER / "outliner.npz",
     ),
+    "inspector": Recipe(
+        layers=fake_lessons.LAYERS,
+        draw=fake_lessons.draw,
+        example=fake_lessons.example,
+        loss=fake_lessons.loss,
+        drawings=2_600,
+        steps=11_000,
+    ),
 }
 
 
-def _batch(recipe: Recipe, drawn: list[scenes.Scene], dice: Dice, size: int) -> list[torch.Tensor]:
+def _batch(recipe: Recipe, drawn: list[Any], dice: Dice, size: int) -> list[torch.Tensor]:
     """The pictures of some examples, and then each part of the truth about them."""
     examples = [recipe.example(dice, drawn[number]) for number in dice.rng.integers(len(drawn), size=size)]
     pictures, *truth = (torch.from_numpy(np.stack(part)) for part in zip(*examples, strict=True))

@@ -17,7 +17,7 @@ from training.canvas import Dice  # noqa: E402
 def test_a_short_run_repeats_itself_and_gives_the_shipped_shapes(tmp_path):
     for run in "ab":
         CliRunner().invoke(main, ["--share", "0.0003", "--output", str(tmp_path / run)], catch_exceptions=False)
-    for name in ("finder.npz", "outliner.npz"):
+    for name in ("finder.npz", "outliner.npz", "inspector.npz"):
         first, second, shipped = (
             dict(np.load(each / name)) for each in (tmp_path / "a", tmp_path / "b", WEIGHTS_FOLDER)
         )
