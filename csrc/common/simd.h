@@ -66,7 +66,7 @@ enum { FAST_DOT16 = 1 };
 enum { FAST_DOT16 = 0 };
 #endif
 /* What a vector of VBYTES bytes holds. */
-enum { FLOATS = VBYTES / 4, LANES = VBYTES / 16, VBITS = VBYTES * 8 };
+enum { FLOATS = VBYTES / 4, WORDS = VBYTES / 8, LANES = VBYTES / 16, VBITS = VBYTES * 8 };
 
 typedef float vf32 __attribute__((vector_size(VBYTES), may_alias));
 typedef double vf64 __attribute__((vector_size(VBYTES), may_alias));
@@ -85,6 +85,10 @@ typedef uint8_t vu8 __attribute__((vector_size(VBYTES), may_alias));
 #else
 #define PIN(v)
 #endif
+INLINE vu64 pinned(vu64 v) { PIN(v); return v; }
+
+/* GCC moves no instruction past this. On ARM, it would otherwise start so many steps at once that registers run out. */
+INLINE void keep_order(void) { __asm__ volatile(""); }
 
 /* Loads and stores need no alignment. */
 INLINE vf32 load_f32(const void *p) { vf32 v; memcpy(&v, p, VBYTES); return v; }
@@ -112,8 +116,34 @@ INLINE vf32 select_f32(vi32 where, vf32 a, vf32 b) { return (vf32)select_i32(whe
 
 INLINE uint64_t sum_u64(vu64 v) {
     uint64_t sum = 0;
-    EACH(i, VBYTES / 8) sum += v[i];
+    EACH(i, WORDS) sum += v[i];
     return sum;
+}
+
+/* The sums of neighbouring words: those of a, then those of b. */
+INLINE vu64 add_neighbours(vu64 a, vu64 b) {
+#if defined(TIER_AVX512)
+    vu64 even = {0, 2, 4, 6, 8, 10, 12, 14};
+    return (vu64)_mm512_permutex2var_epi64((native)a, (native)even, (native)b) +
+           (vu64)_mm512_permutex2var_epi64((native)a, (native)(even + 1), (native)b);
+#elif defined(TIER_NEON)
+    return (vu64)vpaddq_u64((uint64x2_t)a, (uint64x2_t)b);
+#else
+    vu64 sums;
+    EACH(i, WORDS / 2) {
+        sums[i] = a[2 * i] + a[2 * i + 1];
+        sums[WORDS / 2 + i] = b[2 * i] + b[2 * i + 1];
+    }
+    return sums;
+#endif
+}
+
+/* For WORDS vectors: word i is the sum of the words of v[i]. */
+INLINE vu64 sum_each(const vu64 *v) {
+    vu64 tree[2 * WORDS]; /* node i joins the nodes 2 i and 2 i + 1 */
+    EACH(i, WORDS) tree[WORDS + i] = v[i];
+    for (int i = WORDS - 1; i > 0; i--) tree[i] = add_neighbours(tree[2 * i], tree[2 * i + 1]);
+    return tree[1];
 }
 
 INLINE vi32 max_i32(vi32 a, vi32 b) {
@@ -180,15 +210,15 @@ INLINE vu64 sum_bytes(vu64 v) {
 #endif
 }
 
-/* The set bits of each byte, or of each word where that is as quick. Up to 31 of these can be added before
- * word_counts turns them into the set bits of each 64-bit word. */
+/* The set bits of each byte, or of each word where that is as quick. Up to MOST_PARTIAL_COUNTS of these can be added
+ * before word_counts turns them into the set bits of each 64-bit word. */
 INLINE vu64 partial_counts(vu64 v) {
 #if defined(TIER_AVX512)
     return (vu64)_mm512_popcnt_epi64((native)v);
 #elif defined(X86)
     vu64 table;
     vu64 nibble = all_u64(0x0f0f0f0f0f0f0f0full);
-    EACH(i, VBYTES / 8) table[i] = i % 2 ? 0x0403030203020201ull : 0x0302020102010100ull;
+    EACH(i, WORDS) table[i] = i % 2 ? 0x0403030203020201ull : 0x0302020102010100ull;
     return (vu64)X86(shuffle_epi8)((native)table, (native)(v & nibble)) +
            (vu64)X86(shuffle_epi8)((native)table, (native)(v >> 4 & nibble));
 #elif defined(TIER_NEON)
@@ -200,8 +230,10 @@ INLINE vu64 partial_counts(vu64 v) {
 #endif
 }
 #if defined(TIER_AVX512)
+enum { MOST_PARTIAL_COUNTS = INT32_MAX };
 INLINE vu64 word_counts(vu64 partial) { return partial; }
 #else
+enum { MOST_PARTIAL_COUNTS = 255 / 8 };
 INLINE vu64 word_counts(vu64 partial) { return sum_bytes(partial); }
 #endif
 INLINE vu64 popcount(vu64 v) { return word_counts(partial_counts(v)); }

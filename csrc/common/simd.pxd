@@ -10,7 +10,7 @@ cdef extern from *:
     """
 
 cdef extern from "common/simd.h" nogil:
-    enum: VBYTES, VBITS, FLOATS, LANES, REGISTERS, FAST_POPCOUNT, FAST_DOT16
+    enum: VBYTES, VBITS, FLOATS, WORDS, LANES, REGISTERS, FAST_POPCOUNT, FAST_DOT16, MOST_PARTIAL_COUNTS
     ctypedef float vf32
     ctypedef double vf64
     ctypedef int vi32
@@ -19,6 +19,8 @@ cdef extern from "common/simd.h" nogil:
     ctypedef struct pair:
         pass
 
+    vu64 pinned(vu64)
+    void keep_order()
     vf32 load_f32(const void*)
     vf64 load_f64(const void*)
     vi16 load_i16(const void*)
@@ -39,6 +41,7 @@ cdef extern from "common/simd.h" nogil:
     vi32 select_i32(vi32, vi32, vi32)
     vf32 select_f32(vi32, vf32, vf32)
     uint64_t sum_u64(vu64)
+    vu64 sum_each(const vu64*)
     vi32 max_i32(vi32, vi32)
     vi16 product_q15(vi16, vi16)
     vi32 pair_up(vi16, vi16, int)

@@ -6,15 +6,12 @@
 from libc.stdint cimport int32_t, uint8_t
 
 from common.arithmetic cimport ceil_div
-from common.simd cimport FAST_POPCOUNT, prefetch
+from common.simd cimport prefetch
 from matching.scoring cimport Scoring
 
 
 cdef enum:
     ROW_GROUP = 4  # rows that stay in the first-level cache while every variant passes
-
-
-COUNTS_QUICKLY = bool(FAST_POPCOUNT)
 
 
 def hamming_rows(const uint8_t[:, ::1] variants, const uint8_t[:, :] rows, Scoring scoring, double[::1] scores,

@@ -6,7 +6,7 @@ from libc.string cimport memcpy, memset
 from common.arithmetic cimport ceil_div
 from common.scratch cimport Scratch
 from common.simd cimport VBITS, VBYTES, vu64
-from matching.scoring cimport ScoreRule, Scoring, halves_score, whole_score
+from matching.scoring cimport ScoreRule, Scoring, halves_score, keep_lowest, whole_score
 from matching.slice_plan cimport SlicedPlan
 from matching.slice_sums cimport Lookahead, Tally, add_chunk, high_planes_for, read_tallies
 from matching.slices cimport CHUNK_BYTES, CHUNK_SLICES, STAGED_BYTES, slice_rows
@@ -20,7 +20,7 @@ cdef void score_counts(const uint16_t* counts, const uint16_t* halfway, Py_ssize
     """
     cdef double score[VBITS]
     cdef double lowest[VBITS]
-    cdef double which[VBITS]  # doubles, so that one vector loop serves both
+    cdef double which[VBITS]
     cdef Py_ssize_t variant, i, agreeing, differing, place
     for i in range(VBITS):
         lowest[i] = 1
@@ -35,9 +35,7 @@ cdef void score_counts(const uint16_t* counts, const uint16_t* halfway, Py_ssize
         else:
             for i in range(VBITS):
                 score[i] = whole_score(&rule, counts[differing + i], counts[agreeing + i] + counts[differing + i])
-        for i in range(VBITS):  # variants only rise, so the latest that improves is the largest
-            which[i] = max(which[i], <double>variant if score[i] < lowest[i] else 0)
-            lowest[i] = min(score[i], lowest[i])
+        keep_lowest(score, VBITS, variant, lowest, which)
     for i in range(count):
         place = i % 8 * VBYTES + i // 8
         scores[i] = lowest[place]

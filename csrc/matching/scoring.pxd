@@ -49,3 +49,12 @@ cdef inline double halves_score(const ScoreRule* rule, int32_t differing, int32_
     cdef double has_second = min(second_valid, 1)
     halves = has_second * halves + (1 - has_second) * rule.no_second_half
     return if_enough(rule, (table_score(rule, differing, valid) + halves) / 2, valid)
+
+
+cdef inline void keep_lowest(const double* scores, Py_ssize_t count, Py_ssize_t variant, double* lowest,
+                             double* which) noexcept nogil:
+    """Keep each row's lowest score, and its variant: as a double, so that one vector loop serves both."""
+    cdef Py_ssize_t i
+    for i in range(count):  # variants only rise, so the latest that improves is the largest
+        which[i] = max(which[i], <double>variant if scores[i] < lowest[i] else 0)
+        lowest[i] = min(scores[i], lowest[i])

@@ -17,8 +17,12 @@ MAX_BITS = 2**20
 SLICED_MAX_BITS = 2**16 - 1  # the sliced kernel counts in 16 bits
 LEAST_SHARED_ROWS = 1024  # fewer are not worth handing to another thread
 SLICED_CHUNK_BITS = 2048  # it can stop halfway through a code only between two chunks
+SLICED_LEAST_ROWS = 256  # fewer rows do not repay a probe's plan
 SLICED_LEAST_VARIANTS = 6  # fewer variants do not repay the transposition
 SLICED_PROBES = 4  # probes that share a transposition; more would push their sums out of the second-level cache
+TILED_LEAST_ROWS = 12  # fewer rows do not repay the tiled kernel's copy of the variants
+TILED_LEAST_VARIANTS = 3  # the side of a tile
+TILED_PROBES = 4  # probes that share one reading of the rows; their variants stay in the second-level cache
 
 
 def row_size(bits: int) -> int:
@@ -145,8 +149,8 @@ class Probe(_PerTier):
 
 
 def worth_planning(rows: int) -> bool:
-    """Whether a probe that meets so many rows repays its plan. Where bits are counted quickly, that takes more."""
-    return rows >= (1024 if isa.core.COUNTS_QUICKLY else 256)
+    """Whether a probe that meets so many rows repays its plan for the sliced kernel."""
+    return rows >= SLICED_LEAST_ROWS
 
 
 def scan(probes: Sequence[Probe], rows: Array, scoring: Scoring, planned: bool = False) -> tuple[Array, Array]:
@@ -157,11 +161,17 @@ def scan(probes: Sequence[Probe], rows: Array, scoring: Scoring, planned: bool =
     """
     scores = np.empty((len(probes), len(rows)))
     best = np.empty(scores.shape, np.int32)
+    variants = len(probes[0].variants)
     enough_rows = len(rows) >= isa.core.SLICE_ROWS // 2 if planned else worth_planning(len(rows))
-    if enough_rows and len(probes[0].variants) * len(probes) >= SLICED_LEAST_VARIANTS and scoring.can_be_sliced:
+    enough_to_slice = enough_rows and variants * len(probes) >= SLICED_LEAST_VARIANTS
+    if enough_to_slice and scoring.can_be_sliced and not isa.core.TILES_BEAT_SLICES:
         for span in spans(len(probes), SLICED_PROBES):
             plans = [probe.plan for probe in probes[span]]
             isa.core.hamming_sliced(plans, rows, scoring.compiled, scores[span], best[span])
+    elif len(rows) >= TILED_LEAST_ROWS and variants >= TILED_LEAST_VARIANTS and isa.core.COUNTS_QUICKLY:
+        for span in spans(len(probes), TILED_PROBES):
+            group = [probe.variants for probe in probes[span]]
+            isa.core.hamming_tiled(group, rows, scoring.compiled, scores[span], best[span])
     else:
         for i, probe in enumerate(probes):
             isa.core.hamming_rows(probe.variants, rows, scoring.compiled, scores[i], best[i])
