@@ -260,7 +260,8 @@ INLINE vi32 word_counts_32(vu64 partial) {
 INLINE int lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
 
 /* Adders on every bit. add_pair adds two bits to *sum and returns the carry; add_pairs adds four and returns both.
- * Without three-input logic a pair is kept as (a, a ^ b), which lets two full adders share gates: 8 instead of 10. */
+ * Without three-input logic a pair is kept as (a, a ^ b), which lets two full adders share gates: 8 instead of 10.
+ * NEON takes 6: where a and b differ, it selects the sum's bit as the carry. */
 typedef struct { vu64 first, second; } pair;
 #if defined(TIER_AVX512)
 INLINE pair pair_of(vu64 a, vu64 b) { return (pair){a, b}; }
@@ -273,6 +274,18 @@ INLINE pair add_pairs(vu64 *sum, pair p, pair q) {
     vu64 first_carry = add_pair(sum, p);
     vu64 second_carry = add_pair(sum, q);
     return (pair){first_carry, second_carry};
+}
+#elif defined(TIER_NEON)
+INLINE pair pair_of(vu64 a, vu64 b) { return (pair){a, a ^ b}; }
+INLINE vu64 add_pair(vu64 *sum, pair p) {
+    vu64 carry = (vu64)vbslq_u64((uint64x2_t)p.second, (uint64x2_t)*sum, (uint64x2_t)p.first);
+    *sum ^= p.second;
+    return carry;
+}
+INLINE pair add_pairs(vu64 *sum, pair p, pair q) {
+    vu64 first_carry = add_pair(sum, p);
+    vu64 second_carry = add_pair(sum, q);
+    return pair_of(first_carry, second_carry);
 }
 #else
 INLINE pair pair_of(vu64 a, vu64 b) {
