@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 OPEN_IRIS = $(VENV)/open-iris
 SOURCES = setup.py pyproject.toml $(wildcard csrc/*.pyx csrc/*/*)
 
-.PHONY: demo test lint bench test-open-iris bench-open-iris test-arm test-windows test-packaging
+.PHONY: demo test lint bench test-open-iris bench-open-iris test-sanitized test-arm test-windows test-packaging
 
 demo: $(VENV)/built
 	$(BIN)/fastiris demo
@@ -27,6 +27,9 @@ test-open-iris: $(OPEN_IRIS)/built
 
 bench-open-iris: $(OPEN_IRIS)/built
 	$(OPEN_IRIS)/bin/python -m pytest benchmarks/test_open_iris.py
+
+test-sanitized: $(VENV)/with-test
+	scripts/test_sanitized.sh $(BIN)/python
 
 test-arm: $(VENV)/with-test
 	scripts/test_emulated.sh $(BIN)/python
