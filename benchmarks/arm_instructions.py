@@ -41,7 +41,8 @@ for tier in ("portable", "neon"):
 
 def emulate(options):
     """A fixed hash seed and no new bytecode make each run allocate alike, so the modules load at the same place."""
-    variables = f"PYTHONHOME={ROOT}/usr,LD_LIBRARY_PATH={LIBRARIES},PYTHONHASHSEED=0,PYTHONDONTWRITEBYTECODE=1"
+    places = f"PYTHONHOME={ROOT}/usr,PYTHONPATH={ROOT.parent}/pure,LD_LIBRARY_PATH={LIBRARIES}"
+    variables = f"{places},PYTHONHASHSEED=0,PYTHONDONTWRITEBYTECODE=1"
     command = ["qemu-aarch64", *options, "-L", ROOT, "-E", variables]
     return subprocess.run(
         [*command, ROOT / "usr/bin/python3", "-c", GUEST],
