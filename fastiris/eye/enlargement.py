@@ -27,9 +27,10 @@ SURROUNDINGS = np.array([-1, -1, -1, -1, 0, 0, 8, 0, 0, -1, -1, -1, -1]) / 8  # 
 TRIED = COUNTS[len(SURROUNDINGS) // 2 : -(len(SURROUNDINGS) // 2)]
 # The heights of a peak, from 0 to 1, that call for all the lines, and that prove an enlargement.
 SUSPICIOUS = 0.21
-CERTAIN_SLOW = 0.22  # few waves mirror each other there, so chance makes higher peaks
+CERTAIN_SLOW = 0.22
 CERTAIN_FAST = 0.18
 CERTAIN_ON_JPEG_GRID = 0.35
+CHANCE = np.sqrt(np.maximum(34 / TRIED, 1))  # at the lowest counts few waves mirror each other, so chance peaks higher
 JPEG_BLOCK_PX = 8
 FAST_COUNT = 52  # below this, the picture's own waves outweigh those of JPEG's blocks
 SHARE_OF_HIGHEST = 0.6  # that a slow peak must reach; blocks have peaks at its multiples too
@@ -93,7 +94,7 @@ def _enlarged_count(peaks: Array, span_px: float) -> int | None:
     spaced; and unless the image was resized afterwards, at known counts.
     """
     is_slow = TRIED <= FAST_COUNT
-    slow_peaks = peaks[is_slow]
+    slow_peaks = (peaks / CHANCE)[is_slow]
     if slow_peaks.max() >= max(CERTAIN_SLOW, SHARE_OF_HIGHEST * peaks.max()):
         return int(TRIED[slow_peaks.argmax()])
     jpeg_blocks = span_px / JPEG_BLOCK_PX
