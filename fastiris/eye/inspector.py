@@ -192,8 +192,8 @@ def refuse_fakes(eyes: list[DetectedEye], allowed: frozenset[str]) -> list[Detec
         return eyes
     suspicions = {}
     for eye in eyes:
-        # Coarse dots pass for noise, and "no_texture" would give the wrong hint.
-        if eye.found and eye.strip and (eye.refusal is None or eye.refusal.reason == "no_texture"):
+        # Coarse dots pass for noise and hide which lid is which, and those refusals would give the wrong hint.
+        if eye.found and eye.strip and (eye.refusal is None or eye.refusal.reason in ("no_texture", "turned")):
             suspicions[eye] = suspect(eye.found, eye.strip)
     for index, (reason, message) in enumerate(REFUSALS.items()):
         if reason in allowed or all(suspicion[index] <= REFUSED_ABOVE for suspicion in suspicions.values()):

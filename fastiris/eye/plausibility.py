@@ -32,8 +32,7 @@ DARK_FRAME = 32  # no pixel of it is brighter
 LEAST_SPREAD = 0.011  # of log brightness
 MOST_FLAT_SHARE = 0.65
 LEAST_COHERENCE = 0.1
-# Points so far apart share no pixel, so noise does not correlate. The second is beyond the halo of sharpening too.
-LAGS_PX = (2.2, 4.4)
+INDEPENDENT_PX = 1.5  # between points this far apart, interpolated white noise has a correlation below 0.05
 SOME_PIXELS = np.s_[10:70:6]  # rows enough to judge a strip by
 
 
@@ -149,14 +148,11 @@ def _is_coherent(texture: Array, circumference_px: float, width_px: float) -> bo
     rows, columns = texture.shape
     some = texture[SOME_PIXELS].ravel()
     needed = LEAST_COHERENCE * float(some @ some) + 1e-6
-    for lag_px in LAGS_PX:
-        sideways = max(2, round(lag_px * columns / circumference_px))
-        if some[sideways:] @ some[:-sideways] >= needed:
-            return True
-        outwards = max(2, round(lag_px * rows / width_px))
-        if some @ np.roll(texture, -outwards, 0)[SOME_PIXELS].ravel() >= needed:
-            return True
-    return False
+    sideways = max(2, math.ceil(INDEPENDENT_PX * columns / circumference_px))
+    if some[sideways:] @ some[:-sideways] >= needed:
+        return True
+    outwards = max(2, math.ceil(INDEPENDENT_PX * rows / width_px))
+    return bool(some @ np.roll(texture, -outwards, 0)[SOME_PIXELS].ravel() >= needed)
 
 
 def check_texture(strip: Strip, circumference_px: float = 512, width_px: float = 80) -> None:

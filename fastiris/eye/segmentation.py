@@ -84,7 +84,6 @@ def _examine(pyramid: Pyramid, traced: _Attempt) -> DetectedEye:
     try:
         plausibility.check_size(pyramid, drawn.iris)
         plausibility.check_edges(drawn, pupil, limbus)
-        plausibility.check_way_up(drawn)
         eye.found = Segmentation(
             pupil.boundary,
             limbus.boundary,
@@ -102,6 +101,7 @@ def _examine(pyramid: Pyramid, traced: _Attempt) -> DetectedEye:
             inner = pupil.boundary.radius
             outer = limbus.boundary.radius
             plausibility.check_texture(eye.strip, circumference_px=math.pi * (inner + outer), width_px=outer - inner)
+            plausibility.check_way_up(drawn)
     except NoIrisError as error:
         eye.refusal = error.with_traceback(None)
     return eye
