@@ -32,6 +32,8 @@ CERTAIN_FAST = 0.18
 CERTAIN_ON_JPEG_GRID = 0.35
 CHANCE = np.sqrt(np.maximum(34 / TRIED, 1))  # at the lowest counts few waves mirror each other, so chance peaks higher
 JPEG_BLOCK_PX = 8
+PLAIN_SEAMS = 1.3  # steps between JPEG's blocks over those within them; beyond it, any mirror on its grid is its own
+LARGEST_SEAM = 8  # grey levels; a larger step is an edge of the eye
 FAST_COUNT = 52  # below this, the picture's own waves outweigh those of JPEG's blocks
 SHARE_OF_HIGHEST = 0.6  # that a slow peak must reach; blocks have peaks at its multiples too
 LEAD_OVER_RIVALS = 2.0  # that a fast peak must have
@@ -87,7 +89,20 @@ def _peaks(agreement: Array, width: float) -> Array:
     return np.convolve(by_count, SURROUNDINGS, "valid")
 
 
-def _enlarged_count(peaks: Array, span_px: float) -> int | None:
+def _is_on_jpeg_grid(counts: Array, span_px: float) -> Array:
+    blocks = span_px / JPEG_BLOCK_PX
+    return abs(counts - blocks * np.rint(counts / blocks)) < 2
+
+
+def _seam_strength(square: Array) -> float:
+    """How much larger the steps between columns are at the seams of JPEG's blocks than in their middle."""
+    steps = np.abs(np.diff(square.astype(np.int16), axis=1)).clip(max=LARGEST_SEAM).sum(axis=0)
+    whole_blocks = steps[: len(steps) - len(steps) % JPEG_BLOCK_PX]
+    by_place = whole_blocks.reshape(-1, JPEG_BLOCK_PX).sum(axis=0) + 1
+    return float((by_place / np.roll(by_place, JPEG_BLOCK_PX // 2)).max())
+
+
+def _enlarged_count(peaks: Array, span_px: float, shows_jpeg_blocks: bool) -> int | None:
     """The count whose mirror is an enlargement's, if there is one.
 
     Where an image is soft, JPEG's blocks leave mirrors among its fast waves too. But those come in a row, evenly
@@ -97,9 +112,11 @@ def _enlarged_count(peaks: Array, span_px: float) -> int | None:
     slow_peaks = (peaks / CHANCE)[is_slow]
     if slow_peaks.max() >= max(CERTAIN_SLOW, SHARE_OF_HIGHEST * peaks.max()):
         return int(TRIED[slow_peaks.argmax()])
-    jpeg_blocks = span_px / JPEG_BLOCK_PX
-    on_jpeg_grid = abs(TRIED - jpeg_blocks * np.rint(TRIED / jpeg_blocks)) < 2
+    on_jpeg_grid = _is_on_jpeg_grid(TRIED, span_px)
     needed = np.select([is_slow, on_jpeg_grid], [np.inf, CERTAIN_ON_JPEG_GRID], CERTAIN_FAST)
+    if shows_jpeg_blocks:
+        aliases = POINTS - TRIED
+        needed[on_jpeg_grid | _is_on_jpeg_grid(aliases, span_px)] = np.inf
     best = np.argmax(peaks / needed)
     alias = POINTS - TRIED[best]
     distance = np.minimum(abs(TRIED - TRIED[best]), abs(TRIED - alias))
@@ -125,12 +142,14 @@ def true_diameter_px(pyramid: Pyramid, iris: Boundary) -> float:
     distinct = _distinct_share(square_around(pyramid.image, iris.x, iris.y, iris.radius))
     if distinct * SPAN_RADII * iris.radius <= COUNTS[-1]:  # plain blocks can be counted exactly
         return 2 * iris.radius * distinct
+    surroundings = square_around(pyramid.image, iris.x, iris.y, SPAN_RADII / 2 * iris.radius)
+    shows_jpeg_blocks = min(_seam_strength(surroundings), _seam_strength(surroundings.T)) > PLAIN_SEAMS
     agreements = [_agreement(pyramid, iris, axis, ALL_LINES) for axis in (0, 1)]
     for width in ALL_WIDTHS:
         across, down = (_peaks(each, width).clip(0) for each in agreements)
         nearly_down = np.max([np.roll(down, shift) for shift in (-1, 0, 1)], 0)  # a thumbnail's sides are rounded
         peaks = np.sqrt(across * nearly_down * width / QUICK_WIDTH)  # among more waves, chance makes lower peaks
-        count = _enlarged_count(peaks, SPAN_RADII * iris.radius)
+        count = _enlarged_count(peaks, SPAN_RADII * iris.radius, shows_jpeg_blocks)
         if count is not None:
             return 2 * count / SPAN_RADII
     return 2 * iris.radius

@@ -58,6 +58,13 @@ def test_a_soft_image_is_no_thumbnail(quality, captures):
         assert compare(captures[identity][0], extract(soft)).is_match
 
 
+@pytest.mark.parametrize("quality", [20, 30])
+def test_a_small_iris_in_a_coarse_jpeg_is_no_thumbnail(quality):
+    for radius_px in range(46, 66, 2):
+        image = Image.fromarray(synthetic.eye(radius_px, iris_radius_px=radius_px).image)
+        assert fastiris.find_eyes(as_jpeg(image.filter(ImageFilter.GaussianBlur(1)), quality))
+
+
 @pytest.mark.parametrize("degrees", [30, 45, 50])
 def test_a_turned_image_is_no_thumbnail(degrees):
     for radius_px in range(100, 118, 3):
