@@ -12,6 +12,7 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary
 from fastiris.eye.pyramid import Pyramid, square_around
+from fastiris.kernels.products import float_product
 
 SPAN_RADII = 3.0  # of the lines that are read across the eye
 POINTS = 160  # on each line
@@ -66,6 +67,13 @@ def _mirrored_pairs(width: float) -> tuple[Array, Array, Array]:
 _TRANSFORM = _slope_transform()
 
 
+def _complex_product(left: Array, right: Array) -> Array:
+    """``left @ right`` in complex64. NumPy's would wake threads of its own."""
+    parts = np.concatenate([left.real, left.imag], axis=1)
+    factors = np.concatenate([right, 1j * right]).view(np.float32)
+    return float_product(parts, factors).view(np.complex64)
+
+
 def _agreement(pyramid: Pyramid, iris: Boundary, axis: int, lines: int) -> Array:
     """For each pair of waves along x (0) or y (1), the mean over some lines of the product of their phases."""
     span_px = SPAN_RADII * iris.radius
@@ -74,12 +82,13 @@ def _agreement(pyramid: Pyramid, iris: Boundary, axis: int, lines: int) -> Array
     start[1] = iris.y
     start[1 - axis] += span_px * _ASIDE[:lines]
     course[axis] = span_px
-    spectra = (pyramid.sample(start, course, _ALONG, span_px / POINTS).T @ _TRANSFORM).view(np.complex64)
+    profiles = pyramid.sample(start, course, _ALONG, span_px / POINTS).T
+    spectra = float_product(profiles, _TRANSFORM).view(np.complex64)
     strengths = np.abs(spectra)
     slow = strengths[:, 3:12]
     strengths += FAINT * float(slow.sum()) / slow.size + 1e-3
     phases = spectra * (1 / strengths)
-    return (phases.T @ (phases / lines)).ravel()
+    return _complex_product(phases.T, phases / lines).ravel()
 
 
 def _peaks(agreement: Array, width: float) -> Array:
