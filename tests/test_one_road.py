@@ -134,7 +134,8 @@ def test_an_empty_dark_scene_is_nobody_but_a_dark_eye_wants_light(gallery):
 def test_an_eye_that_the_encoder_refuses_does_not_spoil_the_other():
     gallery = Gallery(scheme="open-iris")
     gallery.add("ada", gallery.extract(eye(RIGHT, 0)))
-    frame = np.hstack([eye(RIGHT), eye(LEFT, blur_px=4)])
+    frame = np.hstack([eye(RIGHT), eye(LEFT, blur_px=5)])
+    assert len(fastiris.extract_eyes(frame)) == 2
     assert len(fastiris.extract_eyes(frame, scheme="open-iris")) == 1
     assert fastiris.decide(gallery, frame).id == "ada"
 
