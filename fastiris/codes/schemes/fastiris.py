@@ -127,7 +127,7 @@ class FastirisScheme(BitScheme):
     """The first look is a Hamming distance, scaled about 0.5 by the bits compared. Only identical bits score 0."""
 
     def second_look(self, record: Array, descriptor: Array, records: Array, descriptors: Array, first: Array) -> Array:
-        near = np.flatnonzero(first <= FIRST_LOOKS[-1])
+        near = np.flatnonzero((first > 0) & (first <= FIRST_LOOKS[-1]))  # the bounds leave identical codes at 0
         if not len(near):
             return first
         final = first.copy()
