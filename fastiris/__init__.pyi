@@ -46,10 +46,10 @@ from .pipeline import extract_eyes as extract_eyes
 from .search.duplicate_list import Duplicate as Duplicate
 from .search.duplicate_list import EyeMatch as EyeMatch
 from .search.nearest import Candidate as Candidate
+from .search.stranger_margin import Tightening as Tightening
 from .store import Entry as Entry
 from .store import Repair as Repair
 from .threads import get_num_threads as get_num_threads
 from .threads import set_num_threads as set_num_threads
 
 __version__: str
-from .search.stranger_margin import Tightening as Tightening

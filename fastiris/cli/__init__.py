@@ -16,10 +16,27 @@ from fastiris.inputs.quiet import silence_pillow
 from fastiris.kernels import active_tier
 
 COMMANDS = {  # each with the module that defines it
-    **{name: name for name in ("demo", "verify", "enroll", "identify", "extract", "dedup", "serve")},
-    **dict.fromkeys(("list", "rename", "remove", "repair"), "manage"),
-    **dict.fromkeys(("merge", "export", "import", "backup"), "transfer"),
-    **{name: name for name in ("info", "inspect", "classify", "fit", "evaluate", "bench")},
+    "demo": "demo",
+    "verify": "verify",
+    "enroll": "enroll",
+    "identify": "identify",
+    "extract": "extract",
+    "dedup": "dedup",
+    "serve": "serve",
+    "list": "manage",
+    "rename": "manage",
+    "remove": "manage",
+    "repair": "manage",
+    "merge": "transfer",
+    "export": "transfer",
+    "import": "transfer",
+    "backup": "transfer",
+    "info": "info",
+    "inspect": "inspect",
+    "classify": "classify",
+    "fit": "fit",
+    "evaluate": "evaluate",
+    "bench": "bench",
 }
 
 
