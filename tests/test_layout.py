@@ -12,7 +12,7 @@ PACKAGE = Path(fastiris.__file__).parent
 ORDER = [
     *("errors", "checks", "ids", "platforms", "threads", "kernels", "inputs", "eye", "coarse", "codes", "pipeline"),
     *("cluster", "batch", "labels", "fitting", "inspection", "store", "search", "enrolment", "gallery", "decision"),
-    *("synthetic", "evaluation", "compat", "service", "cli", "__main__"),
+    *("door", "synthetic", "evaluation", "service", "compat", "cli", "__main__"),
 ]
 
 
