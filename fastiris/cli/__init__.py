@@ -23,6 +23,7 @@ COMMANDS = {  # each with the module that defines it
     "extract": "extract",
     "dedup": "dedup",
     "serve": "serve",
+    "token": "token",
     "list": "manage",
     "rename": "manage",
     "remove": "manage",
