@@ -2,6 +2,8 @@
 
 import click
 
+from fastiris.audit import AuditLog
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 gallery = click.argument("gallery_path", metavar="GALLERY")
@@ -27,4 +29,13 @@ allow = click.option(
     multiple=True,
     callback=lambda _context, _option, names: frozenset(names),
     help="Accept pictures on paper or screens, or patterned contact lenses; it may be repeated.",
+)
+audit_log = click.option(
+    "--audit-log",
+    "audit",
+    metavar="FILE",
+    envvar="FASTIRIS_AUDIT_LOG",
+    show_envvar=True,
+    callback=lambda context, _option, path: AuditLog(path, via=context.info_name),
+    help="Append to this file who is enrolled, erased, renamed or named.",
 )
