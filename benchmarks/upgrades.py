@@ -16,8 +16,13 @@ from PIL import Image
 
 import fastiris
 
-WIDE = "mmu-wide"
 WIDENING = 1.08  # as by a camera with oblong pixels
+# Copies of `mmu`, as other cameras would have shown it.
+CAMERAS = {
+    "mmu-wide": lambda image: image.resize((round(image.width * WIDENING), image.height), Image.Resampling.LANCZOS),
+    "mmu-sideways": lambda image: image.transpose(Image.Transpose.ROTATE_90),
+    "mmu-inverted": lambda image: image.transpose(Image.Transpose.ROTATE_180),
+}
 
 # It uses only what every release has, and prints the version and the id that it gives each later image.
 IN_THE_RELEASE = """
@@ -42,22 +47,21 @@ print(json.dumps([fastiris.__version__, list(answers.items())]))
 """
 
 
-def widened(name, folder):
-    """The manifest of a copy of a set, whose images are wider."""
+def altered(name, change, folder):
+    """The manifest of a copy of a set, with a change to each image."""
     lines = ["path,id"]
     for number, entry in enumerate(datasets.entries(name)):
         image = Image.fromarray(fastiris.read_image(entry))
-        size = round(image.width * WIDENING), image.height
-        image.resize(size, Image.Resampling.LANCZOS).save(folder / f"{number}.png", compress_level=1)
+        change(image).save(folder / f"{number}.png", compress_level=1)
         lines.append(f"{number}.png,{entry.id}")
-    manifest = folder / "wide.csv"
+    manifest = folder / "altered.csv"
     manifest.write_text("\n".join(lines))
     return manifest
 
 
 def manifest_of(name, folder):
-    if name == WIDE:
-        return widened("mmu", folder)
+    if name in CAMERAS:
+        return altered("mmu", CAMERAS[name], folder)
     return Path(os.environ["FASTIRIS_DATA"], f"{name}.csv")
 
 
@@ -93,6 +97,6 @@ def main(pythons, names):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pythons", nargs="+", metavar="PYTHON")
-    parser.add_argument("--sets", nargs="+", default=[*datasets.NAMES, WIDE])
+    parser.add_argument("--sets", nargs="+", default=[*datasets.NAMES, *CAMERAS])
     options = parser.parse_args()
     main(options.pythons, options.sets)

@@ -1,7 +1,8 @@
 """From a frame to `Extraction`s: the first half of the one road that every caller takes. decision.py is the second."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from fastiris.checks import Array
 from fastiris.coarse import descriptor
@@ -12,8 +13,9 @@ from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import SIDES, Template
 from fastiris.errors import IncompatibleError, InputError, NoIrisError, without_traceback
 from fastiris.eye.finding import Sighting
+from fastiris.eye.geometry import Boundary
 from fastiris.eye.inspector import Allow, as_allowed, refuse_fakes
-from fastiris.eye.normalization import Segmentation
+from fastiris.eye.normalization import Segmentation, normalize
 from fastiris.eye.plausibility import CONCLUSIVE, Condition, check_texture
 from fastiris.eye.quality import quality_score
 from fastiris.eye.segmentation import DetectedEye, choose, survey, usable_eyes
@@ -52,6 +54,8 @@ class Extraction:
         Whether its frame shows several usable eyes that are no pair.
     condition : Condition or None
         The measures that `doubt` is judged by.
+    pupil, iris : Boundary or None
+        The traced edges, of an eye that gave a template.
     """
 
     template: Template | None = None
@@ -59,6 +63,8 @@ class Extraction:
     place: Sighting | None = None
     is_in_crowd: bool = False
     condition: Condition | None = None
+    pupil: Boundary | None = None
+    iris: Boundary | None = None
 
     @property
     def doubt(self) -> NoIrisError | None:
@@ -106,16 +112,30 @@ def build_template(
     )
 
 
+def _template_of(found: Segmentation, strip: Strip, options: ExtractionOptions, side: str | None) -> Template:
+    """Of an eye that was turned upright, it holds the template as captured too; see codes/orientations.py."""
+    model = as_model(options.model)
+    template = build_template(strip, found, model, options.scheme, side)
+    if found.tilt_deg and found.image is not None:
+        unturned = replace(found, tilt_deg=0.0)
+        with suppress(NoIrisError):
+            as_captured = build_template(normalize(found.image, unturned), unturned, model, options.scheme)
+            template = replace(template, as_captured=as_captured)
+    return template
+
+
 def _extraction_of(
     eye: DetectedEye, options: ExtractionOptions, stated_side: str | None, is_in_crowd: bool = False
 ) -> Extraction:
     """An eye's side in a pair comes before the one that was stated."""
     try:
         found, strip = eye.usable()
-        template = build_template(strip, found, as_model(options.model), options.scheme, eye.side or stated_side)
+        template = _template_of(found, strip, options, eye.side or stated_side)
     except NoIrisError as refusal:
         return Extraction(refusal=without_traceback(refusal), place=eye.place)
-    return Extraction(template, place=eye.place, is_in_crowd=is_in_crowd, condition=eye.condition)
+    return Extraction(
+        template, place=eye.place, is_in_crowd=is_in_crowd, condition=eye.condition, pupil=found.pupil, iris=found.iris
+    )
 
 
 def extractions_of_frame(frame: Frame, options: ExtractionOptions) -> list[Extraction]:
@@ -173,6 +193,11 @@ def encode(strip: StripLike, *, model: ModelLike = None, scheme: str | Scheme = 
     return build_template(whole, None, as_model(model), scheme)
 
 
+def the_eye_in(pixels: Array, allow: frozenset[str], side: str | None) -> DetectedEye:
+    """The one eye of a frame, or the one on this side, with a refusal if it is a fake."""
+    return choose(refuse_fakes(survey(pixels), allow), side)
+
+
 def extract_one(image: ImageLike | Strip, options: ExtractionOptions, side: str | None = None) -> Template:
     """`extract`, with its options as one thing."""
     if side not in (None, *SIDES):
@@ -182,7 +207,7 @@ def extract_one(image: ImageLike | Strip, options: ExtractionOptions, side: str 
     encoder_of(options.scheme)
     frame = upright_frame(image)
     side = side or frame.side
-    eye = choose(refuse_fakes(survey(frame.pixels), options.allow), side)
+    eye = the_eye_in(frame.pixels, options.allow, side)
     return require_templates([_extraction_of(eye, options, side)])[0]
 
 

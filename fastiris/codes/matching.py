@@ -1,6 +1,6 @@
 """Compare templates: one pair, or all pairs of two lists."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import TypeAlias
@@ -9,6 +9,7 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.codes import people
+from fastiris.codes.orientations import as_captured, is_turned
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, checked_rate, strictest, tail_depth
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
@@ -87,7 +88,21 @@ def compare(a: Person, b: Person, *, fmr: float = DEFAULT_FMR, threshold: float 
     second = as_person(b)
     common_scheme(first + second)
     scheme = strictest([template.scheme for template in first + second], fmr)
-    return compare_people(scheme, first, second, fmr, threshold)
+    if not is_turned(first + second):
+        return compare_people(scheme, first, second, fmr, threshold)
+    half_rate = checked_rate(fmr, "fmr") / 2
+    upright = compare_people(scheme, first, second, half_rate, threshold)
+    return first_match(
+        upright, lambda: compare_people(scheme, as_captured(first), as_captured(second), half_rate, threshold)
+    )
+
+
+def first_match(upright: Comparison, compare_as_captured: Callable[[], Comparison]) -> Comparison:
+    """The comparison of eyes that were turned upright, unless they match only as they were captured."""
+    if upright.is_match:
+        return upright
+    unturned = compare_as_captured()
+    return unturned if unturned.is_match else upright
 
 
 def compare_people(

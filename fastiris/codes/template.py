@@ -17,7 +17,8 @@ from fastiris.codes.scheme import Scheme
 from fastiris.errors import FastIrisError, IncompatibleError, InputError
 
 MAGIC = b"fastiris template\n"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+PLAIN_FORMAT = 2  # enough for a template without `as_captured`
 CHECKSUM_SIZE = 4
 SIDES = ("left", "right")
 NO_DESCRIPTOR = np.zeros(DESCRIPTOR_SIZE, np.int8)
@@ -76,6 +77,9 @@ class Template:
         The textons' part in a distance; zeros if there is none.
     side : "left", "right" or None
         Which of the person's own eyes it is.
+    as_captured : Template or None
+        Of an eye that was turned upright: its template without that turn, which a probe tries too. A gallery does not
+        keep it, and it has no part in equality.
 
     Examples
     --------
@@ -100,6 +104,7 @@ class Template:
     textons: int = field(default=0, repr=False)
     descriptor: Array = field(default_factory=lambda: NO_DESCRIPTOR, repr=False)
     side: str | None = None
+    as_captured: "Template | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         _require_bytes(self.record, self.scheme.record_size)
@@ -143,11 +148,18 @@ class Template:
 
     def to_bytes(self) -> bytes:
         """A versioned form with a checksum, for a file or a database; see docs/storage.md."""
-        header = {name: getattr(self, name) for name in ("category", "quality", "dimensions", "textons", "side")}
-        line = json.dumps({"format": FORMAT_VERSION, "scheme": describe(self.scheme), **header}).encode()
-        arrays = [each.tobytes() for each in (self.record, self.descriptor, self.histograms) if each is not None]
-        body = b"".join([MAGIC, line, b"\n", *arrays])
+        if self.as_captured is None:
+            body = MAGIC + self._section(PLAIN_FORMAT)
+        else:
+            body = MAGIC + self._section(FORMAT_VERSION) + self.as_captured._section(PLAIN_FORMAT)
         return body + _checksum(body)
+
+    def _section(self, version: int) -> bytes:
+        """A header line, and the arrays."""
+        header = {name: getattr(self, name) for name in ("category", "quality", "dimensions", "textons", "side")}
+        line = json.dumps({"format": version, "scheme": describe(self.scheme), **header}).encode()
+        arrays = [each.tobytes() for each in (self.record, self.descriptor, self.histograms) if each is not None]
+        return b"".join([line, b"\n", *arrays])
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
@@ -158,19 +170,27 @@ class Template:
         body = data[:-CHECKSUM_SIZE]
         if _checksum(body) != data[-CHECKSUM_SIZE:]:
             raise InputError("the template is cut or damaged: its checksum is wrong")
-        line, _, payload = body.removeprefix(MAGIC).partition(b"\n")
         try:
-            return cls._from_parts(json.loads(line), np.frombuffer(payload, np.uint8))
+            return cls._from_section(body.removeprefix(MAGIC))
         except FastIrisError:
             raise
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
             raise InputError(f"the template's header is not valid ({type(error).__name__})") from error
 
     @classmethod
-    def _from_parts(cls, header: dict[str, Any], payload: Array) -> "Template":
-        if header["format"] > FORMAT_VERSION:
+    def _from_section(cls, section: bytes, newest_format: int = FORMAT_VERSION) -> "Template":
+        line, _, rest = section.partition(b"\n")
+        header = json.loads(line)
+        payload = np.frombuffer(rest, np.uint8)
+        if header["format"] > newest_format:
             raise IncompatibleError(f"the template has format {header['format']}, which needs a newer fastiris")
         scheme = no_laxer_than_shipped(restore(header["scheme"]))
+        as_captured = None
+        if header["format"] > PLAIN_FORMAT:
+            size = scheme.record_size + DESCRIPTOR_SIZE + HISTOGRAM_SIZE
+            as_captured = cls._from_section(rest[size:], PLAIN_FORMAT)
+            scheme.require(as_captured.scheme)
+            payload = payload[:size]
         if header["format"] == 1:
             record, histograms = np.split(payload, [scheme.record_size])
             descriptor = derived_descriptors(histograms[None], np.array([header["textons"]]))[0]
@@ -188,10 +208,11 @@ class Template:
             textons=whole_number(header["textons"], "the name of the template's textons", 0, 2**32 - 1),
             descriptor=descriptor.view(np.int8),
             side=header.get("side"),
+            as_captured=as_captured,
         )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Template) and self.to_bytes() == other.to_bytes()
+        return isinstance(other, Template) and self._section(PLAIN_FORMAT) == other._section(PLAIN_FORMAT)
 
     def __hash__(self) -> int:
         return hash(self.record.tobytes())

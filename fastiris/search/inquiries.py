@@ -10,7 +10,7 @@ from fastiris.codes.template import Template
 from fastiris.errors import ConflictError
 from fastiris.search.hits import NO_HITS
 from fastiris.search.judgement import Judgement
-from fastiris.search.nearest import Candidate
+from fastiris.search.nearest import Candidate, closest_of_each_id
 from fastiris.search.people import PersonJudge, candidate_limit, ids_in, limits_for
 
 Answer: TypeAlias = Candidate | ConflictError | None
@@ -32,10 +32,7 @@ class Inquiry:
     order: Array = field(default_factory=lambda: NO_HITS.slots)  # the likeliest slots, once they are ranked
 
     def offer(self, found: Sequence[Candidate]) -> None:
-        closest: dict[str, Candidate] = {}
-        for candidate in sorted([*self.found, *found], key=lambda each: each.distance):
-            closest.setdefault(candidate.id, candidate)
-        self.found = list(closest.values())[: self.k]
+        self.found = closest_of_each_id([*self.found, *found], self.k)
 
 
 class PersonInquiry:

@@ -26,6 +26,14 @@ class Candidate:
     distance: float
 
 
+def closest_of_each_id(found: Sequence[Candidate], k: int) -> list[Candidate]:
+    """The `k` closest ids among some candidates, closest first."""
+    closest: dict[str, Candidate] = {}
+    for candidate in sorted(found, key=lambda each: each.distance):
+        closest.setdefault(candidate.id, candidate)
+    return list(closest.values())[:k]
+
+
 def candidates(snapshot: Snapshot, hits: Sequence[Hits], k: int) -> list[list[Candidate]]:
     """The first `k` distinct ids of each probe's hits. The probes share each question to the catalogue."""
     found: list[dict[str, Candidate]] = [{} for _ in hits]

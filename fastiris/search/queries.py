@@ -6,16 +6,18 @@ from functools import cached_property
 from itertools import compress
 
 from fastiris.coarse.model import Model
-from fastiris.codes.matching import Comparison, compare_people
-from fastiris.codes.scheme import Scheme
+from fastiris.codes.matching import Comparison, compare_people, first_match
+from fastiris.codes.orientations import as_captured, is_turned, try_both_ways
+from fastiris.codes.scheme import Scheme, checked_rate
 from fastiris.codes.template import Template
 from fastiris.search.identification import run_stages, stages_for
 from fastiris.search.inquiries import Answer, PersonInquiry
 from fastiris.search.judgement import Judgement, judge
 from fastiris.search.limits import DEFAULT_FPIR, early_stop_limit, identification_limit
-from fastiris.search.nearest import Candidate, ids_within, nearest_ids
+from fastiris.search.nearest import Candidate, closest_of_each_id, ids_within, nearest_ids
 from fastiris.search.people import PersonJudge, ids_in, ids_near_people, limits_for, nearest_people
 from fastiris.search.scanning import Scanner
+from fastiris.search.stages import Stage
 from fastiris.search.stranger_check import StrangerCheck
 
 MOST_RIVALS = 4  # ids that `verify` judges for each foreign eye
@@ -38,11 +40,17 @@ class Query:
     def _check(self) -> StrangerCheck:
         return StrangerCheck(self.scanner.snapshot, self.scheme, is_on=self.threshold is None)
 
+    def _at(self, fpir: float) -> "Query":
+        return self if fpir == self.fpir else replace(self, fpir=fpir)
+
     def _judge_of(self, person: list[Template]) -> PersonJudge:
         return PersonJudge(self._check, person, self.limit(len(person)))
 
     def matches(self, probes: Sequence[list[Template]], k: int | None) -> list[list[Candidate]]:
         """For each probe, every id that matches, or the `k` closest, closest first."""
+        return try_both_ways(lambda people, fpir: self._at(fpir)._matches(people, k), probes, self.fpir)
+
+    def _matches(self, probes: Sequence[list[Template]], k: int | None) -> list[list[Candidate]]:
         of_singles = iter(self._matches_of_singles(_singles(probes), k))
         of_people = iter(self._matches_of_people([probe for probe in probes if len(probe) > 1]))
         return [next(of_singles) if len(probe) == 1 else next(of_people)[:k] for probe in probes]
@@ -64,9 +72,12 @@ class Query:
         self, probes: Sequence[list[Template]], model: Callable[[], Model], strategy: str, budget: float | None
     ) -> list[Answer]:
         """For each probe, whose it is."""
-        rows = self.scanner.count
         self.limit(1)  # with no probe, the options are still checked
         stages = stages_for(self.scanner, model, strategy, budget)
+        return try_both_ways(lambda people, fpir: self._at(fpir)._identify(people, stages), probes, self.fpir)
+
+    def _identify(self, probes: Sequence[list[Template]], stages: list[Stage]) -> list[Answer]:
+        rows = self.scanner.count
         people = []
         for probe in probes:
             person_judge = self._judge_of(probe)
@@ -76,6 +87,13 @@ class Query:
 
     def verify(self, id: str, held: list[Template], person: list[Template], fmr: float) -> Comparison:
         """Compare a person with what an id holds. It is no match if one of their eyes is another id's."""
+        if not is_turned(person):
+            return self._verify(id, held, person, fmr)
+        half_rate = checked_rate(fmr, "fmr") / 2
+        upright = self._verify(id, held, person, half_rate)
+        return first_match(upright, lambda: self._verify(id, held, as_captured(person), half_rate))
+
+    def _verify(self, id: str, held: list[Template], person: list[Template], fmr: float) -> Comparison:
         claimed = judge(self.scheme, person, id, held) if len(person) > 1 else None
         comparison = compare_people(self.scheme, person, held, fmr, self.threshold, claimed.table if claimed else None)
         if not comparison.is_match:
@@ -106,6 +124,15 @@ def _singles(probes: Sequence[list[Template]]) -> list[Template]:
 
 
 def nearest(scanner: Scanner, scheme: Scheme, probes: Sequence[list[Template]], k: int) -> list[list[Candidate]]:
-    """Exactly the `k` closest ids to each probe."""
+    """Exactly the `k` closest ids to each probe. For an eye that was turned upright, by the closer of its two ways."""
+    found = _nearest(scanner, scheme, probes, k)
+    for place, probe in enumerate(probes):
+        if is_turned(probe):
+            (unturned,) = _nearest(scanner, scheme, [as_captured(probe)], k)
+            found[place] = closest_of_each_id([*found[place], *unturned], k)
+    return found
+
+
+def _nearest(scanner: Scanner, scheme: Scheme, probes: Sequence[list[Template]], k: int) -> list[list[Candidate]]:
     of_singles = iter(nearest_ids(scanner, _singles(probes), k))
     return [next(of_singles) if len(probe) == 1 else nearest_people(scanner, scheme, probe, k) for probe in probes]
