@@ -18,13 +18,12 @@ from fastiris.codes.matching import calibrate
 from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
 from fastiris.errors import FastIrisError, InputError
-from fastiris.eye.inspector import ANYTHING, Allow, as_allowed, refuse_fakes
-from fastiris.eye.segmentation import choose, survey
+from fastiris.eye.inspector import ANYTHING, Allow, as_allowed
 from fastiris.eye.strip import Strip
 from fastiris.eye.upright import upright_frame
 from fastiris.inputs.images import ImageLike
 from fastiris.labels import check_one_eye_each
-from fastiris.pipeline import build_template
+from fastiris.pipeline import build_template, the_eye_in
 
 LEAST_REPEATS = 50  # later images of eyes; fewer say less about within-eye variation than the starting model knows
 LEAST_MA_EYES = 100  # half of them must be enough to calibrate a threshold
@@ -45,7 +44,7 @@ def strip_of(source: ImageLike | Strip, allowed: frozenset[str] = ANYTHING) -> S
     if isinstance(source, Strip):
         return source
     pixels, side = upright_frame(source)
-    _, strip = choose(refuse_fakes(survey(pixels), allowed), side).usable()
+    _, strip = the_eye_in(pixels, allowed, side).usable()
     return strip
 
 
