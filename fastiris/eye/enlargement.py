@@ -33,8 +33,11 @@ CERTAIN_FAST = 0.18
 CERTAIN_ON_JPEG_GRID = 0.35
 CHANCE = np.sqrt(np.maximum(34 / TRIED, 1))  # at the lowest counts few waves mirror each other, so chance peaks higher
 JPEG_BLOCK_PX = 8
-PLAIN_SEAMS = 1.3  # steps between JPEG's blocks over those within them; beyond it, any mirror on its grid is its own
 LARGEST_SEAM = 8  # grey levels; a larger step is an edge of the eye
+PIXELS_PER_BLOCK = np.arange(2, 7)  # so many pixels of a thumbnail is what a coarse JPEG's block can pass for
+PERIOD_ERRORS = np.linspace(0.98, 1.02, 9)
+PLAIN_SEAMS = 0.07  # of the mean step
+SEAMS_OVER_PIXELS = 1.3  # a true thumbnail's own pixels show more plainly than any blocks
 FAST_COUNT = 52  # below this, the picture's own waves outweigh those of JPEG's blocks
 SHARE_OF_HIGHEST = 0.6  # that a slow peak must reach; blocks have peaks at its multiples too
 LEAD_OVER_RIVALS = 2.0  # that a fast peak must have
@@ -103,15 +106,28 @@ def _is_on_jpeg_grid(counts: Array, span_px: float) -> Array:
     return abs(counts - blocks * np.rint(counts / blocks)) < 2
 
 
-def _seam_strength(square: Array) -> float:
-    """How much larger the steps between columns are at the seams of JPEG's blocks than in their middle."""
-    steps = np.abs(np.diff(square.astype(np.int16), axis=1)).clip(max=LARGEST_SEAM).sum(axis=0)
-    whole_blocks = steps[: len(steps) - len(steps) % JPEG_BLOCK_PX]
-    by_place = whole_blocks.reshape(-1, JPEG_BLOCK_PX).sum(axis=0) + 1
-    return float((by_place / np.roll(by_place, JPEG_BLOCK_PX // 2)).max())
+def _seam_strengths(square: Array, periods_px: Array) -> Array:
+    """How strongly the kinks between columns come back at about each period, as a share of their mean."""
+    kinks = np.abs(np.diff(square.astype(np.int16), 2, axis=1)).clip(max=LARGEST_SEAM).mean(axis=0) + 1e-3
+    taper = np.hanning(len(kinks))
+    tapered = (kinks / kinks.mean() - 1) * taper / taper.sum()
+    cycles = np.arange(len(kinks)) / np.outer(periods_px, PERIOD_ERRORS)[..., None]
+    return np.abs((np.exp(2j * np.pi * cycles) * tapered).sum(axis=2)).max(axis=1)
 
 
-def _enlarged_count(peaks: Array, span_px: float, shows_jpeg_blocks: bool) -> int | None:
+def _is_left_by_jpeg(surroundings: Array, count: int, span_px: float) -> bool:
+    """Whether a mirror is only an overtone of the seams between JPEG's blocks, which may have been resized since."""
+    for true_count in {count, max(count, POINTS - count)}:  # a faster mirror is seen at its alias
+        periods_px = span_px / true_count * np.append(1, PIXELS_PER_BLOCK)
+        across = _seam_strengths(surroundings, periods_px)
+        down = _seam_strengths(surroundings.T, periods_px)
+        of_pixels, *of_blocks = np.minimum(across, down)
+        if max(of_blocks) > max(PLAIN_SEAMS, SEAMS_OVER_PIXELS * of_pixels):
+            return True
+    return False
+
+
+def _enlarged_count(peaks: Array, span_px: float) -> int | None:
     """The count whose mirror is an enlargement's, if there is one.
 
     Where an image is soft, JPEG's blocks leave mirrors among its fast waves too. But those come in a row, evenly
@@ -123,9 +139,6 @@ def _enlarged_count(peaks: Array, span_px: float, shows_jpeg_blocks: bool) -> in
         return int(TRIED[slow_peaks.argmax()])
     on_jpeg_grid = _is_on_jpeg_grid(TRIED, span_px)
     needed = np.select([is_slow, on_jpeg_grid], [np.inf, CERTAIN_ON_JPEG_GRID], CERTAIN_FAST)
-    if shows_jpeg_blocks:
-        aliases = POINTS - TRIED
-        needed[on_jpeg_grid | _is_on_jpeg_grid(aliases, span_px)] = np.inf
     best = np.argmax(peaks / needed)
     alias = POINTS - TRIED[best]
     distance = np.minimum(abs(TRIED - TRIED[best]), abs(TRIED - alias))
@@ -152,13 +165,13 @@ def true_diameter_px(pyramid: Pyramid, iris: Boundary) -> float:
     if distinct * SPAN_RADII * iris.radius <= COUNTS[-1]:  # plain blocks can be counted exactly
         return 2 * iris.radius * distinct
     surroundings = square_around(pyramid.image, iris.x, iris.y, SPAN_RADII / 2 * iris.radius)
-    shows_jpeg_blocks = min(_seam_strength(surroundings), _seam_strength(surroundings.T)) > PLAIN_SEAMS
+    span_px = SPAN_RADII * iris.radius
     agreements = [_agreement(pyramid, iris, axis, ALL_LINES) for axis in (0, 1)]
     for width in ALL_WIDTHS:
         across, down = (_peaks(each, width).clip(0) for each in agreements)
         nearly_down = np.max([np.roll(down, shift) for shift in (-1, 0, 1)], 0)  # a thumbnail's sides are rounded
         peaks = np.sqrt(across * nearly_down * width / QUICK_WIDTH)  # among more waves, chance makes lower peaks
-        count = _enlarged_count(peaks, SPAN_RADII * iris.radius, shows_jpeg_blocks)
-        if count is not None:
+        count = _enlarged_count(peaks, span_px)
+        if count is not None and (count <= FAST_COUNT or not _is_left_by_jpeg(surroundings, count, span_px)):
             return 2 * count / SPAN_RADII
     return 2 * iris.radius

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 
 import fastiris
 from fastiris import NoIrisError, compare, extract, synthetic
@@ -63,6 +63,14 @@ def test_a_small_iris_in_a_coarse_jpeg_is_no_thumbnail(quality):
     for radius_px in range(46, 66, 2):
         image = Image.fromarray(synthetic.eye(radius_px, iris_radius_px=radius_px).image)
         assert fastiris.find_eyes(as_jpeg(image.filter(ImageFilter.GaussianBlur(1)), quality))
+
+
+@pytest.mark.parametrize("zoom", [0.85, 1.3])
+def test_a_coarse_jpeg_that_was_resized_is_no_thumbnail(zoom):
+    for radius_px in range(48, 96, 4):
+        image = Image.fromarray(synthetic.eye(radius_px, iris_radius_px=radius_px).image)
+        coarse = Image.open(io.BytesIO(as_jpeg(image.filter(ImageFilter.GaussianBlur(1)), 20)))
+        assert fastiris.find_eyes(ImageOps.scale(coarse, zoom))
 
 
 @pytest.mark.parametrize("degrees", [30, 45, 50])
