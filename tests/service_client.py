@@ -1,6 +1,9 @@
 """A client of the service that runs it in this process."""
 
-from fastapi.testclient import TestClient
+from starlette.testclient import TestClient
+
+BLANK = b"P5 320 240 255 " + bytes([128]) * 320 * 240
+FULL = {"Authorization": "Bearer full"}
 
 
 class Client(TestClient):

@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 
 import pytest
+from image_files import encoded
 
-from fastiris import FastIrisError, platforms
+from fastiris import FastIrisError, Gallery, platforms, synthetic
 from fastiris.audit import AuditLog
 
 
@@ -69,3 +70,20 @@ def test_without_a_path_nothing_is_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     AuditLog().enrolled(["ada"])
     assert os.listdir(tmp_path) == []
+
+
+def test_the_commands_record_whom_they_name(command, tmp_path, captures, monkeypatch):
+    with Gallery(tmp_path / "gallery") as gallery:
+        gallery.add("ada", captures[1][0])
+    ada = tmp_path / "ada.bmp"
+    stranger = tmp_path / "stranger.bmp"
+    ada.write_bytes(encoded(synthetic.eye(1, 1).image, "BMP"))
+    stranger.write_bytes(encoded(synthetic.eye(2, 1).image, "BMP"))
+    command("identify", gallery.path, ada, stranger, "--audit-log", tmp_path / "audit")
+    monkeypatch.setenv("FASTIRIS_AUDIT_LOG", str(tmp_path / "audit"))
+    command("identify", gallery.path, "-", input=f"{stranger}\n{ada}\n")
+    for image in (ada, stranger):
+        command("verify", gallery.path, image, "--id", "ada")
+    command("verify", ada, ada)
+    recorded = [(line["event"], line["id"], line["via"]) for line in lines_of(tmp_path / "audit")]
+    assert recorded == [("named", "ada", via) for via in ("identify", "identify", "verify")]

@@ -10,9 +10,9 @@ import fastiris
 
 PACKAGE = Path(fastiris.__file__).parent
 ORDER = [
-    *("errors", "checks", "ids", "platforms", "threads", "kernels", "inputs", "eye", "coarse", "codes", "pipeline"),
-    *("cluster", "batch", "labels", "fitting", "inspection", "store", "search", "enrolment", "gallery", "decision"),
-    *("door", "synthetic", "evaluation", "service", "compat", "cli", "__main__"),
+    *("errors", "checks", "ids", "platforms", "audit", "threads", "kernels", "inputs", "eye", "coarse", "codes"),
+    *("pipeline", "cluster", "batch", "labels", "fitting", "inspection", "store", "search", "enrolment", "gallery"),
+    *("decision", "door", "synthetic", "evaluation", "service", "compat", "cli", "__main__"),
 ]
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from fastiris.audit import AuditLog
 from fastiris.batch import chunks
 from fastiris.cli import options
 from fastiris.cli.output import Report
@@ -43,12 +44,14 @@ def _decide_line(gallery: Gallery, line: bytes, settings: dict[str, Any]) -> Ite
             yield entry, decide(gallery, entry, **settings)
 
 
-def _answer_stream(gallery: Gallery, settings: dict[str, Any], as_json: bool) -> None:
+def _answer_stream(gallery: Gallery, settings: dict[str, Any], audit: AuditLog, as_json: bool) -> None:
     """Answer each line as it comes. A dropped frame is ordinary in a stream; an unreadable one is a failure."""
     with Report(as_json, STREAM_WIDTHS, None) as report:
         for line in sys.stdin.buffer:
             for entry, decision in _decide_line(gallery, line, settings):
                 report.count(entry.path, decision.error if decision.outcome == "unreadable" else None)
+                if decision.id is not None:
+                    audit.named(decision.id)
                 report.show(row_of(entry, **decision_columns(decision)))
 
 
@@ -84,6 +87,7 @@ class _Answerer:
     top: int | None
     are_grouped: bool
     report: Report
+    audit: AuditLog
 
     def rows(self, subjects: list[_Subject]) -> list[Row]:
         readable = [subject.extractions for subject in subjects if subject.extractions]
@@ -91,6 +95,8 @@ class _Answerer:
         rows = []
         for subject in subjects:
             decision = next(decisions) if subject.extractions else Decision("unreadable", error=subject.errors[0])
+            if decision.id is not None:
+                self.audit.named(decision.id)
             rows.append(self._row(subject, decision))
         if self.top:
             self._add_candidates(subjects, rows, self.top)
@@ -154,6 +160,7 @@ def _ids_to_search(gallery: Gallery, only: tuple[str, ...], only_from: str | Non
 @options.file_format
 @options.scheduler
 @options.allow
+@options.audit_log
 @options.as_json
 def identify(
     gallery_path: str,
@@ -167,6 +174,7 @@ def identify(
     file_format: str | None,
     scheduler: str | None,
     allow: frozenset[str],
+    audit: AuditLog,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -183,7 +191,7 @@ def identify(
         if "-" in inputs:
             if len(inputs) > 1 or file_format or one_person or by_id or top:
                 raise click.UsageError("- must be the only INPUT; it takes images, and answers each alone")
-            _answer_stream(gallery, settings | {"allow": allow}, as_json)
+            _answer_stream(gallery, settings | {"allow": allow}, audit, as_json)
             return
         reader = Reader(gallery.model, gallery.scheme, file_format, scheduler, allow=allow)
         if by_id:
@@ -194,7 +202,7 @@ def identify(
             people = [[entry] for entry in reader.entries(inputs)]
         entries = list(chain.from_iterable(people))
         with Report(as_json, _table_widths(entries, top), len(entries)) as report:
-            answerer = _Answerer(gallery, settings, top, are_grouped=one_person or by_id, report=report)
+            answerer = _Answerer(gallery, settings, top, are_grouped=one_person or by_id, report=report, audit=audit)
             for subjects in chunks(_read_subjects(reader, people, report), PEOPLE_PER_SEARCH):
                 for row in answerer.rows(subjects):
                     for line in [row] if as_json else _table_lines(row):

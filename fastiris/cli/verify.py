@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from fastiris.audit import AuditLog
 from fastiris.cli import options
 from fastiris.cli.output import FAILED, named, say, say_json, warn
 from fastiris.cli.sources import Reader, decision_columns
@@ -63,6 +64,7 @@ def _show(subjects: dict[str, Any], verification: Verification, as_json: bool) -
 @options.scheme
 @options.model
 @options.allow
+@options.audit_log
 @options.as_json
 def verify(
     a: str,
@@ -74,6 +76,7 @@ def verify(
     scheme: str | None,
     model: str | None,
     allow: frozenset[str],
+    audit: AuditLog,
     as_json: bool,
 ) -> None:
     """Do the files A and B show the same person? Exits with 1 if not, and with 2 if they are too poor to tell.
@@ -100,5 +103,7 @@ def verify(
             reader = Reader(gallery.model, gallery.scheme, file_format, allow=allow)
             person = _read_person(reader, reader.entries(others))
             verification = decide_claim(person, partial(gallery.verify, name, fmr=fmr, threshold=threshold))
+        if verification.decision.outcome == "match":
+            audit.named(name)
     _show(subjects, verification, as_json)
     raise click.exceptions.Exit(EXIT_STATUSES.get(verification.decision.outcome, FAILED))

@@ -11,7 +11,7 @@ _DISTANCE = "Only if the service was started with --show-distances."
 class Refusal(BaseModel):
     """An upload that shows no usable iris."""
 
-    image: int = Field(description="Its place among the request's `image` fields, from 0.")
+    image: int = Field(description="Its place among the request's files of that field, from 0.")
     reason: str = Field(description="A short fixed name, such as `blurred`.")
     hint: str = Field(description="What to tell the person at the camera.")
 
@@ -54,6 +54,34 @@ class Verified(_OfImages):
     @property
     def outcome(self) -> str:
         return "match" if self.is_match else "no_match"
+
+
+class Compared(Verified):
+    other_refused: list[Refusal] = Field(default=[], description="As `refused`, for `other_image`.")
+
+
+class Doubt(BaseModel):
+    """Why an eye may fail to match its own mate."""
+
+    reason: str = Field(description="A short fixed name, such as `blurred`.")
+    hint: str = Field(description="What to tell the person at the camera.")
+
+
+class ExtractedEye(BaseModel):
+    image: int = Field(description="The place of its file among the request's, from 0.")
+    side: str | None = Field(description="`left`, `right`, or null if it is not known.")
+    quality: float | None = Field(description="From 0 to 100.")
+    doubt: Doubt | None = Field(description="Null for an eye that is good enough to tell by.")
+    template: str = Field(description="A template file, in base64. Decoded, it can be sent as an `image`.")
+
+
+class Extracted(Answer):
+    eyes: list[ExtractedEye] = Field(description="The usable eyes; those of one frame from left to right.")
+    refused: list[Refusal] = Field(description="The frames that show none.")
+
+    @property
+    def outcome(self) -> str:
+        return "extracted" if self.eyes else "refused"
 
 
 class Removed(Answer):

@@ -59,14 +59,15 @@ class Connection(H11Protocol):
 class Connections:
     """The open connections. Each is idle, is uploading, or waits for its answer. Only the event loop uses them.
 
-    A connection is idle from the moment at which its answer is ready, so a client that does not read is idle too.
+    A connection is idle from the moment at which its answer is ready, or the latest piece of a long answer. So a client
+    that does not read is idle too.
     """
 
     def __init__(self, config: uvicorn.Config, server_state: ServerState) -> None:
         self.config = config
         self.server_state = server_state
         self._open: set[Connection] = set()
-        self._uploading: set[Connection] = set()
+        self._transferring: set[Connection] = set()  # in the middle of a request's body or of a long answer
         self._idle_since: dict[Connection, float] = {}  # the longest idle comes first
 
     async def accept_from(self, listener: socket.socket) -> None:
@@ -88,19 +89,25 @@ class Connections:
 
     def note_uploading(self, connection: Connection) -> None:
         self._idle_since.pop(connection, None)
-        self._uploading.add(connection)
+        self._transferring.add(connection)
 
     def note_uploaded(self, connection: Connection) -> None:
-        self._uploading.discard(connection)
+        self._transferring.discard(connection)
 
     def note_idle(self, connection: Connection) -> None:
-        self._uploading.discard(connection)
+        self._transferring.discard(connection)
         if connection in self._open:
+            self._idle_since.pop(connection, None)  # which moves it to the end
             self._idle_since[connection] = time.monotonic()
+
+    def note_downloading(self, connection: Connection) -> None:
+        self.note_idle(connection)
+        if connection in self._open:
+            self._transferring.add(connection)
 
     def forget(self, connection: Connection) -> None:
         self._open.discard(connection)
-        self._uploading.discard(connection)
+        self._transferring.discard(connection)
         self._idle_since.pop(connection, None)
 
     def drop_idle(self, idle_s: float) -> None:
@@ -109,9 +116,9 @@ class Connections:
         for connection in list(takewhile(lambda each: self._idle_since[each] < latest, self._idle_since)):
             connection.drop()
 
-    def drop_uploading(self) -> None:
-        """Drop those whose request is not yet whole."""
-        for connection in list(self._uploading):
+    def drop_transferring(self) -> None:
+        """Drop those whose request or answer is not yet whole."""
+        for connection in list(self._transferring):
             connection.drop()
 
 
@@ -129,7 +136,9 @@ def reporting_to_connections(app: ASGIApp) -> ASGIApp:
             return message
 
         async def report_and_send(message: Message) -> None:
-            if message["type"] == "http.response.start":
+            if message.get("more_body"):
+                connections.note_downloading(connection)
+            else:
                 connections.note_idle(connection)
             await send(message)
 

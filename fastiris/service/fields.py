@@ -12,9 +12,10 @@ from starlette.requests import Request
 
 from fastiris.errors import InputError
 from fastiris.service import limits
+from fastiris.service.bodies import feed_body, read_body
 from fastiris.service.problems import too_many_images
 
-MAX_FIELDS = limits.MAX_IMAGES + 8  # room for the text fields too
+MAX_FIELDS = 2 * limits.MAX_IMAGES + 8  # room for a side for each image, and for the other text fields
 PLAIN_TRANSFER_ENCODINGS = (b"binary", b"8bit", b"7bit")
 C1_CONTROLS = re.compile("[\x80-\x9f]")  # what ISO 8859 makes of the letters of a Windows code page
 
@@ -120,16 +121,14 @@ async def _multipart_fields(request: Request, options: dict[bytes, bytes]) -> li
     if not options.get(b"boundary"):
         raise InputError("the header Content-Type gives no boundary for multipart/form-data")
     collector = _Collector(_charset_in(options))
-    parser = collector.parser(options[b"boundary"])
-    async for chunk in request.stream():
-        parser.write(chunk)
+    await feed_body(request, collector.parser(options[b"boundary"]).write)
     if not collector.has_ended:
         raise InputError("the multipart body is cut short: its closing boundary is missing; send it again")
     return collector.fields
 
 
 async def _url_encoded_fields(request: Request, options: dict[bytes, bytes]) -> list[Field]:
-    body = await request.body()
+    body = await read_body(request)
     if len(body) > limits.MAX_TEXT_BYTES:
         raise InputError(f"the body has more than {limits.MAX_TEXT_BYTES} bytes; send it as multipart/form-data")
     # Latin-1 has a character for each byte, so the bytes come through as they were sent.
@@ -138,7 +137,7 @@ async def _url_encoded_fields(request: Request, options: dict[bytes, bytes]) -> 
 
 
 async def read_fields(request: Request) -> list[Field]:
-    """Every field of a whole body. They stay in memory, and never reach a temporary file."""
+    """Every field of a whole body."""
     media_type, options = parse_options_header(request.headers.get("content-type"))
     if media_type == b"multipart/form-data":
         return await _multipart_fields(request, options)

@@ -1,94 +1,77 @@
-"""What every request passes before a byte of its body is read: the token and the limits. It also writes the log."""
+"""What a request passes before a byte of its body is read: its token's role and limits."""
 
-import asyncio
+import math
 import time
-from collections import Counter
-
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fastiris.service import limits, problems
 from fastiris.service.log import RequestLog
 from fastiris.service.problems import Refused
-from fastiris.service.tokens import Role, Tokens
+from fastiris.service.routes import Route
+from fastiris.service.token_file import Token
 
-OPEN_PATHS = ("/health", "/openapi.json")
-DOOR_PATHS = ("/identify", "/verify")
-PATHS = (*OPEN_PATHS, *DOOR_PATHS, "/enroll", "/remove")
-
-
-def _too_large() -> Refused:
-    return Refused(413, "too_large", f"the body is larger than {limits.MAX_BODY_BYTES >> 20} MiB")
+MINUTE_S = 60
 
 
-def _limited(receive: Receive) -> Receive:
-    """The body, up to its limits. A chunked one does not say its length beforehand."""
-    size = 0
-    deadline = time.monotonic() + limits.MAX_UPLOAD_S
+class Allowance:
+    """The failed attempts that one token has left. It holds a minute's worth at most, and fills up evenly."""
 
-    async def receive_more() -> Message:
-        nonlocal size
-        try:
-            message = await asyncio.wait_for(receive(), deadline - time.monotonic())
-        except asyncio.TimeoutError:
-            detail = f"the body did not arrive within {limits.MAX_UPLOAD_S} s"
-            raise Refused(408, "too_slow", detail, {"Connection": "close"}) from None
-        size += len(message.get("body", b""))
-        if size > limits.MAX_BODY_BYTES:
-            raise _too_large()
-        return message
+    def __init__(self) -> None:
+        self._used = 0.0
+        self._time = time.monotonic()
 
-    return receive_more
+    def take(self, per_minute: int) -> None:
+        """Use up one attempt, or raise `Refused` if none is left."""
+        now = time.monotonic()
+        per_second = per_minute / MINUTE_S
+        self._used = max(min(self._used, per_minute) - per_second * (now - self._time), 0)
+        self._time = now
+        shortfall = self._used + 1 - per_minute
+        if shortfall > 0:
+            wait_s = math.ceil(shortfall / per_second)
+            detail = f"this token may fail {per_minute} attempts a minute, and has used them; try again in {wait_s} s"
+            raise Refused(429, "too_many_attempts", detail, {"Retry-After": str(wait_s)})
+        self._used += 1
 
-
-def _log_entry(scope: Scope, role: Role | None) -> RequestLog:
-    """An unknown path is not logged: it is the client's text, and could hold anything."""
-    request = f"{scope['method'][:16]} {scope['path']}" if scope["path"] in PATHS else "other"
-    client = scope.get("client")
-    return RequestLog(request, client=client[0] if client else None, token=role)
+    def give_back(self) -> None:
+        """The attempt that was taken did not fail."""
+        self._used = max(self._used - 1, 0)
 
 
 class Guard:
-    """ASGI middleware. It runs on the event loop alone, so its counts need no lock."""
+    """The requests and attempts of each token, by its name. Only the event loop uses it, so it needs no lock."""
 
-    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
-        self._app = app
-        self._tokens = tokens
-        self._in_flight = Counter[Role | None]()
+    def __init__(self, door_attempts: int) -> None:
+        self._door_attempts = door_attempts
+        self._in_flight = Counter[str]()
+        self._allowances = defaultdict[str, Allowance](Allowance)
 
-    def _admit(self, path: str, role: Role | None, length: int) -> None:
-        """Raise `Refused`, unless the request may go on."""
-        if path in OPEN_PATHS:
-            return
-        if role is None:
-            detail = "the token is missing or wrong; send the header Authorization: Bearer TOKEN"
-            raise Refused(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
-        if role == "door" and path not in DOOR_PATHS:
-            raise Refused(403, "forbidden", "a door's token can only identify and verify")
-        if length > limits.MAX_BODY_BYTES:
-            raise _too_large()
-        if self._in_flight[role] > limits.MAX_IN_FLIGHT:
+    @contextmanager
+    def admitting(self, token: Token, route: Route, entry: RequestLog) -> Iterator[None]:
+        """Raise `Refused`, or count the request until it is answered.
+
+        An attempt is taken first and given back unless it fails, so that sending many at once gains nothing.
+        """
+        if token.role not in route.roles:
+            detail = f"a token with the role {token.role} cannot use {route.path}; it needs {' or '.join(route.roles)}"
+            raise Refused(403, "forbidden", detail)
+        if self._in_flight[token.name] >= limits.MAX_IN_FLIGHT:
             raise problems.busy(f"{limits.MAX_IN_FLIGHT} requests are being answered already")
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
-        headers = dict(scope["headers"])
-        role = self._tokens.role_of(headers.get(b"authorization", b""))
-        entry = _log_entry(scope, role)
-        scope["log_entry"] = entry
-
-        async def send_and_note(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                entry.status = message["status"]
-            await send(message)
-
-        self._in_flight[role] += 1
+        attempts = self._attempts_of(token) if route.is_attempt else None
+        if attempts:
+            self._allowances[token.name].take(attempts)
+        self._in_flight[token.name] += 1
         try:
-            self._admit(scope["path"], role, int(headers.get(b"content-length", 0)))
-        except Refused as refusal:
-            await problems.answer(refusal, entry)(scope, receive, send_and_note)
-        else:
-            await self._app(scope, _limited(receive), send_and_note)
+            yield
         finally:
-            self._in_flight[role] -= 1
-            entry.write()
+            self._in_flight[token.name] -= 1
+            if attempts and not entry.is_failed_attempt:
+                self._allowances[token.name].give_back()
+
+    def _attempts_of(self, token: Token) -> int | None:
+        """A full token has no limit unless it was given one: it may well look for many strangers."""
+        if token.role == "full":
+            return token.attempts
+        return token.attempts or self._door_attempts

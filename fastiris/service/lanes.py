@@ -11,6 +11,7 @@ from fastiris.service import limits, problems
 from fastiris.service.answers import Answer
 from fastiris.service.forms import Form
 from fastiris.service.log import RequestLog
+from fastiris.service.token_file import Token
 from fastiris.threads import get_num_threads
 
 
@@ -19,6 +20,7 @@ class Job:
     """A request whose body has been read."""
 
     form: Form
+    token: Token
     log: RequestLog
     is_on_large_lane: bool = False
 

@@ -1,16 +1,19 @@
-"""One line for each request. It holds no image, distance, id or token."""
+"""One line for each request. It holds no image, distance or id, and of a token only the name."""
 
+import asyncio
 import json
 import logging
 import time
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fastiris.audit import timestamp
 
 logger = logging.getLogger("fastiris.service")
 
-
-def _now() -> str:
-    return datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+OTHER_ROUTE = "other"  # stands for an unknown path, which is the client's text and could hold anything
 
 
 @dataclass
@@ -20,32 +23,45 @@ class RequestLog:
     request: str
     client: str | None
     token: str | None = None
+    route: str = OTHER_ROUTE
     status: int = 500
     outcome: str | None = None
     fault: str | None = None  # what the operator must mend
+    is_attempt: bool = False  # whether it tried an eye or an id against the gallery
     _stages_ms: dict[str, float] = field(default_factory=dict)
     _start: float = field(default_factory=time.perf_counter)
     _last_ms: float = 0.0
 
-    def _elapsed_ms(self) -> float:
+    @property
+    def final_outcome(self) -> str:
+        """The `outcome`, or a word for the status if none was noted."""
+        return self.outcome or ("ok" if self.status < 400 else "failed")
+
+    @property
+    def is_failed_attempt(self) -> bool:
+        """A fault of the service's own is not held against the client."""
+        return self.is_attempt and self.outcome != "match" and self.fault is None
+
+    def elapsed_ms(self) -> float:
+        """The time since the request's headers arrived."""
         return 1e3 * (time.perf_counter() - self._start)
 
     def finished(self, stage: str) -> None:
         """Count the time since the last stage as this one's."""
-        now_ms = self._elapsed_ms()
+        now_ms = self.elapsed_ms()
         self._stages_ms[stage] = self._stages_ms.get(stage, 0) + now_ms - self._last_ms
         self._last_ms = now_ms
 
     def write(self) -> None:
         """Log the request's line."""
-        times_ms = {**self._stages_ms, "total": self._elapsed_ms()}
+        times_ms = {**self._stages_ms, "total": self.elapsed_ms()}
         line = {
-            "time": _now(),
+            "time": timestamp(),
             "request": self.request,
             "client": self.client,
             "token": self.token,
             "status": self.status,
-            "outcome": self.outcome or ("ok" if self.status < 400 else "failed"),
+            "outcome": self.final_outcome,
             "ms": {stage: round(ms, 2) for stage, ms in times_ms.items()},
         }
         if self.fault:
@@ -53,12 +69,50 @@ class RequestLog:
         logger.info(json.dumps(line))
 
 
+class RequestLogging:
+    """ASGI middleware. It gives each request a `RequestLog` in ``scope["log_entry"]``, and writes it at the end.
+
+    Only the `paths` are logged by name. `observe` is called with each entry that has been written.
+    """
+
+    def __init__(
+        self, app: ASGIApp, paths: Container[str], observe: Callable[[RequestLog], None] = lambda entry: None
+    ) -> None:
+        self._app = app
+        self._paths = paths
+        self._observe = observe
+
+    def _entry_for(self, scope: Scope) -> RequestLog:
+        client = scope["client"][0] if scope.get("client") else None
+        if scope["path"] not in self._paths:
+            return RequestLog(OTHER_ROUTE, client)
+        return RequestLog(f"{scope['method'][:16]} {scope['path']}", client, route=scope["path"])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        entry = self._entry_for(scope)
+        scope["log_entry"] = entry
+
+        async def send_and_note(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                entry.status = message["status"]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_and_note)
+            await asyncio.sleep(0)  # the loop sends the answer now, so that the client does not wait for the log
+        finally:
+            entry.write()
+            self._observe(entry)
+
+
 class _JsonLines(logging.Formatter):
     """A library's error, with its traceback, is one line of JSON too."""
 
     def format(self, record: logging.LogRecord) -> str:
         text = super().format(record)
-        return text if record.name == logger.name else json.dumps({"time": _now(), "fault": text})
+        return text if record.name == logger.name else json.dumps({"time": timestamp(), "fault": text})
 
 
 def start_logging() -> None:

@@ -1,21 +1,44 @@
 """What each request does to the gallery. These calls block; lanes.py runs them on threads."""
 
+import base64
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+from fastiris.audit import AuditLog
+from fastiris.codes.matching import Comparison, compare
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, checked_rate
 from fastiris.codes.schemes.fastiris import FASTIRIS
 from fastiris.codes.template import Template
-from fastiris.decision import Decision, decide_claim, decide_who, options_of, require_no_crowd
+from fastiris.decision import (
+    Decision,
+    Verification,
+    decide_claim,
+    decide_same,
+    decide_who,
+    options_of,
+    require_no_crowd,
+)
 from fastiris.errors import ConflictError, FastIrisError, GalleryError
 from fastiris.gallery import Gallery
-from fastiris.pipeline import require_templates
+from fastiris.pipeline import Extraction, require_templates, templates_of
 from fastiris.search.limits import DEFAULT_FPIR
 from fastiris.search.nearest import Candidate
-from fastiris.service.answers import Enrolled, Health, Identified, Removed, Verified
+from fastiris.service import limits
+from fastiris.service.answers import (
+    Compared,
+    Doubt,
+    Enrolled,
+    Extracted,
+    ExtractedEye,
+    Health,
+    Identified,
+    Removed,
+    Verified,
+)
 from fastiris.service.lanes import Job, LargeRequest
 from fastiris.service.problems import Refused, error_for
+from fastiris.service.tokens import Tokens
 from fastiris.service.uploads import Eyes, Uploads
 
 
@@ -29,6 +52,15 @@ class Settings:
     min_quality: float = 0
     show_distances: bool = False
     allow: frozenset[str] = frozenset()
+    attempts: int = limits.DOOR_ATTEMPTS  # that a door's token may fail in a minute, unless it has a limit of its own
+    origins: tuple[str, ...] = ()  # the sites whose pages may call the service
+
+
+class Search(NamedTuple):
+    """A request to identify whose eyes have been extracted."""
+
+    job: Job
+    eyes: Eyes
 
 
 def check(gallery: Gallery, settings: Settings) -> None:
@@ -42,12 +74,34 @@ def _unknown_id() -> Refused:
     return Refused(404, "unknown_id", "the gallery has no such id")
 
 
+def _comparison_in(verification: Verification) -> Comparison:
+    """The comparison, if it gave a match or a stranger. Otherwise it raises what is answered instead."""
+    error = error_for(verification.decision)
+    if error is not None:
+        raise error
+    assert verification.comparison is not None
+    return verification.comparison
+
+
+def _extracted_eye(extraction: Extraction, template: Template, place: int) -> ExtractedEye:
+    doubt = extraction.doubt
+    return ExtractedEye(
+        image=place,
+        side=template.side,
+        quality=template.quality,
+        doubt=None if doubt is None else Doubt(reason=doubt.reason, hint=doubt.hint),
+        template=base64.b64encode(template.to_bytes()).decode(),
+    )
+
+
 class Operations:
     """One gallery under one operator's settings. The routes' docstrings go into the OpenAPI description."""
 
-    def __init__(self, gallery: Gallery, settings: Settings) -> None:
+    def __init__(self, gallery: Gallery, settings: Settings, tokens: Tokens, audit: AuditLog) -> None:
         self._gallery = gallery
         self._settings = settings
+        self._tokens = tokens
+        self._audit = audit
         self._has_existed = gallery.exists()
 
     def _is_new(self) -> bool:
@@ -71,14 +125,23 @@ class Operations:
             fields["refused"] = eyes.refusals
         return fields
 
-    def eyes_of(self, job: Job) -> Eyes:
-        """What becomes of a request's uploads. If they are large, it raises `LargeRequest` on any other lane."""
+    def _people_in(self, job: Job) -> dict[str, Eyes]:
+        """What becomes of each field's uploads. If they are large, it raises `LargeRequest` on any other lane."""
         job.log.finished("wait")
-        uploads = Uploads(job.form.images)
+        uploads = Uploads(job.form.uploads, takes_templates=job.token.role == "full")
         if uploads.are_large and not job.is_on_large_lane:
             raise LargeRequest
-        eyes = uploads.extract(options_of(self._gallery, self._settings.allow), job.form.side)
+        people = uploads.extract(options_of(self._gallery, self._settings.allow))
         job.log.finished("extract")
+        return people
+
+    def _eyes_of(self, job: Job) -> Eyes:
+        return self._people_in(job)["image"]
+
+    def _eyes_to_try(self, job: Job) -> Eyes:
+        """A frame without a usable eye is no attempt, so a camera may send an empty scene as often as it likes."""
+        eyes = self._eyes_of(job)
+        job.log.is_attempt = bool(templates_of(eyes.extractions))
         return eyes
 
     def health(self) -> Health:
@@ -87,45 +150,61 @@ class Operations:
         self._search([])
         return Health(status="ok")
 
+    def ready(self) -> Health:
+        """Say that the service can read its gallery and its tokens, and write its audit log. Otherwise it is 503."""
+        self._tokens.named()
+        self._audit.check()
+        return self.health()
+
     def enroll(self, job: Job) -> Enrolled:
         """Keep a person's eyes. The answer comes once they are on disk; it is 409 if they or the id are another's."""
-        eyes = self.eyes_of(job)
+        eyes = self._eyes_of(job)
         require_no_crowd(eyes.extractions)
         templates = require_templates(eyes.extractions)
         self._require_still_there()  # or enrolling would begin another
+        self._audit.check()
         settings = self._settings
         added = self._gallery.enroll(job.form.id, templates, min_quality=settings.min_quality, fpir=settings.fpir)
         self._has_existed = True
+        if added:
+            self._audit.enrolled([job.form.id], job.token.name)
         return Enrolled(id=job.form.id, added=added, **self._optional_fields(eyes))
 
     def identify(self, job: Job) -> Identified:
         """Say whose eyes these are. The answer is 422 if they match nobody but are too poor to be a stranger's."""
-        (answer,) = self.identify_together([self.eyes_of(job)])
+        (answer,) = self.identify_together([self.prepare_search(job)])
         if isinstance(answer, FastIrisError):
             raise answer
         return answer
 
-    def identify_together(self, people: list[Eyes]) -> list[Identified | FastIrisError]:
-        """The answer or the error for each of several requests, from one pass over the gallery."""
-        decisions = decide_who([eyes.extractions for eyes in people], self._search)
-        return [self._identified(decision, eyes) for decision, eyes in zip(decisions, people, strict=True)]
+    def prepare_search(self, job: Job) -> Search:
+        """The part of `identify` that each request does alone."""
+        return Search(job, self._eyes_to_try(job))
 
-    def _identified(self, decision: Decision, eyes: Eyes) -> Identified | FastIrisError:
+    def identify_together(self, searches: list[Search]) -> list[Identified | FastIrisError]:
+        """The answer or the error for each of several requests, from one pass over the gallery."""
+        decisions = decide_who([search.eyes.extractions for search in searches], self._search)
+        return [self._identified(decision, search) for decision, search in zip(decisions, searches, strict=True)]
+
+    def _identified(self, decision: Decision, search: Search) -> Identified | FastIrisError:
         error = error_for(decision)
-        return error or Identified(id=decision.id, **self._optional_fields(eyes, distance=decision.distance))
+        if error is not None:
+            return error
+        if decision.id is not None:
+            self._audit.named(decision.id, search.job.token.name)
+        return Identified(id=decision.id, **self._optional_fields(search.eyes, distance=decision.distance))
 
     def verify(self, job: Job) -> Verified:
         """Say whether these eyes are this person's. An unknown id gets 404, and eyes too poor to tell get 422."""
         if job.form.id not in self._gallery:
             self._require_still_there()
+            job.log.is_attempt = True
             raise _unknown_id()
-        eyes = self.eyes_of(job)
-        compare = partial(self._gallery.verify, job.form.id, fmr=self._settings.fmr, threshold=self._settings.threshold)
-        decision, comparison = decide_claim(eyes.extractions, compare)
-        error = error_for(decision)
-        if error is not None:
-            raise error
-        assert comparison is not None
+        eyes = self._eyes_to_try(job)
+        verify = partial(self._gallery.verify, job.form.id, fmr=self._settings.fmr, threshold=self._settings.threshold)
+        comparison = _comparison_in(decide_claim(eyes.extractions, verify))
+        if comparison.is_match:
+            self._audit.named(job.form.id, job.token.name)
         return Verified(is_match=comparison.is_match, **self._optional_fields(eyes, distance=comparison.distance))
 
     def remove(self, job: Job) -> Removed:
@@ -133,8 +212,32 @@ class Operations:
         job.log.finished("wait")
         if self._is_new():
             raise _unknown_id()
+        self._audit.check()
         # An id that seems unknown goes to the gallery too, which then finishes an erasure that a kill interrupted.
         removed = self._gallery.remove(job.form.id, skip_unknown=True)
         if not removed:
             raise _unknown_id()
+        self._audit.erased([job.form.id], job.token.name)
         return Removed(id=job.form.id, removed=removed)
+
+    def compare(self, job: Job) -> Compared:
+        """Say whether two sets of images show one person. Nobody is looked up, and nothing is kept."""
+        people = self._people_in(job)
+        eyes = people["image"]
+        other_eyes = people["other_image"]
+        compare_templates = partial(compare, fmr=self._settings.fmr, threshold=self._settings.threshold)
+        comparison = _comparison_in(decide_same(eyes.extractions, other_eyes.extractions, compare_templates))
+        fields = self._optional_fields(eyes, distance=comparison.distance)
+        if other_eyes.refusals:
+            fields["other_refused"] = other_eyes.refusals
+        return Compared(is_match=comparison.is_match, **fields)
+
+    def extract(self, job: Job) -> Extracted:
+        """Give each usable eye's template and quality, and the reason for each frame without one. Nothing is kept."""
+        eyes = self._eyes_of(job)
+        usable = [
+            _extracted_eye(extraction, extraction.template, place)
+            for extraction, place in zip(eyes.extractions, eyes.places, strict=True)
+            if extraction.template is not None
+        ]
+        return Extracted(eyes=usable, refused=eyes.refusals)

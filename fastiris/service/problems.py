@@ -1,11 +1,9 @@
 """From each kind of error to its answer."""
 
-from http import HTTPStatus
-
-from fastapi.responses import Response
 from python_multipart.exceptions import FormParserError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.responses import Response
 
 from fastiris.decision import Decision
 from fastiris.errors import ConflictError, FastIrisError, IncompatibleError, InputError, NoIrisError
@@ -49,15 +47,13 @@ def error_for(decision: Decision) -> FastIrisError | None:
     return None if decision.error is None else UndecidedError(decision)
 
 
-EXPECTED = (HTTPException, ClientDisconnect, FormParserError, FastIrisError, OSError, MemoryError)
+EXPECTED = (Refused, ClientDisconnect, FormParserError, FastIrisError, OSError, MemoryError)
 
 
 def _described(error: Exception) -> tuple[int, Problem]:
     match error:
         case Refused():
             return error.status_code, Problem(detail=error.detail, reason=error.reason)
-        case HTTPException():
-            return error.status_code, Problem(detail=error.detail, reason=HTTPStatus(error.status_code).name.lower())
         case ClientDisconnect():
             return 400, Problem(detail="the body was cut off", reason="disconnected")
         case NoIrisError():
@@ -71,7 +67,7 @@ def _described(error: Exception) -> tuple[int, Problem]:
         case IncompatibleError():
             return 400, Problem(detail=str(error), reason="incompatible")
         case _:
-            return 503, Problem(detail="the gallery cannot be used now; the log says why", reason="unavailable")
+            return 503, Problem(detail="the service cannot answer at present; its log says why", reason="unavailable")
 
 
 def answer(error: Exception, entry: RequestLog) -> Response:

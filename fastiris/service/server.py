@@ -16,7 +16,7 @@ from fastiris.service.connections import Connections, reporting_to_connections
 
 IDLE_CONNECTION_S = 75  # longer than proxies keep theirs, so that we do not close one that is being reused
 STOPPING_IDLE_S = 1  # at a stop, the time that a client has to take its answer
-STOPPING_UPLOAD_S = 5  # at a stop, the time that an upload has to finish; process managers kill after 10 s
+STOPPING_TRANSFER_S = 5  # at a stop, the time that a long body has to finish; process managers kill after 10 s
 STOPPING_CHECK_S = 0.1
 
 
@@ -36,6 +36,13 @@ def listen(host: str, port: int, is_encrypted: bool) -> socket.socket:
     listener = socket.create_server(address[:2], family=family, backlog=2048)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a body waits 40 ms behind its headers
     return listener
+
+
+def url_of(listener: socket.socket, has_tls: bool) -> str:
+    """The address that clients use."""
+    address, port = listener.getsockname()[:2]
+    host = f"[{address}]" if listener.family == socket.AF_INET6 else address
+    return f"{'https' if has_tls else 'http'}://{host}:{port}"
 
 
 class Server(uvicorn.Server):
@@ -69,11 +76,11 @@ class Server(uvicorn.Server):
 
     async def _drop_lingering_clients(self) -> None:
         """uvicorn closes politely, and would wait for a client that does not read, or that ignores the end of TLS."""
-        uploads_end = time.monotonic() + STOPPING_UPLOAD_S
+        transfers_end = time.monotonic() + STOPPING_TRANSFER_S
         while True:
             self._connections.drop_idle(STOPPING_IDLE_S)
-            if time.monotonic() > uploads_end:
-                self._connections.drop_uploading()
+            if time.monotonic() > transfers_end:
+                self._connections.drop_transferring()
             await asyncio.sleep(STOPPING_CHECK_S)
 
 

@@ -1,64 +1,91 @@
-"""Who may do what: one token for everything, and an optional one for doors."""
+"""Whose token a request has: one of the two that the service was given, or one from the file of named tokens."""
 
-import hmac
 import os
 import re
-import secrets
+import stat
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from fastiris import platforms
-from fastiris.errors import InputError, naming
-
-Role: TypeAlias = Literal["full", "door"]
+from fastiris.errors import FastIrisError, InputError, naming
+from fastiris.service import token_file
+from fastiris.service.token_file import Token, hash_of
 
 SAFE_LENGTH = 16  # a shorter token can be guessed
+MOUNTED_SECRET_MODE = 0o440  # as Kubernetes and systemd give a secret to a service that does not own it
 
 
-@dataclass(frozen=True)
-class Tokens:
-    """The `door` token can only identify and verify."""
-
-    full: str = field(repr=False)
-    door: str | None = field(default=None, repr=False)
-
-    def __post_init__(self) -> None:
-        if not all(re.fullmatch(r"[!-~]+", token) for token in self._given().values()):
-            raise InputError("a token is empty, or has a space or a character that is not ASCII; no header can hold it")
-        if self.full == self.door:
-            raise InputError("FASTIRIS_DOOR_TOKEN is the full token, so a door could enrol and erase; make another")
-
-    def _given(self) -> dict[Role, str]:
-        return {"full": self.full} if self.door is None else {"full": self.full, "door": self.door}
-
-    @property
-    def are_guessable(self) -> bool:
-        """Whether either token is short."""
-        return any(len(token) < SAFE_LENGTH for token in self._given().values())
-
-    def role_of(self, authorization: bytes) -> Role | None:
-        """Whose ``Authorization`` header this is."""
-        scheme, _, offered = authorization.partition(b" ")
-        if scheme.lower() != b"bearer":
-            return None
-        for role, token in self._given().items():
-            if hmac.compare_digest(offered.strip(), token.encode()):
-                return role
+def _version_of(path: Path) -> tuple[int, ...] | None:
+    """Something that changes whenever the file does."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
         return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+class Tokens:
+    """The `full` token, the `door` token, and those in the file at `path`, which may change at any time.
+
+    A token is looked up by its hash, so the time that this takes tells nothing of the token.
+    """
+
+    def __init__(self, full: str, door: str | None = None, path: Path | None = None) -> None:
+        given = {"full": full} if door is None else {"full": full, "door": door}
+        if not all(re.fullmatch(r"[!-~]+", secret) for secret in given.values()):
+            raise InputError("a token is empty, or has a space or a character that is not ASCII; no header can hold it")
+        if full == door:
+            raise InputError("FASTIRIS_DOOR_TOKEN is the full token, so a door could enrol and erase; make another")
+        self.are_guessable = any(len(secret) < SAFE_LENGTH for secret in given.values())
+        self._given = _by_hash([Token(role, role, hash_of(secret.encode())) for role, secret in given.items()])
+        self._path = path
+        self._version: tuple[int, ...] | None = None
+        self._named: dict[str, Token] = {}
+
+    def named(self) -> dict[str, Token]:
+        """The file's tokens by their hashes. If it cannot be read, that is an error, since it may have revoked one."""
+        if self._path is None:
+            return {}
+        version = _version_of(self._path)
+        if version != self._version:
+            try:
+                self._named = _by_hash(token_file.read(self._path))
+            except InputError as error:
+                raise FastIrisError(str(error)) from None  # the operator's fault, and not the client's
+            self._version = version
+        return self._named
+
+    def find(self, authorization: str) -> Token | None:
+        """The token in an ``Authorization`` header, if it is one of these."""
+        scheme, _, offered = authorization.partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        sha256 = hash_of(offered.strip(" \t").encode())
+        return self._given.get(sha256) or self.named().get(sha256)
+
+
+def _by_hash(tokens: list[Token]) -> dict[str, Token]:
+    return {token.sha256: token for token in tokens}
+
+
+def _make_token_file(path: Path) -> None:
+    platforms.make_private_folder(path.parent)
+    with suppress(FileExistsError), open(path, "x", opener=platforms.private_descriptor) as file:
+        file.write(token_file.new_secret())
+        file.flush()
+        platforms.sync(file.fileno())
 
 
 def stored_token(path: Path) -> str:
-    """The token in a file, which is made for its owner only if there is none."""
+    """The full token in a file, which is made for its owner only if there is none."""
     with naming(path):
-        platforms.make_private_folder(path.parent)
-        with suppress(FileExistsError), open(path, "x", opener=platforms.private_descriptor) as file:
-            file.write(secrets.token_urlsafe(32))
-            file.flush()
-            platforms.sync(file.fileno())
-        if not platforms.is_private(path):
-            raise InputError("others can read this token; delete the file, and a new one will be made")
+        if not path.exists():
+            _make_token_file(path)
+        is_mounted_secret = stat.S_IMODE(path.stat().st_mode) == MOUNTED_SECRET_MODE
+        if not platforms.is_private(path) and not is_mounted_secret:
+            raise InputError(
+                "others can read this token; delete the file, and a new one will be made, or mount it with mode 0440"
+            )
         token = path.read_text("utf-8-sig").strip()
         if not token:
             raise InputError("it holds no token; delete the file, and a new one will be made")

@@ -1,9 +1,9 @@
-"""From a request's images, records and templates to one person's `Extraction`s."""
+"""From a request's images, records and templates to `Extraction`s."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from fastiris.codes.template import MAGIC, Template
 from fastiris.errors import InputError
@@ -12,24 +12,27 @@ from fastiris.inputs.images import StoredImage, stored_images
 from fastiris.pipeline import Extraction, ExtractionOptions, chief_refusal, extractions_of_frame, templates_of
 from fastiris.service import limits
 from fastiris.service.answers import Refusal
+from fastiris.service.forms import Upload
 from fastiris.service.problems import Refused, too_many_images
 
 Content: TypeAlias = StoredImage | Template
 
 
-class Eyes(NamedTuple):
-    """What became of a request's uploads, and the list of the frames that gave no template."""
+@dataclass
+class Eyes:
+    """What became of one person's uploads."""
 
-    extractions: list[Extraction]
-    refusals: list[Refusal]
+    extractions: list[Extraction] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)  # of each extraction's upload
+    refusals: list[Refusal] = field(default_factory=list)  # of the frames that gave no template
 
 
 @contextmanager
-def _naming_upload(place: int) -> Iterator[None]:
+def _naming(upload: Upload) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"image {place}: {error}") from None
+        raise InputError(f"{upload.name}: {error}") from None
 
 
 def _check_pixels(count: int, limit: int, holder: str) -> None:
@@ -38,33 +41,49 @@ def _check_pixels(count: int, limit: int, holder: str) -> None:
         raise Refused(413, "too_many_pixels", detail)
 
 
+def _contents_of(upload: Upload, takes_templates: bool) -> list[Content]:
+    """This is the only place where a request's bytes become a template, so no route can give a door another way."""
+    with _naming(upload):
+        if not upload.file.startswith(MAGIC):
+            return list(stored_images(upload.file))
+        if not takes_templates:
+            raise Refused(403, "images_only", f"{upload.name} is a template; a door's token takes images only")
+        return [Template.from_bytes(upload.file)]
+
+
 def _with_side(extraction: Extraction, side: str | None) -> Extraction:
-    """The request's side is for the eyes that do not know their own."""
+    """An upload's side is for the eyes that do not know their own."""
     template = extraction.template
     if side is None or template is None or template.side is not None:
         return extraction
     return replace(extraction, template=template.with_side(side))
 
 
+def _extractions_of(upload: Upload, content: Content, options: ExtractionOptions) -> list[Extraction]:
+    if isinstance(content, Template):
+        return [Extraction(content)]
+    with _naming(upload):
+        frame = content.frame(None, levelled)
+    return extractions_of_frame(frame, options)
+
+
 class Uploads:
     """A request's files, weighed by their headers. Nothing is decoded unless all of them are within the limits."""
 
-    def __init__(self, files: list[bytes]) -> None:
-        self._contents: list[tuple[int, Content]] = []  # each with its file's place in the request
+    def __init__(self, uploads: list[Upload], takes_templates: bool) -> None:
+        self._contents: list[tuple[Upload, Content]] = []
         self._pixel_count = 0
-        for place, file in enumerate(files):
-            with _naming_upload(place):
-                contents = [Template.from_bytes(file)] if file.startswith(MAGIC) else stored_images(file)
-            for content in contents:
-                self._add(place, content)
+        for upload in uploads:
+            for content in _contents_of(upload, takes_templates):
+                self._add(upload, content)
 
-    def _add(self, place: int, content: Content) -> None:
+    def _add(self, upload: Upload, content: Content) -> None:
         if len(self._contents) == limits.MAX_IMAGES:
             raise too_many_images()
-        self._contents.append((place, content))
+        self._contents.append((upload, content))
         if isinstance(content, StoredImage):
             pixel_count = content.width * content.height
-            _check_pixels(pixel_count, limits.MAX_IMAGE_PIXELS, f"image {place}")
+            _check_pixels(pixel_count, limits.MAX_IMAGE_PIXELS, upload.name)
             self._pixel_count += pixel_count
             _check_pixels(self._pixel_count, limits.MAX_REQUEST_PIXELS, "the request")
 
@@ -73,18 +92,16 @@ class Uploads:
         """Whether the work on them would keep other requests waiting."""
         return len(self._contents) > limits.MAX_SMALL_IMAGES or self._pixel_count > limits.MAX_SMALL_PIXELS
 
-    def extract(self, options: ExtractionOptions, side: str | None) -> Eyes:
-        """Decode the images one at a time, and extract their eyes."""
-        eyes = Eyes(extractions=[], refusals=[])
-        for place, content in self._contents:
-            if isinstance(content, Template):
-                extractions = [Extraction(content)]
-            else:
-                with _naming_upload(place):
-                    frame = content.frame(None, levelled)
-                extractions = extractions_of_frame(frame, options)
+    def extract(self, options: ExtractionOptions) -> dict[str, Eyes]:
+        """Decode the images one at a time, and extract their eyes. The result has a person for each field."""
+        people = {upload.field: Eyes() for upload, _ in self._contents}
+        for upload, content in self._contents:
+            eyes = people[upload.field]
+            extractions = _extractions_of(upload, content, options)
             if not templates_of(extractions):
                 refusal = chief_refusal(extractions)
-                eyes.refusals.append(Refusal(image=place, reason=refusal.reason, hint=refusal.hint))
-            eyes.extractions.extend(_with_side(extraction, side) for extraction in extractions)
-        return eyes
+                eyes.refusals.append(Refusal(image=upload.place, reason=refusal.reason, hint=refusal.hint))
+            for extraction in extractions:
+                eyes.extractions.append(_with_side(extraction, upload.side))
+                eyes.places.append(upload.place)
+        return people

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from image_files import encoded, record
 from PIL import Image, ImageFile
-from service_client import Client, refusal
+from service_client import BLANK, Client, refusal
 
 import fastiris
 from fastiris import Gallery
@@ -24,8 +24,6 @@ from fastiris.service.app import create_app
 from fastiris.service.operations import Settings
 from fastiris.service.tokens import Tokens
 from fastiris.service.uploads import Uploads
-
-BLANK = b"P5 320 240 255 " + bytes([128]) * 320 * 240
 
 
 def tiff(*photos):
@@ -237,12 +235,13 @@ def test_changes_by_others_and_a_restore_are_seen_at_once(client, gallery, photo
     shutil.rmtree(gallery.path)
     responses = [
         client.get("/health"),
+        client.get("/ready"),
         client.ask("identify", photo(2, 1)),
         client.ask("verify", photo(2, 1), id="bo"),
         client.ask("enroll", photo(2, 1), id="bo"),
         client.ask("remove", id="bo"),
     ]
-    assert [refusal(each) for each in responses] == [(503, "unavailable")] * 5
+    assert [refusal(each) for each in responses] == [(503, "unavailable")] * 6
     assert not gallery.path.exists()
     (tmp_path / "backup").rename(gallery.path)
     assert client.get("/health").json() == {"status": "ok"}

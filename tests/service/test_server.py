@@ -209,6 +209,10 @@ def test_tls_with_a_token_made_at_the_first_start(tmp_path, certificate):
         (["--host", ""], "needs TLS"),
         (["--fpir", "2"], "fpir"),
         (["--threshold", "-1"], "threshold"),
+        (["--allow-origin", "*"], "origin"),
+        (["--allow-origin", "https://example.org/kiosk"], "origin"),
+        (["--tokens", __file__], "line 1"),
+        (["--audit-log", Path(__file__).parent], "audit log"),
         (["--tls-key", __file__], "needs --tls-cert"),
         (["--tls-cert", __file__], "PEM"),
     ],
@@ -227,9 +231,17 @@ def test_a_stored_token_is_private_and_lasts(tmp_path):
     with pytest.raises(InputError, match="holds no token"):
         stored_token(path)
     if sys.platform != "win32":
-        path.chmod(0o644)
-        with pytest.raises(InputError, match="others can read"):
-            stored_token(path)
+        for mode in (0o644, 0o444, 0o660):
+            path.chmod(mode)
+            with pytest.raises(InputError, match="others can read"):
+                stored_token(path)
+
+
+def test_a_token_may_be_a_mounted_secret(tmp_path):
+    path = tmp_path / "token"
+    token = stored_token(path)
+    path.chmod(0o440)
+    assert stored_token(path) == token
 
 
 @pytest.mark.parametrize("tokens", [("same", "same"), ("",), ("two words",), ("full", "é")])
