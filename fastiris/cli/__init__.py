@@ -35,6 +35,7 @@ COMMANDS = {  # each with the module that defines it
     "info": "info",
     "inspect": "inspect",
     "classify": "classify",
+    "mosip": "mosip",
     "fit": "fit",
     "evaluate": "evaluate",
     "bench": "bench",
