@@ -1,1 +1,1 @@
-"""Images, ISO records, folders and manifests."""
+"""Images, records, folders and manifests."""

@@ -15,8 +15,8 @@ from fastiris.errors import InputError, damage_as
 from fastiris.inputs import netpbm, streams
 from fastiris.inputs.deep_colour import from_upper_bytes, is_deep_colour
 from fastiris.inputs.files import read_all
-from fastiris.inputs.iso import MAX_IMAGES
 from fastiris.inputs.pixels import MAX_PIXELS, check_size, negative, to_grey
+from fastiris.inputs.record_image import MAX_IMAGES, check_image_count
 
 FORMATS = ("BMP", "JPEG", "PNG", "PPM", "GIF", "TIFF", "JPEG2000", "WEBP", "AVIF")  # not EPS, which would run a program
 HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
@@ -56,7 +56,7 @@ def _why_unknown(file: IO[bytes]) -> str:
     head = file.read(12)
     if head[4:8] == b"ftyp" and head[8:] in HEIC_BRANDS:
         return "it is a HEIC image, which cannot be read; export it as JPEG or PNG"
-    return "not a PNG, JPEG, BMP, TIFF, PGM or JPEG 2000 image, nor an ISO/IEC 19794-6 record"
+    return "not a PNG, JPEG, BMP, TIFF, PGM or JPEG 2000 image, nor an ISO/IEC 19794-6, CBEFF or ANSI/NIST-ITL record"
 
 
 def _open(file: IO[bytes]) -> Image.Image:
@@ -115,8 +115,7 @@ def _tiff_pages(image: Image.Image) -> list[Page]:
     first = _page(image, 0)
     pages = []
     for number, page in enumerate(ImageSequence.Iterator(image)):
-        if number > 2 * MAX_IMAGES:  # with a thumbnail for each page
-            raise _too_many_images()
+        check_image_count(number // 2)  # each page may have a thumbnail
         if not page.tag_v2.get(SUBFILE_TAG, 0) & THUMBNAIL_OR_MASK:  # type: ignore[attr-defined]
             pages.append(_page(page, number))
     return pages or [first]
@@ -144,14 +143,9 @@ def _all_pages(file: IO[bytes]) -> Iterator[Page]:
             yield from _pages_within(image if len(parts) == 1 else _open(io.BytesIO(content)), content)
 
 
-def _too_many_images() -> InputError:
-    return InputError(f"it holds more than {MAX_IMAGES} images; split it")
-
-
 def pages_of(file: IO[bytes]) -> list[Page]:
     """The pictures of an image file, from its headers: pages, or frames of an animation or a stream, but no preview."""
     with _decoding():
         pages = list(islice(_all_pages(file), MAX_IMAGES + 1))
-    if len(pages) > MAX_IMAGES:
-        raise _too_many_images()
+    check_image_count(len(pages))
     return pages

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import IO, NamedTuple, TypeAlias
@@ -11,16 +10,18 @@ import numpy as np
 from PIL import Image
 
 from fastiris.checks import Array
-from fastiris.errors import InputError
-from fastiris.inputs import iso
+from fastiris.errors import InputError, naming
+from fastiris.inputs import records
 from fastiris.inputs.decoding import Page, from_pillow, pages_of
-from fastiris.inputs.files import FileLike, is_file, opened, read_all, size_of
+from fastiris.inputs.files import FileLike, is_file, opened, size_of
 from fastiris.inputs.files import PathLike as PathLike
 from fastiris.inputs.pixels import MAX_PIXELS, check_size, to_grey
+from fastiris.inputs.record_image import RawLayout, RecordImage
 from fastiris.inputs.turning import turned, turned_size
 
 JPEG_SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".j2k", ".j2c", ".jpx", ".jpf"}
-SUFFIXES_OF_SEVERAL = iso.SUFFIXES | {".tif", ".tiff", ".webp", ".gif", ".avif", ".apng", ".mpo", ".mjpeg", ".mjpg"}
+SUFFIXES_WITH_PAGES = {".tif", ".tiff", ".webp", ".gif", ".avif", ".apng", ".mpo", ".mjpeg", ".mjpg"}
+SUFFIXES_OF_SEVERAL = records.SUFFIXES | SUFFIXES_WITH_PAGES
 SUFFIXES = SUFFIXES_OF_SEVERAL | JPEG_SUFFIXES | {".png", ".bmp", ".pgm", ".ppm", ".pnm"}
 
 # A blank picture of any size fits in a few dozen bytes, and takes seconds and gigabytes to decode. A photograph
@@ -63,32 +64,29 @@ class StoredImage:
         return Frame(pixels, self.eye if self.eye in ("left", "right") else stated_side)
 
 
-def _raw_pixels(image: iso.RecordImage) -> Array:
-    channels = iso.RAW_CHANNELS[image.image_format]
-    dtype = np.dtype(">u2" if 8 < image.depth <= 16 else "u1")
-    if len(image.data) != image.height * image.width * channels * dtype.itemsize:
+def _raw_pixels(data: bytes, raw: RawLayout) -> Array:
+    dtype = np.dtype(">u2" if 8 < raw.depth <= 16 else "u1")
+    if len(data) != raw.height * raw.width * raw.channels * dtype.itemsize:
         raise InputError(
-            f"the image length is {len(image.data)}, which does not fit the image width {image.width}, "
-            f"image height {image.height} and bit depth {image.depth}"
+            f"the image length is {len(data)}, which does not fit the image width {raw.width}, "
+            f"image height {raw.height} and bit depth {raw.depth}"
         )
-    return to_grey(np.frombuffer(image.data, dtype).reshape(image.height, image.width, channels))
+    return to_grey(np.frombuffer(data, dtype).reshape(raw.height, raw.width, raw.channels))
 
 
-def _only_page(image: iso.RecordImage) -> Page:
+def _only_page(image: RecordImage) -> Page:
     pages = pages_of(io.BytesIO(image.data))
     if len(pages) > 1:
         raise InputError(f"it holds {len(pages)} pictures; expected one")
     return pages[0]
 
 
-def _record_pixels(image: iso.RecordImage) -> Array:
-    if image.image_format in iso.RAW_CHANNELS:
-        pixels = _raw_pixels(image)
+def _record_pixels(image: RecordImage) -> Array:
+    if image.raw is not None:
+        pixels = _raw_pixels(image.data, image.raw)
     else:
-        try:
+        with naming(f"the image data, {image.encoding}"):
             pixels = _only_page(image).decode()
-        except InputError as error:
-            raise InputError(f"the image data, of image format {image.image_format}: {error}") from error
     if image.is_mirrored:
         pixels = np.fliplr(pixels)
     if image.is_upside_down:
@@ -96,20 +94,27 @@ def _record_pixels(image: iso.RecordImage) -> Array:
     return pixels.copy()
 
 
-def _stored_in_record(image: iso.RecordImage) -> StoredImage:
-    """A compressed image has its own header, which counts whatever size the record states."""
-    width, height = image.width, image.height
-    if image.image_format not in iso.RAW_CHANNELS:
-        with suppress(InputError):  # it is raised again when this image is decoded, and spares the others
-            page = _only_page(image)
-            width, height = page.width, page.height
-    width, height = turned_size(width, height, image.roll_deg)
+def _size_in_record(image: RecordImage) -> tuple[int, int]:
+    """The width and the height. A compressed image has its own header, which counts whatever the record states."""
+    if image.raw is not None:
+        return image.raw.width, image.raw.height
+    try:
+        page = _only_page(image)
+    except InputError:  # it is raised again when this image is decoded, and spares the others
+        return 1, 1
+    return page.width, page.height
+
+
+def stored_in_record(image: RecordImage) -> StoredImage:
+    """A record's image, weighed by its header and ready to be decoded."""
+    width, height = turned_size(*_size_in_record(image), image.roll_deg)
     return StoredImage(partial(_record_pixels, image), width, height, eye=image.eye, roll_deg=image.roll_deg)
 
 
 def _contents(file: IO[bytes]) -> list[StoredImage]:
-    if file.read(len(iso.MAGIC)) == iso.MAGIC:
-        return [_stored_in_record(image) for image in iso.parse_records(read_all(file, iso.MAX_RECORD_BYTES))]
+    in_record = records.record_images(file)
+    if in_record is not None:
+        return [stored_in_record(image) for image in in_record]
     return [StoredImage(page.decode, page.width, page.height) for page in pages_of(file)]
 
 
@@ -152,30 +157,42 @@ def eye_labels(path: PathLike) -> list[str]:
         return []
 
 
+def _chosen(images: list[StoredImage], index: int | None, side: str | None) -> StoredImage:
+    if index is not None and 0 <= index < len(images):
+        return images[index]
+    if index is None:
+        fitting = images if len(images) == 1 else [image for image in images if image.eye == side]
+        if len(fitting) == 1:
+            return fitting[0]
+    raise InputError(f"it holds {len(images)} images: pick one with read_image(path, index), or use read_images")
+
+
 def read_frame(
-    source: FileLike, index: int | None = None, *, most_pixels: int = MAX_PIXELS, undo_roll: UndoRoll = turned
+    source: FileLike,
+    index: int | None = None,
+    *,
+    side: str | None = None,
+    most_pixels: int = MAX_PIXELS,
+    undo_roll: UndoRoll = turned,
 ) -> Frame:
-    """The image of a file that has this index; without an index, its only one."""
+    """The image of a file that has this index. Without an index, its only one, or a record's only one of that side."""
     with opened(source) as file:
-        images = _contents(file)
-        if index is None and len(images) == 1:
-            index = 0
-        if index is None or not 0 <= index < len(images):
-            raise InputError(
-                f"it holds {len(images)} images: pick one with read_image(path, index), or use read_images"
-            )
-        _check_cost(file, [images[index]], most_pixels)
-        return images[index].frame(getattr(source, "side", None), undo_roll)
+        image = _chosen(_contents(file), index, side)
+        _check_cost(file, [image], most_pixels)
+        return image.frame(getattr(source, "side", None), undo_roll)
 
 
-def as_frame(source: ImageLike, undo_roll: UndoRoll = turned) -> Frame:
-    """The one image of `source`, with its side. A `ListedImage` can name an image within a file, and state a side."""
+def as_frame(source: ImageLike, undo_roll: UndoRoll = turned, side: str | None = None) -> Frame:
+    """The one image of `source`, with its side. `side` chooses between the two eyes of a record.
+
+    A `ListedImage` can name an image within a file, and state a side.
+    """
     if isinstance(source, Frame):
         return source
     if isinstance(source, Image.Image):
         return Frame(from_pillow(source))
     if is_file(source):
-        return read_frame(source, getattr(source, "image_index", None), undo_roll=undo_roll)
+        return read_frame(source, getattr(source, "image_index", None), side=side, undo_roll=undo_roll)
     return Frame(to_grey(source))  # type: ignore[arg-type]
 
 

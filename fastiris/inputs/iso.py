@@ -3,48 +3,48 @@
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from fastiris.errors import InputError
+from fastiris.inputs.record_image import (
+    FLIPPED,
+    MAX_IMAGES,
+    RawLayout,
+    RecordImage,
+    check_image_count,
+    eye_of,
+    roll_deg_of,
+)
 
 MAGIC = b"IIR\0"
 RECORD_START = re.compile(rb"IIR\x000\d\d\x00")  # with any version
-MAX_RECORD_BYTES = 256 * 2**20
-MAX_IMAGES = 256
-SUFFIXES = frozenset({".iso", ".iso2005", ".iso2011", ".iir", ".raw"})
-EYES = {0: "unknown", 1: "right", 2: "left"}
-FLIPPED = 2
-FULL_TURN = 65536
-UNKNOWN_ROLL = 0xFFFF
 POLAR_KINDS = (16, 48)  # of imagery, in the draft
 RAW_CHANNELS = {2: 1, 4: 3}  # by image format; every other format is a compressed file
 
 
-@dataclass(frozen=True)
-class RecordImage:
-    """One image of a record, still encoded.
+class _ImageHeader(NamedTuple):
+    """What a record says of an image. `properties` holds the orientation in its lowest four bits."""
 
-    `properties` holds the orientation in its lowest four bits. `roll_deg` is how far the line between the eyes is
-    turned from the horizontal. Its direction cannot be relied on.
-    """
-
-    eye: str
     image_format: int
     properties: int
     width: int
     height: int
     depth: int
-    roll_deg: float
-    data: bytes
 
-    @property
-    def is_mirrored(self) -> bool:
-        return self.properties & 0b11 == FLIPPED
-
-    @property
-    def is_upside_down(self) -> bool:
-        return (self.properties >> 2) & 0b11 == FLIPPED
+    def image(self, eye: str, roll_deg: float, data: bytes) -> RecordImage:
+        raw = None
+        if self.image_format in RAW_CHANNELS:
+            raw = RawLayout(self.width, self.height, channels=RAW_CHANNELS[self.image_format], depth=self.depth)
+        return RecordImage(
+            data,
+            eye=eye,
+            encoding=f"of image format {self.image_format}",
+            raw=raw,
+            is_mirrored=self.properties & 0b11 == FLIPPED,
+            is_upside_down=(self.properties >> 2) & 0b11 == FLIPPED,
+            roll_deg=roll_deg,
+        )
 
 
 class _Fields:
@@ -73,15 +73,12 @@ class _Fields:
         self.record = self.record[:length]
 
     def eye(self) -> str:
-        label = self.number("B", "eye label")
-        if label not in EYES:
-            raise InputError(f"the eye label is {label}; expected 0 (unknown), 1 (right) or 2 (left)")
-        return EYES[label]
+        return eye_of(self.number("B", "eye label"))
 
     def roll_deg(self) -> float:
         roll = self.number("H", "roll angle")
         self.take(2, "roll angle uncertainty")
-        return 0.0 if roll == UNKNOWN_ROLL else roll * 360 / FULL_TURN
+        return roll_deg_of(roll)
 
     def image_data(self) -> bytes:
         return self.take(self.number("I", "image length"), "image data, as the image length gives it")
@@ -99,10 +96,13 @@ def _edition_2005(fields: _Fields, *, draft: bool) -> Iterator[RecordImage]:
     header_length = fields.number("H", "record header length")
     properties = fields.number("H", "image properties")
     fields.take(2, "iris diameter")
-    image_format = fields.number("H", "image format")
-    width = fields.number("H", "image width")
-    height = fields.number("H", "image height")
-    depth = fields.number("B", "intensity depth")
+    header = _ImageHeader(
+        properties=properties,
+        image_format=fields.number("H", "image format"),
+        width=fields.number("H", "image width"),
+        height=fields.number("H", "image height"),
+        depth=fields.number("B", "intensity depth"),
+    )
     if fields.number("B", "image transformation"):
         raise InputError("the image transformation says that the image is polar; only upright images are read")
     fields.take(16, "device identifier")
@@ -120,16 +120,7 @@ def _edition_2005(fields: _Fields, *, draft: bool) -> Iterator[RecordImage]:
                 fields.take(3, "image header")
                 roll_deg = fields.roll_deg()
                 data = fields.image_data()
-            yield RecordImage(
-                eye=eye,
-                image_format=image_format,
-                properties=properties,
-                width=width,
-                height=height,
-                depth=depth,
-                roll_deg=roll_deg,
-                data=data,
-            )
+            yield header.image(eye, roll_deg, data)
 
 
 def _edition_2011(fields: _Fields) -> Iterator[RecordImage]:
@@ -143,24 +134,17 @@ def _edition_2011(fields: _Fields) -> Iterator[RecordImage]:
         fields.take(2, "representation number")
         eye = fields.eye()
         fields.take(1, "image type")
-        image_format = fields.number("B", "image format")
-        properties = fields.number("B", "image properties")
-        width = fields.number("H", "image width")
-        height = fields.number("H", "image height")
-        depth = fields.number("B", "bit depth")
+        header = _ImageHeader(
+            image_format=fields.number("B", "image format"),
+            properties=fields.number("B", "image properties"),
+            width=fields.number("H", "image width"),
+            height=fields.number("H", "image height"),
+            depth=fields.number("B", "bit depth"),
+        )
         fields.take(2, "range")
         roll_deg = fields.roll_deg()
         fields.take(12, "iris position")
-        yield RecordImage(
-            eye=eye,
-            image_format=image_format,
-            properties=properties,
-            width=width,
-            height=height,
-            depth=depth,
-            roll_deg=roll_deg,
-            data=fields.image_data(),
-        )
+        yield header.image(eye, roll_deg, fields.image_data())
 
 
 def _parse_record(content: memoryview) -> tuple[list[RecordImage], int]:
@@ -191,13 +175,13 @@ def parse_records(content: bytes) -> list[RecordImage]:
     Other bytes after a record are passed over: writers pad their buffers, and overwrite longer files.
     """
     images, end = _parse_record(memoryview(content))
-    while following := RECORD_START.search(content, end):
+    following = RECORD_START.search(content, end)
+    while following:
         try:
             more, length = _parse_record(memoryview(content)[following.start() :])
         except InputError as error:
             raise InputError(f"in a further record, at byte {following.start():,}: {error}") from None
         images += more
-        end = following.start() + length
-        if len(images) > MAX_IMAGES:
-            raise InputError(f"it holds more than {MAX_IMAGES} images; split it")
+        check_image_count(len(images))
+        following = RECORD_START.search(content, following.start() + length)
     return images

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from fastiris.errors import InputError
 from fastiris.ids import normalized_id
-from fastiris.inputs import images, manifest, passed_over, template_files
+from fastiris.inputs import images, manifest, passed_over, records, template_files
 from fastiris.inputs.files import PathLike
 
 SIDE_FOLDERS = {"l": "left", "left": "left", "r": "right", "right": "right"}
@@ -130,7 +130,9 @@ def _files_to_read(folder: Path, wanted: Callable[[str], bool]) -> list[str]:
     unread = []
     for relative in _walk(str(folder)):
         name = relative.rpartition("/")[2]
-        if wanted(name):
+        if records.is_other_xml(os.path.join(folder, relative)):
+            unread.append(relative)
+        elif wanted(name):
             taken.append(relative)
         elif not is_image(name) and passed_over.may_show_an_eye(name):  # an unwanted image is another system's mask
             unread.append(relative)
