@@ -22,6 +22,7 @@ class Job:
     form: Form
     token: Token
     log: RequestLog
+    is_second_try: bool = False
     is_on_large_lane: bool = False
 
 

@@ -1,6 +1,5 @@
 """One line for each request. It holds no image, distance or id, and of a token only the name."""
 
-import asyncio
 import json
 import logging
 import time
@@ -101,7 +100,6 @@ class RequestLogging:
 
         try:
             await self._app(scope, receive, send_and_note)
-            await asyncio.sleep(0)  # the loop sends the answer now, so that the client does not wait for the log
         finally:
             entry.write()
             self._observe(entry)

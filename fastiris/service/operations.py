@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from fastiris.audit import AuditLog
 from fastiris.codes.matching import Comparison, compare
+from fastiris.codes.registry import ENCODERS
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, checked_rate
 from fastiris.codes.schemes.fastiris import FASTIRIS
 from fastiris.codes.template import Template
@@ -21,7 +22,7 @@ from fastiris.decision import (
 )
 from fastiris.errors import ConflictError, FastIrisError, GalleryError
 from fastiris.gallery import Gallery
-from fastiris.pipeline import Extraction, require_templates, templates_of
+from fastiris.pipeline import Extraction, ExtractionOptions, require_templates, templates_of
 from fastiris.search.limits import DEFAULT_FPIR
 from fastiris.search.nearest import Candidate
 from fastiris.service import limits
@@ -103,6 +104,7 @@ class Operations:
         self._tokens = tokens
         self._audit = audit
         self._has_existed = gallery.exists()
+        self._last_options: ExtractionOptions | None = None
 
     def _is_new(self) -> bool:
         """Whether nobody has been enrolled yet. A gallery that was there and has gone is a fault, and not empty."""
@@ -125,22 +127,38 @@ class Operations:
             fields["refused"] = eyes.refusals
         return fields
 
-    def _people_in(self, job: Job) -> dict[str, Eyes]:
+    def _options(self) -> ExtractionOptions:
+        options = options_of(self._gallery, self._settings.allow)
+        scheme_name = options.scheme.name if isinstance(options.scheme, Scheme) else options.scheme
+        self._last_options = options if scheme_name in ENCODERS else None  # with any other, images get no second try
+        return options
+
+    def _probe_options(self, job: Job) -> ExtractionOptions:
+        """Asking the gallery would be a fifth of what a request adds, so a probe takes the options that it last gave.
+
+        That cannot change an answer. No distance depends on the model, and another scheme raises `IncompatibleError`,
+        upon which the job gets a second try.
+        """
+        if self._last_options is None or job.is_second_try:
+            return self._options()
+        return self._last_options
+
+    def _people_in(self, job: Job, options: ExtractionOptions) -> dict[str, Eyes]:
         """What becomes of each field's uploads. If they are large, it raises `LargeRequest` on any other lane."""
         job.log.finished("wait")
         uploads = Uploads(job.form.uploads, takes_templates=job.token.role == "full")
         if uploads.are_large and not job.is_on_large_lane:
             raise LargeRequest
-        people = uploads.extract(options_of(self._gallery, self._settings.allow))
+        people = uploads.extract(options)
         job.log.finished("extract")
         return people
 
     def _eyes_of(self, job: Job) -> Eyes:
-        return self._people_in(job)["image"]
+        return self._people_in(job, self._options())["image"]
 
     def _eyes_to_try(self, job: Job) -> Eyes:
         """A frame without a usable eye is no attempt, so a camera may send an empty scene as often as it likes."""
-        eyes = self._eyes_of(job)
+        eyes = self._people_in(job, self._probe_options(job))["image"]
         job.log.is_attempt = bool(templates_of(eyes.extractions))
         return eyes
 
@@ -196,10 +214,16 @@ class Operations:
 
     def verify(self, job: Job) -> Verified:
         """Say whether these eyes are this person's. An unknown id gets 404, and eyes too poor to tell get 422."""
-        if job.form.id not in self._gallery:
-            self._require_still_there()
-            job.log.is_attempt = True
-            raise _unknown_id()
+        try:
+            return self._verified(job)
+        except FastIrisError:
+            if job.form.id in self._gallery:  # asked only here, which spares every other request a look-up
+                raise
+        self._require_still_there()
+        job.log.is_attempt = True
+        raise _unknown_id()
+
+    def _verified(self, job: Job) -> Verified:
         eyes = self._eyes_to_try(job)
         verify = partial(self._gallery.verify, job.form.id, fmr=self._settings.fmr, threshold=self._settings.threshold)
         comparison = _comparison_in(decide_claim(eyes.extractions, verify))
@@ -222,7 +246,7 @@ class Operations:
 
     def compare(self, job: Job) -> Compared:
         """Say whether two sets of images show one person. Nobody is looked up, and nothing is kept."""
-        people = self._people_in(job)
+        people = self._people_in(job, self._options())
         eyes = people["image"]
         other_eyes = people["other_image"]
         compare_templates = partial(compare, fmr=self._settings.fmr, threshold=self._settings.threshold)

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,6 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
+from fastiris.errors import IncompatibleError
 from fastiris.service import answers, forms
 from fastiris.service.batches import Batches
 from fastiris.service.lanes import Job, Lanes, Operation, Start
@@ -86,7 +87,11 @@ def _post(
         log = request.scope["log_entry"]
         form = await forms.read(request, required_fields)
         log.finished("receive")
-        result = await lanes.run(Job(form, request.scope["token"], log), start, operation)
+        job = Job(form, request.scope["token"], log)
+        try:
+            result = await lanes.run(job, start, operation)
+        except IncompatibleError:  # the gallery may have been replaced by one of another scheme
+            result = await lanes.run(replace(job, is_second_try=True), start, operation)
         log.finished("gallery")
         log.outcome = result.outcome
         return _as_json(result)

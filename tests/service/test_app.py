@@ -47,6 +47,7 @@ def test_a_person_is_enrolled_known_and_erased(client, photo):
 def test_a_new_gallery_knows_nobody(gallery, photo):
     client = Client(create_app(gallery, Tokens("full"), Settings()))
     assert client.get("/health").json() == {"status": "ok"}
+    assert refusal(client.ask("verify", photo(1), id="ada")) == (404, "unknown_id")
     assert client.ask("identify", photo(1)).json() == {"id": None}
     assert refusal(client.ask("remove", id="ada")) == (404, "unknown_id")
 
@@ -246,6 +247,20 @@ def test_changes_by_others_and_a_restore_are_seen_at_once(client, gallery, photo
     (tmp_path / "backup").rename(gallery.path)
     assert client.get("/health").json() == {"status": "ok"}
     assert client.ask("identify", photo(2, 1)).json() == {"id": "bo"}
+
+
+def test_a_gallery_of_another_scheme_can_take_its_place(client, gallery, photo):
+    for scheme, route, claim in [("ma", "identify", {}), ("fastiris", "verify", {"id": "bo"})]:
+        gallery.close()
+        shutil.rmtree(gallery.path)
+        with Gallery(gallery.path, scheme=scheme) as other:
+            other.add("bo", other.extract(photo(2)))
+        assert client.ask(route, photo(2, 1), **claim).json() in ({"id": "bo"}, {"is_match": True})
+
+
+def test_an_unknown_id_is_said_whatever_the_images_show(client, photo):
+    for image in (photo(1), BLANK, b"no image"):
+        assert refusal(client.ask("verify", image, id="bo")) == (404, "unknown_id")
 
 
 def test_one_line_is_logged_for_each_request(client, photo, caplog):
