@@ -32,6 +32,8 @@ COMMANDS = {  # each with the module that defines it
     "export": "transfer",
     "import": "transfer",
     "backup": "transfer",
+    "sync": "sync",
+    "restore": "sync",
     "info": "info",
     "inspect": "inspect",
     "classify": "classify",
