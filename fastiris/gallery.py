@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timezone
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from fastiris import store
+from fastiris.audit import AuditLog
 from fastiris.checks import Array, whole_number
 from fastiris.cluster import Cluster
 from fastiris.coarse.model import Model, ModelLike, as_model
@@ -22,6 +23,7 @@ from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
 from fastiris.enrolment import admission, selection, transfers
 from fastiris.enrolment.admission import Admission
+from fastiris.enrolment.replication import Takeover, Update
 from fastiris.enrolment.transfers import Transfer, TransferRules
 from fastiris.errors import ConflictError, GalleryError, IncompatibleError, InputError
 from fastiris.eye.inspector import Allow
@@ -38,14 +40,16 @@ from fastiris.search.sample import Sample
 from fastiris.search.scanning import Scanner
 from fastiris.search.stranger_margin import Tightening, survey
 from fastiris.store import (
+    Bookmark,
     DamageError,
     Delivery,
     Description,
     Entry,
+    Feed,
     Progress,
     Repair,
     Snapshot,
-    SourceChangedError,
+    Source,
     Store,
     Writer,
     writing,
@@ -148,6 +152,17 @@ class Gallery:
     def format(self) -> int:
         """The format of its files: 3, or 2 until its first change, or 1 until something is added."""
         return self._store.snapshot().format
+
+    @property
+    def synced_at(self) -> datetime | None:
+        """When a replica was last known to be equal to its office; None for a gallery that is no replica."""
+        seconds = store.synced_at(self._store, self._store.state())
+        return None if seconds is None else datetime.fromtimestamp(seconds, timezone.utc)
+
+    @property
+    def bookmark(self) -> str:
+        """A text that names its present state, and is another after every change."""
+        return str(self._store.snapshot().state.position.bookmark)
 
     def _check_scheme(self, scheme: Scheme) -> None:
         wanted = self._new_scheme
@@ -317,13 +332,13 @@ class Gallery:
     def remove(self, id: str | Iterable[str], *, skip_unknown: bool = False) -> int:
         """Erase every template of one or several ids from the files, and return how many.
 
-        The gallery remembers a digest of each, so that a merge or an import does not bring the person back.
+        The gallery remembers a digest of each, so that no merge, import or restore brings the person back.
 
         Parameters
         ----------
         id : str or iterable of str
         skip_unknown : bool
-            Pass over an unknown id, so that a list of erasures can be replayed. Otherwise it is an error.
+            Pass over an unknown id. Otherwise it is an error.
 
         Examples
         --------
@@ -378,6 +393,43 @@ class Gallery:
         """
         return store.entries(self._store.snapshot())
 
+    def page(self, after: int | None = None, limit: int = 100) -> tuple[list[Entry], int | None]:
+        """Some `entries` and the cursor for the next, or None at the end. It takes the same time at any size.
+
+        The order has no meaning. An id that stays is listed exactly once, whatever changes between two pages.
+
+        Parameters
+        ----------
+        after : int, optional
+            The cursor that came with the page before.
+        limit : int
+            The most entries to give.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], synthetic.templates(2))
+        >>> first, cursor = gallery.page(limit=1)
+        >>> second, cursor = gallery.page(cursor)
+        >>> sorted(entry.id for entry in first + second), cursor
+        (['ada', 'bo'], None)
+        """
+        limit = whole_number(limit, "limit")
+        return store.page(self._store.snapshot(), after, limit) if self.exists() else ([], None)
+
+    def id_count(self) -> int:
+        """How many ids it has. They are counted once after each change.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> gallery.add("ada", synthetic.templates(2)), gallery.id_count()
+        (2, 1)
+        """
+        return store.id_count(self._store.snapshot()) if self.exists() else 0
+
     def rename(self, old: str, new: str, *, trust_ids: bool = False) -> int:
         """Give an id's templates another id, and return how many. The old id is wiped from the files.
 
@@ -411,6 +463,7 @@ class Gallery:
         progress: Progress = None,
         trust_ids: bool = False,
         revive: bool = False,
+        audit: AuditLog | None = None,
     ) -> Transfer:
         """Add all of another gallery's templates or none, without those that their ids hold here already.
 
@@ -428,6 +481,8 @@ class Gallery:
             Do not check that an id which both galleries have is one person.
         revive : bool
             Take in the people whom this gallery has erased too, and forget those erasures.
+        audit : AuditLog, optional
+            Is told which ids have gained templates.
 
         Examples
         --------
@@ -440,7 +495,7 @@ class Gallery:
         >>> office.remove("north/ada"), office.merge(gallery, "north/")
         (1, Transfer(added=0, skipped=0, erased=1))
         """
-        return self.merge_many([other], prefix, progress=progress, trust_ids=trust_ids, revive=revive)[0]
+        return self.merge_many([other], prefix, progress=progress, trust_ids=trust_ids, revive=revive, audit=audit)[0]
 
     def merge_many(
         self,
@@ -450,13 +505,14 @@ class Gallery:
         progress: Progress = None,
         trust_ids: bool = False,
         revive: bool = False,
+        audit: AuditLog | None = None,
     ) -> list[Transfer]:
         """`merge` of several galleries in one change: all of them or none.
 
         Parameters
         ----------
         others : iterable of Gallery or path
-        prefix, progress, trust_ids, revive
+        prefix, progress, trust_ids, revive, audit
             As for `merge`.
 
         Examples
@@ -472,15 +528,19 @@ class Gallery:
             return []
         with ExitStack() as resources:
             deliveries = [store.gallery_delivery(source._store, prefix, self._store, resources) for source in sources]
-            return self._bring_in(deliveries, TransferRules(trust_ids=trust_ids, revive=revive), progress)
+            return self._bring_in(deliveries, TransferRules(trust_ids=trust_ids, revive=revive), progress, audit)
 
-    def export(self, file: PathLike | IO[bytes], *, progress: Progress = None) -> int:
+    def export(
+        self, file: PathLike | IO[bytes], *, recipients: PathLike | Iterable[PathLike] = (), progress: Progress = None
+    ) -> int:
         """Write the gallery as it is at one moment as a stream for `import_`, and return the number of templates.
 
         Parameters
         ----------
         file : path or binary file
             It may be a pipe. A path is written whole or not at all, for its owner only.
+        recipients : str, path or iterable of them, optional
+            Encrypt it in age's format for these public keys, or for the keys in these files.
         progress : callable, optional
             Is called with each further number of templates done.
 
@@ -493,16 +553,19 @@ class Gallery:
         >>> gallery.export(io.BytesIO())
         1
         """
-        return store.export(self._store, file, progress)
+        listed = [recipients] if isinstance(recipients, str | os.PathLike) else recipients
+        return store.export(self._store, file, progress, listed)
 
     def import_(
         self,
         file: PathLike | IO[bytes],
         prefix: str = "",
         *,
+        key: PathLike | None = None,
         progress: Progress = None,
         trust_ids: bool = False,
         revive: bool = False,
+        audit: AuditLog | None = None,
     ) -> Transfer:
         """`merge`, from what `export` wrote.
 
@@ -510,7 +573,9 @@ class Gallery:
         ----------
         file : path or binary file
             It may be a pipe, which is read to its end before any other writer has to wait.
-        prefix, progress, trust_ids, revive
+        key : path, optional
+            For an encrypted export, the file of the secret key. The default is systemd's credential ``fastiris-key``.
+        prefix, progress, trust_ids, revive, audit
             As for `merge`.
 
         Examples
@@ -524,11 +589,11 @@ class Gallery:
         Transfer(added=1, skipped=0)
         """
         with ExitStack() as resources:
-            delivery = store.export_delivery(file, prefix, self._store, resources)
-            return self._bring_in([delivery], TransferRules(trust_ids=trust_ids, revive=revive), progress)[0]
+            delivery = store.export_delivery(file, prefix, self._store, resources, key)
+            return self._bring_in([delivery], TransferRules(trust_ids=trust_ids, revive=revive), progress, audit)[0]
 
-    def _bring_in(self, deliveries: list[Delivery], rules: TransferRules, progress: Progress) -> list[Transfer]:
-        """All the waiting for the sources is done before the writer's lock is taken."""
+    def _description_for(self, deliveries: list[Delivery]) -> Description | None:
+        """What the gallery begins with, or None if it exists. Deliveries of another scheme are refused."""
         schemes = [delivery.description.scheme for delivery in deliveries]
         new = None
         if not self.exists():
@@ -538,17 +603,126 @@ class Gallery:
         own_scheme = new.scheme if new else self._store.snapshot().scheme
         for scheme in schemes:
             own_scheme.require(scheme)
+        return new
+
+    def _bring_in(
+        self, deliveries: list[Delivery], rules: TransferRules, progress: Progress, audit: AuditLog | None
+    ) -> list[Transfer]:
+        """All the waiting for the sources is done before the writer's lock is taken."""
+        new = self._description_for(deliveries)
         for delivery in deliveries:
             delivery.fetch(progress)
 
-        def add(fetched: list[Delivery]) -> list[Transfer]:
-            with writing(self._store, new) as writer:
-                writer.snapshot.scheme.require(own_scheme)  # another writer may have begun the gallery meanwhile
+        def add(writer: Writer, fetched: list[Delivery]) -> list[Transfer]:
+            with transfers.recording_arrivals(writer, audit):
                 return transfers.bring_in(writer, fetched, self._calibrated(writer.snapshot), rules)
 
-        with suppress(SourceChangedError):
-            return add(deliveries)
-        return add([delivery.frozen() for delivery in deliveries])
+        return transfers.change_from(self._store, new, deliveries, add)
+
+    def sync(
+        self,
+        source: "Gallery | PathLike | IO[bytes]",
+        *,
+        token: str | None = None,
+        key: PathLike | None = None,
+        force: bool = False,
+        progress: Progress = None,
+    ) -> Update:
+        """Become a replica of a source, with its additions, renames and erasures, in one change.
+
+        Anything else that was done to a replica is undone. Swapped arguments, another office and an older state raise
+        `GalleryError`, and change nothing.
+
+        Parameters
+        ----------
+        source : Gallery, path, binary file or str
+            A gallery, an export, or the URL of a service.
+        token : str, optional
+            For a service. The default is ``FASTIRIS_TOKEN``.
+        key : path, optional
+            As for `import_`.
+        force : bool
+            Take over a source that would be refused.
+        progress : callable, optional
+            Is called with each further number of templates read.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> office = Gallery()
+        >>> _ = office.add(["ada", "bo"], synthetic.templates(2))
+        >>> door = Gallery()
+        >>> door.sync(office)
+        Update(added=2, removed=0)
+        >>> office.remove("ada"), door.sync(office), door.ids()
+        (1, Update(added=0, removed=1), ['bo'])
+        """
+        place = source._store if isinstance(source, Gallery) else source
+        return self._takeover(Source(place, token, key), force, progress).sync()
+
+    def restore(
+        self,
+        backup: "Gallery | PathLike | IO[bytes]",
+        *,
+        key: PathLike | None = None,
+        force: bool = False,
+        progress: Progress = None,
+        audit: AuditLog | None = None,
+    ) -> Update:
+        """Go back to a backup in one change, while searches go on. People who were erased since stay erased.
+
+        A damaged gallery is repaired first. Swapped arguments and another gallery's backup raise `GalleryError`.
+
+        Parameters
+        ----------
+        backup : Gallery, path or binary file
+            What `backup` or `export` wrote.
+        key, force, progress
+            As for `sync`.
+        audit : AuditLog, optional
+            Is told which ids have gained templates, and which have gone.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add(["ada", "bo"], synthetic.templates(2))
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = gallery.backup(folder), gallery.remove("ada"), gallery.rename("bo", "bob")
+        ...     gallery.restore(folder), gallery.ids()
+        (Update(added=1, removed=1, erased=1), ['bo'])
+        """
+        place = backup._store if isinstance(backup, Gallery) else backup
+        return self._takeover(Source(place, key=key), force, progress).restore(audit)
+
+    def _takeover(self, source: Source, force: bool, progress: Progress) -> Takeover:
+        return Takeover(
+            target=self._store,
+            source=source,
+            description_for=self._description_for,
+            repair=self.repair,
+            force=force,
+            progress=progress,
+        )
+
+    def changes(self, since: str | None = None) -> Feed:
+        """What the service sends to a replica.
+
+        Parameters
+        ----------
+        since : str, optional
+            An earlier `bookmark`. Without one that the gallery knows, the feed is the whole gallery.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> gallery = Gallery()
+        >>> _ = gallery.add("ada", synthetic.templates(1))
+        >>> gallery.changes().is_whole, gallery.changes(gallery.bookmark).chunks
+        (True, None)
+        """
+        return store.feed(self._store, Bookmark.parse(since or ""))
 
     def backup(self, path: PathLike, *, progress: Progress = None) -> int:
         """Copy the gallery as it is at one moment, while others may write to it, and return the number of templates.

@@ -12,7 +12,7 @@ PACKAGE = Path(fastiris.__file__).parent
 ORDER = [
     *("errors", "checks", "ids", "platforms", "audit", "threads", "kernels", "inputs", "eye", "coarse", "codes"),
     *("pipeline", "cluster", "batch", "labels", "fitting", "inspection", "store", "search", "enrolment", "gallery"),
-    *("decision", "door", "synthetic", "evaluation", "service", "compat", "cli", "__main__"),
+    *("replica", "decision", "door", "synthetic", "evaluation", "service", "compat", "cli", "__main__"),
 ]
 
 

@@ -1,6 +1,7 @@
 """fastiris info"""
 
 from dataclasses import asdict
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
 import click
@@ -20,6 +21,15 @@ def _installation_facts() -> dict[str, Any]:
     }
 
 
+def _staleness(synced_at: datetime | None, as_json: bool) -> dict[str, Any]:
+    if synced_at is None:
+        return {}
+    age_s = round((datetime.now(timezone.utc) - synced_at).total_seconds(), 1)
+    if as_json:
+        return {"synced_at": synced_at, "age_s": age_s}
+    return {"synced_at": synced_at, "age": timedelta(seconds=round(age_s))}
+
+
 def _describe_gallery(gallery_path: str, check: bool, as_json: bool) -> None:
     with Gallery(gallery_path) as gallery:
         if check:
@@ -31,6 +41,7 @@ def _describe_gallery(gallery_path: str, check: bool, as_json: bool) -> None:
             "scheme": str(gallery.scheme),
             "model": repr(gallery.model),
             "format": gallery.format,
+            **_staleness(gallery.synced_at, as_json),
         }
         tightening = gallery.tightening()
     facts["tightening"] = asdict(tightening) if as_json else str(tightening)
@@ -46,7 +57,7 @@ def _describe_gallery(gallery_path: str, check: bool, as_json: bool) -> None:
 @click.option("--check", is_flag=True, help="Verify every file of the gallery, and that only its owner can read it.")
 @options.as_json
 def info(gallery_path: str | None, check: bool, as_json: bool) -> None:
-    """Describe this installation, or a gallery."""
+    """Describe this installation, or a gallery. Of a replica, it tells how stale it is."""
     if gallery_path is not None:
         _describe_gallery(gallery_path, check, as_json)
     elif check:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from fastiris.audit import AuditLog
 from fastiris.cli import options
 from fastiris.cli.output import Report, say, say_facts, say_json, text, warn
 from fastiris.gallery import Gallery
@@ -38,12 +39,16 @@ def list_(gallery_path: str, as_json: bool) -> None:
 @click.argument("old")
 @click.argument("new")
 @options.trust_ids
+@options.audit_log
 @options.as_json
-def rename(gallery_path: str, old: str, new: str, trust_ids: bool, as_json: bool) -> None:
+def rename(gallery_path: str, old: str, new: str, trust_ids: bool, audit: AuditLog, as_json: bool) -> None:
     """Give the templates of OLD to the id NEW. If that exists and is the same person, the two are joined."""
     with Gallery(gallery_path) as gallery:
-        joined = normalized_id(new) != normalized_id(old) and new in gallery
+        is_another_id = normalized_id(new) != normalized_id(old)
+        joined = is_another_id and new in gallery
         renamed = gallery.rename(old, new, trust_ids=trust_ids)
+    if is_another_id:
+        audit.renamed(old, new)
     say_facts({"renamed": renamed, "joined": joined}, as_json)
 
 
@@ -51,12 +56,15 @@ def rename(gallery_path: str, old: str, new: str, trust_ids: bool, as_json: bool
 @options.gallery
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--from", "list_path", metavar="FILE", help="Also these ids: one a line, or a CSV column id. - is stdin.")
-@click.option("--skip-unknown", is_flag=True, help="Pass over ids that are not there, to replay erasures.")
+@click.option("--skip-unknown", is_flag=True, help="Pass over ids that are not there.")
+@options.audit_log
 @options.as_json
-def remove(gallery_path: str, ids: tuple[str, ...], list_path: str | None, skip_unknown: bool, as_json: bool) -> None:
+def remove(
+    gallery_path: str, ids: tuple[str, ...], list_path: str | None, skip_unknown: bool, audit: AuditLog, as_json: bool
+) -> None:
     """Erase ids and their templates from a gallery. If one is unknown, none is removed.
 
-    A later merge or import leaves these people out.
+    A later merge, import or restore leaves these people out.
     """
     if not ids and list_path is None:
         raise click.UsageError("name an ID, or a file of them with --from")
@@ -67,6 +75,7 @@ def remove(gallery_path: str, ids: tuple[str, ...], list_path: str | None, skip_
             names += read_ids(source, known=gallery, may_be_gone=skip_unknown)
         unknown = [name for name in dict.fromkeys(names) if name not in gallery] if skip_unknown else []
         facts: dict[str, Any] = {"removed": gallery.remove(names, skip_unknown=skip_unknown), "templates": len(gallery)}
+    audit.erased(sorted(set(map(normalized_id, set(names) - set(unknown)))))
     if unknown:
         more = ", ..." if len(unknown) > MOST_NAMED else ""
         warn(f"not in the gallery: {', '.join(unknown[:MOST_NAMED])}{more}")

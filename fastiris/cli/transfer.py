@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from fastiris.audit import AuditLog
 from fastiris.cli import options
 from fastiris.cli.output import Progress, Report, as_json_line, say_facts, warn
 from fastiris.enrolment.transfers import Transfer
@@ -16,10 +17,15 @@ from fastiris.gallery import Gallery
 
 prefix_option = click.option("--prefix", default="", help="Put this in front of each id that arrives, such as north/.")
 revive_option = click.option("--revive", is_flag=True, help="Also take in the people whom this gallery has erased.")
+key_option = click.option(
+    "--key-file",
+    metavar="FILE",
+    help="The secret key for an encrypted file, from age-keygen.  [default: systemd's credential fastiris-key]",
+)
 
 
 @contextmanager
-def _tidying_up_when_terminated() -> Iterator[None]:
+def tidying_up_when_terminated() -> Iterator[None]:
     """Treat SIGTERM as an interrupt, so that the part of a copy that has been written is removed."""
     if threading.current_thread() is not threading.main_thread():  # no other can handle a signal
         yield
@@ -47,14 +53,22 @@ def _mention_erased(count: int) -> None:
 @click.command()
 @options.gallery
 @click.argument("file")
+@click.option(
+    "--recipient",
+    "-r",
+    "recipients",
+    metavar="KEY",
+    multiple=True,
+    help="Encrypt it in age's format for this public key, or for the keys in this file; it may be repeated.",
+)
 @options.as_json
-@_tidying_up_when_terminated()
-def export(gallery_path: str, file: str, as_json: bool) -> None:
-    """Write a gallery as one FILE, or with - to standard output. It is not encrypted."""
+@tidying_up_when_terminated()
+def export(gallery_path: str, file: str, recipients: tuple[str, ...], as_json: bool) -> None:
+    """Write a gallery as one FILE, or with - to standard output. It is encrypted only with --recipient."""
     if file == "-" and sys.stdout.isatty():
         raise click.UsageError("an export is binary, and biometric data: name a FILE, or pipe it into a program")
     with Gallery(gallery_path) as gallery, closing(Progress(len(gallery), "template")) as bar:
-        count = gallery.export(sys.stdout.buffer if file == "-" else file, progress=bar.update)
+        count = gallery.export(sys.stdout.buffer if file == "-" else file, recipients=recipients, progress=bar.update)
     if file != "-":
         return say_facts({"exported": count}, as_json)
     sys.stdout.buffer.flush()
@@ -70,9 +84,20 @@ def export(gallery_path: str, file: str, as_json: bool) -> None:
 @prefix_option
 @options.trust_ids
 @revive_option
+@key_option
+@options.audit_log
 @options.as_json
-@_tidying_up_when_terminated()
-def import_(gallery_path: str, file: str, prefix: str, trust_ids: bool, revive: bool, as_json: bool) -> None:
+@tidying_up_when_terminated()
+def import_(
+    gallery_path: str,
+    file: str,
+    prefix: str,
+    trust_ids: bool,
+    revive: bool,
+    key_file: str | None,
+    audit: AuditLog,
+    as_json: bool,
+) -> None:
     """Add an export, from a FILE or with - from standard input, creating the gallery if need be.
 
     It adds all or nothing, and nothing twice. It leaves out erased people, and stops at an id that may mean another
@@ -80,7 +105,9 @@ def import_(gallery_path: str, file: str, prefix: str, trust_ids: bool, revive: 
     """
     source = sys.stdin.buffer if file == "-" else file
     with Gallery(gallery_path) as gallery, closing(Progress(0, "template")) as bar:
-        transfer = gallery.import_(source, prefix, progress=bar.update, trust_ids=trust_ids, revive=revive)
+        transfer = gallery.import_(
+            source, prefix, key=key_file, progress=bar.update, trust_ids=trust_ids, revive=revive, audit=audit
+        )
         facts = _facts_of(transfer, gallery)
     say_facts(facts, as_json)
     _mention_erased(transfer.erased)
@@ -92,10 +119,17 @@ def import_(gallery_path: str, file: str, prefix: str, trust_ids: bool, revive: 
 @prefix_option
 @options.trust_ids
 @revive_option
+@options.audit_log
 @options.as_json
-@_tidying_up_when_terminated()
+@tidying_up_when_terminated()
 def merge(
-    gallery_path: str, others: tuple[str, ...], prefix: str, trust_ids: bool, revive: bool, as_json: bool
+    gallery_path: str,
+    others: tuple[str, ...],
+    prefix: str,
+    trust_ids: bool,
+    revive: bool,
+    audit: AuditLog,
+    as_json: bool,
 ) -> None:
     """Add other galleries to this one, creating it if need be.
 
@@ -104,7 +138,9 @@ def merge(
     """
     with Gallery(gallery_path) as gallery:
         with closing(Progress(0, "template")) as bar:
-            transfers = gallery.merge_many(others, prefix, progress=bar.update, trust_ids=trust_ids, revive=revive)
+            transfers = gallery.merge_many(
+                others, prefix, progress=bar.update, trust_ids=trust_ids, revive=revive, audit=audit
+            )
         erased = sum(transfer.erased for transfer in transfers)
         widths = {"path": max(map(len, others)), "added": 7, "skipped": 7}
         if erased:
@@ -119,7 +155,7 @@ def merge(
 @options.gallery
 @click.argument("folder")
 @options.as_json
-@_tidying_up_when_terminated()
+@tidying_up_when_terminated()
 def backup(gallery_path: str, folder: str, as_json: bool) -> None:
     """Copy a gallery to a new FOLDER, while others search and change it. The copy is a gallery."""
     with Gallery(gallery_path) as gallery, closing(Progress(len(gallery), "template")) as bar:

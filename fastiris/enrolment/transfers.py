@@ -4,13 +4,16 @@ The store only moves rows. Everything is decided here before the first row is wr
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
+from typing import TypeVar
 
 import numpy as np
 
+from fastiris.audit import AuditLog
 from fastiris.checks import Array
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
@@ -18,7 +21,23 @@ from fastiris.enrolment.person import require_joinable, require_same_person
 from fastiris.errors import ConflictError
 from fastiris.ids import checked_id
 from fastiris.kernels.checksum import checksums
-from fastiris.store import Delivery, Rows, Snapshot, Writer, digests_of, id_hash, ids_in, to_templates
+from fastiris.store import (
+    Delivery,
+    Description,
+    Rows,
+    Snapshot,
+    SourceChangedError,
+    Store,
+    Writer,
+    digests_of,
+    id_hash,
+    ids_added_since,
+    ids_in,
+    to_templates,
+    writing,
+)
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -202,7 +221,7 @@ def bring_in(writer: Writer, deliveries: Sequence[Delivery], scheme: Scheme, rul
     """
     snapshot = writer.snapshot
     is_new = not snapshot.generation
-    inherited = set(deliveries[0].erased) if is_new else set()
+    inherited = set(deliveries[0].ending.erased) if is_new else set()
     accepted: list[_Accepted] = []
     transfers = []
     for delivery in deliveries:
@@ -216,8 +235,33 @@ def bring_in(writer: Writer, deliveries: Sequence[Delivery], scheme: Scheme, rul
     count = sum(transfer.added for transfer in transfers)
     if count or is_new:
         batches = (batch for each in accepted for batch in each.delivery.arriving(each.numbers))
-        writer.add_rows(count, batches, inherited)
+        writer.add_rows(count, batches, inherited, copied_from=deliveries[0].start.office if is_new else "")
     return transfers
+
+
+def change_from(
+    target: Store, new: Description | None, deliveries: list[Delivery], change: Callable[[Writer, list[Delivery]], T]
+) -> T:
+    """Make a change from fetched deliveries under the writer's lock, or from frozen ones if a source loses a row."""
+
+    def attempt(fetched: list[Delivery]) -> T:
+        with writing(target, new) as writer:
+            for delivery in fetched:  # another writer may have begun the gallery meanwhile
+                writer.snapshot.scheme.require(delivery.description.scheme)
+            return change(writer, fetched)
+
+    with suppress(SourceChangedError):
+        return attempt(deliveries)
+    return attempt([delivery.frozen() for delivery in deliveries])
+
+
+@contextmanager
+def recording_arrivals(writer: Writer, audit: AuditLog | None) -> Iterator[None]:
+    """Tell an audit log which ids have gained templates during a block."""
+    generation = writer.snapshot.generation
+    yield
+    if audit:
+        audit.enrolled(ids_added_since(writer.snapshot, generation))
 
 
 def rename(writer: Writer, slots: Array, new_id: str, scheme: Scheme, *, trust_ids: bool) -> None:

@@ -17,47 +17,71 @@ from fastiris.store.checking import check, check_access
 from fastiris.store.damage import DamageError
 from fastiris.store.erasures import digests_of
 from fastiris.store.formats.export import Description
-from fastiris.store.listing import Entry, entries, sorted_ids
+from fastiris.store.freshness import note_sync, synced_at
+from fastiris.store.lineage import Bookmark, Position
+from fastiris.store.listing import Entry, entries, id_count, ids_added_since, ids_at, page, sorted_ids
 from fastiris.store.reader import Store
 from fastiris.store.repair import Repair, repair_gallery
 from fastiris.store.rows import Rows, id_hash, ids_in, to_templates
 from fastiris.store.snapshot import Snapshot, SnapshotReference
-from fastiris.store.transfer import (
-    Delivery,
-    Progress,
-    SourceChangedError,
-    backup,
-    export,
-    export_delivery,
-    gallery_delivery,
-)
-from fastiris.store.writer import Writer, writing
+from fastiris.store.transaction import State
+from fastiris.store.transfer.copying import Progress, backup, export
+from fastiris.store.transfer.deliveries import Delivery, SourceChangedError, export_delivery, gallery_delivery
+from fastiris.store.transfer.difference import Difference, difference
+from fastiris.store.transfer.encryption import ENCRYPTED_SUFFIX, key_file, systemd_credential
+from fastiris.store.transfer.serving import AGE_HEADER, CHANGES_PATH, Feed, feed
+from fastiris.store.transfer.sources import Source
+from fastiris.store.transfer.taking_over import follow, go_back
+from fastiris.store.writer import Writer, failing_clearly, finish_interrupted_change, writing
 
 __all__ = [
+    "AGE_HEADER",
+    "CHANGES_PATH",
+    "ENCRYPTED_SUFFIX",
+    "Bookmark",
     "DamageError",
     "Delivery",
     "Description",
+    "Difference",
     "Entry",
+    "Feed",
+    "Position",
     "Progress",
     "Repair",
     "Rows",
     "Snapshot",
     "SnapshotReference",
+    "Source",
     "SourceChangedError",
+    "State",
     "Store",
     "Writer",
     "backup",
     "check",
     "check_access",
+    "difference",
     "digests_of",
     "entries",
     "export",
     "export_delivery",
+    "failing_clearly",
+    "feed",
+    "finish_interrupted_change",
+    "follow",
     "gallery_delivery",
+    "go_back",
+    "id_count",
     "id_hash",
+    "ids_added_since",
+    "ids_at",
     "ids_in",
+    "key_file",
+    "note_sync",
+    "page",
     "repair_gallery",
     "sorted_ids",
+    "synced_at",
+    "systemd_credential",
     "to_templates",
     "writing",
 ]

@@ -21,6 +21,7 @@ PRAGMAS = (
     "fullfsync = ON",
     "secure_delete = ON",
     "cache_size = -32768",
+    "temp_store = MEMORY",  # a gallery in memory must leave nothing on a disk
     "trusted_schema = OFF",
 )
 BEGIN = {"read": "BEGIN", "write": "BEGIN IMMEDIATE", "exclusive": "BEGIN EXCLUSIVE"}

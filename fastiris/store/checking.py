@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from fastiris import platforms
 from fastiris.checks import Array
 from fastiris.errors import GalleryError
-from fastiris.store import folder, witness
+from fastiris.store import folder, slot_map, witness
 from fastiris.store.damage import DamageError, damaged
 from fastiris.store.reader import Store
 from fastiris.store.rows import NO_SLOTS
@@ -35,6 +35,7 @@ def _check_catalogue(snapshot: Snapshot) -> None:
         if state is None:
             raise location.replaced()
         db.check(state)
+        slot_map.check(db, state)
         dirty = db.listed("dirty") if state == snapshot.state else NO_SLOTS
         if location.folder:
             witness.check(location.folder, db, state)

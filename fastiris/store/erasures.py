@@ -68,10 +68,18 @@ def intact_among(values: Iterable[object]) -> Array:
     )
 
 
+def states(records: Array) -> dict[bytes, bool]:
+    """For each digest, whether its last record is an erasure."""
+    return dict(zip(records["digest"].tolist(), (records["is_erased"] != 0).tolist(), strict=True))
+
+
 def still_erased(records: Array) -> set[bytes]:
-    """The digests whose last record is an erasure."""
-    last = dict(zip(records["digest"].tolist(), records["is_erased"].tolist(), strict=True))
-    return {digest for digest, is_erased in last.items() if is_erased}
+    return {digest for digest, is_erased in states(records).items() if is_erased}
+
+
+def revived(records: Array) -> set[bytes]:
+    """The digests whose codes were erased, and have been taken in again."""
+    return {digest for digest, is_erased in states(records).items() if not is_erased}
 
 
 def joined(*logs: Array) -> Array:

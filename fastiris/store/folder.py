@@ -10,8 +10,9 @@ from fastiris import platforms
 from fastiris.errors import GalleryError, InputError
 from fastiris.store import catalogue
 from fastiris.store.damage import damaged
-from fastiris.store.formats.export import Description, ExportReader, ExportWriter
+from fastiris.store.formats.export import Description, ExportReader, export_chunks
 from fastiris.store.formats.layout import Layout
+from fastiris.store.streams import write_chunks
 
 LOCK = "lock"
 SPARE = "description"  # the scheme and the model once more, for the day that the catalogue is lost
@@ -97,7 +98,7 @@ def read_spare(folder: Path) -> Description | None:
 def write_spare(folder: Path, description: Description) -> None:
     with platforms.replacing_privately(folder / SPARE) as file:
         platforms.give_to_folder_owner(file.fileno(), folder)
-        ExportWriter(file, description).finish()
+        write_chunks(file, export_chunks(description))
 
 
 def leftovers(folder: Path, layout: Layout, end: int) -> set[str]:

@@ -22,6 +22,7 @@ class Location:
         self.catalogue = Catalogue(folder / catalogue.FILE_NAME if folder else None)
         self._memory_lock = threading.Lock()
         self._model: tuple[int, Model] | None = None  # with its CRC
+        self.freshness_note = b""  # in memory, what a folder has in the file that `freshness` writes
 
     def __str__(self) -> str:
         return f"the gallery {self.folder}" if self.folder else "the gallery"

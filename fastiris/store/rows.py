@@ -109,10 +109,10 @@ def now() -> int:
     return int(time.time())
 
 
-def arriving(rows: Rows) -> Rows:
-    """Another gallery's rows, as they come into this one."""
+def arriving(rows: Rows, at: int) -> Rows:
+    """Another gallery's rows, as they come into this one at a time."""
     facts = facts_in(rows).copy()
-    facts["arrived_at"] = now()
+    facts["arrived_at"] = at
     return {**rows, "facts": as_bytes(facts)}
 
 

@@ -187,21 +187,30 @@ class Snapshot:
             wanted = {name: layout.adapted(name, stored[holder], model) for name, holder in holders.items()}
             yield Batch(listed["slot"], listed["generation"], wanted)
 
-    def erasure_log(self) -> Array:
-        """Every erasure so far, and every undoing of one, as `erasures.RECORD`."""
+    def erasure_log(self, start: int = 0) -> Array:
+        """Every erasure and every undoing of one, as `erasures.RECORD`, from the number `start` on."""
         with self.location.catalogue.transaction() as db:
-            return db.erasure_log(self.state)
+            return db.erasure_log(self.state, start)
 
     def erased_digests(self) -> set[bytes]:
         """The digests of all the codes that were erased, and have not been taken in again."""
         return erasures.still_erased(self.erasure_log())
 
+    def erased_at_last_sync(self) -> set[bytes]:
+        """`erased_digests`, without what has been done to a replica behind the back of its source."""
+        origin = self.state.followed
+        return erasures.still_erased(self.erasure_log()[: origin.erasure_count if origin else None])
+
+    def erasure_states(self, digests: Iterable[bytes]) -> dict[bytes, bool]:
+        """For those of some digests whose codes were ever erased, whether they are erased now."""
+        if not self.has_erasures:
+            return {}
+        with self.location.catalogue.transaction() as db:
+            return erasures.states(db.erasures_of(digests))
+
     def erased_among(self, digests: Iterable[bytes]) -> set[bytes]:
         """Those of some digests whose codes are erased now."""
-        if not self.has_erasures:
-            return set()
-        with self.location.catalogue.transaction() as db:
-            return db.erased_among(digests)
+        return {digest for digest, is_erased in self.erasure_states(digests).items() if is_erased}
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, starmap
@@ -16,6 +16,7 @@ from fastiris.errors import IncompatibleError
 from fastiris.store import erasures
 from fastiris.store.damage import DamageError, damaged
 from fastiris.store.formats import NEWEST_ROW_FORMAT
+from fastiris.store.lineage import Origin, Position
 from fastiris.threads import spans
 
 Query: TypeAlias = tuple[str, list[Any]]  # a statement and its parameters
@@ -30,10 +31,12 @@ FIRST_TABLES = (
     "CREATE TABLE free (slot INTEGER PRIMARY KEY)",
     "CREATE TABLE dirty (slot INTEGER PRIMARY KEY)",
 )
+RECORD_TABLES = ("changes", "slot_map")  # each holds numbered arrays of int64
 HISTORY_TABLES = (  # since format 3
     "CREATE TABLE erasures (number INTEGER PRIMARY KEY, digest BLOB NOT NULL, record BLOB NOT NULL)",
     "CREATE INDEX erasures_by_digest ON erasures (digest)",
     "CREATE TABLE arrivals (generation INTEGER PRIMARY KEY, time INTEGER NOT NULL)",
+    *(f"CREATE TABLE {name} (number INTEGER PRIMARY KEY, record BLOB, crc INTEGER)" for name in RECORD_TABLES),
 )
 SLOT = np.dtype([("slot", np.int64)])
 ENTRY = np.dtype([("slot", np.int64), ("id_hash", np.int64), ("generation", np.int64), ("checksum", np.int64)])
@@ -59,6 +62,42 @@ class State:
     copied_erasure_count: int = 0  # those of them that the witness has too
     has_untimed_arrivals: bool = False
     stamp: str = ""  # is new with every commit
+    mark: int = 0  # is new with every change
+    office: str = ""  # the gallery whose place this one has taken, if it began with a restore
+    revision_base: int = 0  # the changes of that gallery
+    copied_from: str = ""  # the office of which a backup, a merge or an import made this gallery
+    origin: Origin | None = None  # of the last sync
+    is_in_step: bool = False  # the last change was a sync, so the slot map holds
+
+    @property
+    def followed(self) -> Origin | None:
+        """The origin of a replica. A gallery that no sync has changed is a replica only until it is written to."""
+        return self.origin if self.origin and (self.origin.is_confirmed or self.is_in_step) else None
+
+    @property
+    def source_position(self) -> Position | None:
+        """The position of the source whose rows it holds exactly, if that source has a name."""
+        if self.is_in_step and self.origin and self.origin.position.uuid:
+            return replace(self.origin.position, model_crc=self.model_crc)
+        return None
+
+    @property
+    def position(self) -> Position:
+        """What it says of itself as a source."""
+        own = Position(
+            uuid=self.uuid,
+            generation=self.generation,
+            mark=self.mark,
+            model_crc=self.model_crc,
+            count=self.count,
+            office=self.office or self.uuid,
+            revision=self.revision_base + self.generation,
+            is_replica=self.followed is not None,
+            copied_from=self.copied_from,
+        )
+        if self.followed and self.followed.position.office:
+            return replace(own, office=self.followed.position.office, revision=self.followed.position.revision)
+        return own
 
     @property
     def has_history(self) -> bool:
@@ -90,7 +129,16 @@ def _parsed(text: bytes) -> State:
     fields = json.loads(text)
     fields.setdefault("format", 1)
     fields.setdefault("row_format", fields["format"])
+    fields.setdefault("mark", zlib.crc32(text))
+    origin = fields.get("origin")
+    if origin:
+        origin["position"] = Position(**origin["position"])
+        fields["origin"] = Origin(**origin)
     return State(**fields)
+
+
+def _record_crc(number: int, record: bytes) -> int:
+    return zlib.crc32(record, number & 0xFFFFFFFF)
 
 
 def _with_lists(statement: str, values: Iterable[Any]) -> Iterator[Query]:
@@ -173,6 +221,11 @@ class Transaction:
         statement = f"SELECT slot FROM rows WHERE generation <= {generation} AND id_hash IN ({{}})"
         return np.sort(self._array(SLOT, _with_lists(statement, id_hashes))["slot"])
 
+    def id_hashes_from(self, first: int, limit: int, generation: int) -> list[int]:
+        """The lowest hashes from `first` on, of ids that have been live since a generation."""
+        statement = "SELECT DISTINCT id_hash FROM rows WHERE id_hash >= ? AND generation <= ? ORDER BY id_hash LIMIT ?"
+        return [id_hash for (id_hash,) in self._run(statement, (first, generation, limit))]
+
     def _intact_records(self, queries: Iterable[Query]) -> Array:
         found = [record for (record,) in self._results(queries)]
         records = erasures.intact_among(found)
@@ -196,10 +249,20 @@ class Transaction:
             return erasures.NO_RECORDS
         return erasures.intact_among(record for (record,) in self._run("SELECT record FROM erasures ORDER BY number"))
 
-    def erased_among(self, digests: Iterable[bytes]) -> set[bytes]:
-        """Those digests whose codes were erased, and have not been taken in again."""
+    def erasures_of(self, digests: Iterable[bytes]) -> Array:
+        """The records of some digests. Those of each are in the order of time."""
         statement = "SELECT record FROM erasures WHERE digest IN ({}) ORDER BY number"
-        return erasures.still_erased(self._intact_records(_with_lists(statement, digests)))
+        return self._intact_records(_with_lists(statement, digests))
+
+    def records(self, table: str, first: int = 0, last: int = 2**62) -> dict[int, Array]:
+        """The arrays in one of the `RECORD_TABLES`, by their rising numbers."""
+        statement = f"SELECT * FROM {table} WHERE number BETWEEN ? AND ? ORDER BY number"
+        found = {}
+        for number, record, crc in self._run(statement, (first, last)):
+            if not isinstance(record, bytes) or _record_crc(number, record) != crc:
+                raise self.damaged(f"a record of its {table} is not as it was written")
+            found[number] = np.frombuffer(record, "<i8")
+        return found
 
     def arrivals(self, state: State) -> Array:
         """When each change that added rows became visible, up to a state and in rising generations."""
@@ -219,8 +282,11 @@ class Transaction:
             raise self.damaged("its tables do not agree")
         self.arrivals(state)
         log = self.erasure_log(state)
-        if len(log) and self.erased_among(set(log["digest"].tolist())) != erasures.still_erased(log):
+        if len(log) and erasures.states(self.erasures_of(set(log["digest"].tolist()))) != erasures.states(log):
             raise self.damaged("it cannot find all of its erasures")
+        if state.has_history:
+            for table in RECORD_TABLES:
+                self.records(table)
 
     def create(self, tables: Iterable[str] = FIRST_TABLES + HISTORY_TABLES) -> None:
         for statement in tables:
@@ -228,7 +294,7 @@ class Transaction:
 
     def write_state(self, state: State) -> State:
         """Returns the state as it will be read."""
-        text = json.dumps(vars(state))
+        text = json.dumps(state, default=vars)
         self._run("INSERT OR REPLACE INTO state (rowid, json, crc) VALUES (1, ?, ?)", (text, zlib.crc32(text.encode())))
         self._run(f"PRAGMA user_version = {state.format}")
         return _parsed(text.encode())
@@ -248,6 +314,14 @@ class Transaction:
     def write_arrivals(self, arrivals: Iterable[tuple[int, int]]) -> None:
         """Each is a generation and its time."""
         self._run_many("INSERT OR REPLACE INTO arrivals VALUES (?, ?)", arrivals)
+
+    def write_records(self, table: str, arrays: Mapping[int, Array]) -> None:
+        for number, array in arrays.items():
+            record = array.astype("<i8").tobytes()
+            self._run(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", (number, record, _record_crc(number, record)))
+
+    def clear_records(self, table: str) -> None:
+        self._run(f"DELETE FROM {table}")
 
     def time_arrivals(self, now: int) -> None:
         self._run("UPDATE arrivals SET time = ? WHERE time = ?", (now, UNTIMED))

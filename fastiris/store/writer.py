@@ -8,9 +8,11 @@ Migrate: write and sync the files of the new format, commit that they count, the
 import os
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import replace
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,10 +21,11 @@ from fastiris.checks import Array
 from fastiris.codes.registry import describe
 from fastiris.codes.template import Template
 from fastiris.errors import GalleryError
-from fastiris.store import erasures, folder, migration, rows, witness
+from fastiris.store import change_log, erasures, folder, migration, rows, witness
 from fastiris.store.damage import damaged
 from fastiris.store.fence import Fence
 from fastiris.store.formats.export import Description
+from fastiris.store.lineage import new_mark
 from fastiris.store.reader import Store
 from fastiris.store.rows import NO_SLOTS, Rows
 from fastiris.store.segments import BATCH_ROWS, Segments, slots_in
@@ -30,8 +33,23 @@ from fastiris.store.snapshot import Snapshot
 from fastiris.store.transaction import UNTIMED, State, Transaction
 from fastiris.threads import parallel_map, spans
 
+# Writes more in the commit of a change. It gets the state after the change and the slots added, and gives the state.
+Amendment: TypeAlias = Callable[[Transaction, State, Array], State]
+
 WRITE_ROWS = 1024  # about 4 MB, which stays in cache between taking the checksums and writing
 BRIEF_COMMIT_ROWS = 1024  # listing so many takes a few milliseconds, for which readers can wait
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exchange:
+    """Rows that come from elsewhere in place of others, and what their source knows."""
+
+    count: int
+    batches: Iterable[Rows]
+    removed: Array  # rising slots; the loss of a row is an erasure only if its code is among the `erased`
+    erased: set[bytes]  # the digests that count as erased afterwards
+    revived: set[bytes]  # and those that count as taken in again
+    model: bytes  # empty if it stays
 
 
 class Writer:
@@ -56,31 +74,49 @@ class Writer:
         self._write(slots, lambda span: rows.from_templates(names[span], templates[span]))
         self._commit(slots, log=self._undoings(template.record for template in templates))
 
-    def add_rows(self, count: int, batches: Iterable[Rows], inherited: Collection[bytes] = ()) -> None:
-        """`add` of `count` rows from elsewhere. The `inherited` digests count as erased, unless their codes come."""
+    def add_rows(
+        self, count: int, batches: Iterable[Rows], inherited: Collection[bytes] = (), copied_from: str = ""
+    ) -> None:
+        """`add` of `count` rows from elsewhere.
+
+        The `inherited` digests count as erased, unless their codes come. `copied_from` is the office of the source with
+        which a gallery begins.
+        """
         slots = self._reserve(count)
         still_erased = set(inherited)
         logs = []
-        done = 0
-        for batch in batches:
-            size = len(batch["id"])
-            self._write(slots[done : done + size], partial(rows.taken, batch))
-            done += size
+        for batch in self._written(slots, batches):
             logs.append(self._undoings(batch["codes"]))
             if still_erased:
                 still_erased.difference_update(erasures.digests_of(batch["codes"]))
-        assert done == count, "every reserved slot is filled"
         logs.append(erasures.new_records(sorted(still_erased), self._next_generation, is_erased=True))
-        self._commit(slots, log=np.concatenate(logs))
+
+        def note_source(_db: Transaction, after: State, _added: Array) -> State:
+            return replace(after, copied_from=copied_from or after.copied_from)
+
+        self._commit(slots, log=np.concatenate(logs), amend=note_source)
+
+    def exchange(self, exchange: Exchange, amend: Amendment) -> None:
+        """Add rows, remove others and take another model in one change."""
+        has_new_model = exchange.model and zlib.crc32(exchange.model) != self.snapshot.state.model_crc
+        slots = self._reserve(exchange.count) if exchange.count or has_new_model else NO_SLOTS
+        erased_that_came = set()
+        for batch in self._written(slots, exchange.batches):
+            erased_that_came.update(self._undoings(batch["codes"])["digest"].tolist())
+
+        def amend_with_model(db: Transaction, after: State, added: Array) -> State:
+            return self._write_model(db, amend(db, after, added), exchange.model)
+
+        log = self._records_of(exchange, erased_that_came)
+        self._commit(slots, exchange.removed, log, amend_with_model if has_new_model else amend)
+        with suppress(OSError):  # the change stands, and the next one makes the spare
+            self.keep_spare()
 
     def remove(self, slots: Array) -> None:
         """Erase the rows at distinct rising slots. An erasure never waits for a migration, or for its room."""
         if not len(slots):
             return
-        digests = []
-        for span in spans(len(slots), BATCH_ROWS):
-            digests += erasures.digests_of(self.segments.load("codes", slots[span]))  # unverified: damage goes too
-        log = erasures.new_records(digests, self._next_generation, is_erased=True, slots=slots)
+        log = erasures.new_records(self._digests_at(slots), self._next_generation, is_erased=True, slots=slots)
         self._commit(removed=slots, log=log)
 
     def rename(self, slots: Array, new_id: str, *, kept: Array) -> None:
@@ -98,23 +134,23 @@ class Writer:
     def replace_model(self, model: bytes) -> None:
         self.prepare()
         with self.fence.transaction() as db:
-            self.drop_spare()
-            db.write_model(model)
-            self.fence.save(db, replace(self.fence.state, model_crc=zlib.crc32(model)))
+            self.fence.save(db, self._write_model(db, self.fence.state, model))
         self._refresh()
         self.keep_spare()
 
+    def _write_model(self, db: Transaction, state: State, model: bytes) -> State:
+        """Returns the state with that model."""
+        self.drop_spare()
+        db.write_model(model)
+        return replace(state, model_crc=zlib.crc32(model))
+
     def begin(self, description: Description) -> None:
         """Start the catalogue, or start it again if no add has ever been committed."""
-        state = State(
-            uuid=os.urandom(16).hex(), scheme=describe(description.scheme), model_crc=zlib.crc32(description.model)
-        )
+        state = State(uuid=os.urandom(16).hex(), scheme=describe(description.scheme), model_crc=0)
         with self.fence.transaction() as db:
             if not self.fence.is_begun:
                 db.create()
-            self.drop_spare()
-            db.write_model(description.model)
-            self.fence.save(db, state)
+            self.fence.save(db, self._write_model(db, state, description.model))
         self._refresh()
 
     def prepare(self) -> None:
@@ -219,6 +255,42 @@ class Writer:
         erased = self.snapshot.erased_among(erasures.digests_of(codes))
         return erasures.new_records(sorted(erased), self._next_generation, is_erased=False)
 
+    def _digests_at(self, slots: Array) -> list[bytes]:
+        """The rows are not verified, since damaged ones must go too."""
+        digests = []
+        for span in spans(len(slots), BATCH_ROWS):
+            digests += erasures.digests_of(self.segments.load("codes", slots[span]))
+        return digests
+
+    def _records_of(self, exchange: Exchange, erased_that_came: set[bytes]) -> Array:
+        """The records that make the log of erasures say what an exchange does."""
+        generation = self._next_generation
+        digests = self._digests_at(exchange.removed if exchange.erased else NO_SLOTS)
+        is_erasure = np.array([digest in exchange.erased for digest in digests], np.bool_)
+        wiped = list(compress(digests, is_erasure))
+        wiped_slots = exchange.removed[np.flatnonzero(is_erasure)]
+        states = self.snapshot.erasure_states(exchange.erased | exchange.revived)
+        erased_elsewhere = {digest for digest in exchange.erased.difference(wiped) if not states.get(digest)}
+        revived = {digest for digest in exchange.revived if states.get(digest, True)}
+        revived |= erased_that_came - exchange.erased
+        return np.concatenate(
+            [
+                erasures.new_records(wiped, generation, is_erased=True, slots=wiped_slots),
+                erasures.new_records(sorted(erased_elsewhere), generation, is_erased=True),
+                erasures.new_records(sorted(revived), generation, is_erased=False),
+            ]
+        )
+
+    def _written(self, slots: Array, batches: Iterable[Rows]) -> Iterator[Rows]:
+        """Fill reserved slots, and give each batch once it has been written."""
+        done = 0
+        for batch in batches:
+            size = len(batch["id"])
+            self._write(slots[done : done + size], partial(rows.taken, batch))
+            done += size
+            yield batch
+        assert done == len(slots), "every reserved slot is filled"
+
     def _reserve(self, count: int) -> Array:
         """Commit which slots a change will write, and return them. Freed slots are used first."""
         self.prepare()
@@ -243,12 +315,19 @@ class Writer:
             span = slice(first, first + piece.stop - piece.start)
             return piece, segments.layout.completed(rows_at(span), slots[span], generation)
 
-        with self.fence.transaction():
+        # In memory the lock cannot fail, and a transaction would hold up the searches, which share the pool.
+        with self.fence.transaction() if self._store.folder else nullcontext():
             segments.make(self.snapshot.end, int(slots[-1]) + 1)
             for piece, whole in parallel_map(completed, list(segments.runs(slots, WRITE_ROWS))):
                 segments.write(piece, whole)
 
-    def _commit(self, added: Array = NO_SLOTS, removed: Array = NO_SLOTS, log: Array = erasures.NO_RECORDS) -> None:
+    def _commit(
+        self,
+        added: Array = NO_SLOTS,
+        removed: Array = NO_SLOTS,
+        log: Array = erasures.NO_RECORDS,
+        amend: Amendment | None = None,
+    ) -> None:
         """In one change, make the written rows live, remove others, and append to the log of erasures.
 
         A reader that does not see the new rows must have looked before their time of arrival. So a brief commit keeps
@@ -264,6 +343,8 @@ class Writer:
             free_sum=before.free_sum - int(added[added < before.high].sum()) + int(removed.sum()),
             erasure_count=before.erasure_count + len(log),
             has_untimed_arrivals=not is_brief,
+            mark=new_mark(),
+            is_in_step=False,
         )
 
         def list_change(db: Transaction, arrived_at: int) -> None:
@@ -274,7 +355,8 @@ class Writer:
             db.write_erasures(log, start=before.erasure_count)
             if len(added):
                 db.write_arrivals([(after.generation, arrived_at)])
-            self.fence.save(db, after)
+            change_log.append(db, before, added, removed)
+            self.fence.save(db, amend(db, after, added) if amend else after)
 
         if is_brief:
             self.segments.sync()
@@ -330,3 +412,13 @@ def writing(store: Store, new: Description | None = None, *, wait: bool = True) 
                 with suppress(OSError, GalleryError):  # or else the next writer does it
                     writer.clean_up()
                 raise
+
+
+def finish_interrupted_change(store: Store) -> None:
+    """Wipe what a killed writer has left, unless another is at work, which does so itself."""
+    with store.catalogue.transaction() as db:
+        state = db.state()
+        if state is None or (state.is_settled and not len(db.listed("dirty"))):
+            return
+    with suppress(folder.BusyError), writing(store, wait=False):
+        pass  # a writer begins by finishing what the last one left

@@ -272,3 +272,29 @@ def test_an_interrupted_repair_can_be_run_again(tmp_path, monkeypatch):
         repair(each)
         assert erased_in(each) == set(digests_of([noise(3).record]))
         assert_recovers(each, [ids])
+
+
+@pytest.mark.parametrize("kind", ["first sync", "sync", "restore"])
+def test_a_sync_or_a_restore_is_whole_or_absent(tmp_path, monkeypatch, kind):
+    office = Gallery()
+    office.add(*people(range(6)))
+    start = tmp_path / "gallery"
+    if kind != "first sync":
+        in_folder(lambda gallery: (gallery.sync if kind == "sync" else gallery.restore)(office))(start)
+    before = held(start)
+    office.remove("person 3.")
+    office.rename("person 4.", "person once 4.")
+    office.add(*people([7]))  # into a slot that another person has in the gallery
+    after = set(office.ids())
+    change = in_folder(
+        lambda gallery: gallery.restore(office, force=True) if kind == "restore" else gallery.sync(office)
+    )
+    full = [(folder, [before, after]) for folder in full_disks(start, monkeypatch, change)]
+    for folder, states in full + power_cuts(start, monkeypatch, change, before, after):
+        with Gallery(folder) as gallery:
+            assert set(gallery.ids() if gallery.exists() else ()) in states
+        change(folder)
+        assert everything_in(folder).count(b"person ") == len(after)
+        assert held(folder) == after
+        assert erased_in(folder) == set(digests_of([noise(3).record]))
+        shutil.rmtree(folder)

@@ -1,13 +1,13 @@
-"""The export: a description, blocks of rows and two lists, each followed by a checksum. See docs/storage.md.
+"""The export: a description, blocks of rows and an ending, in parts that each have a checksum. See docs/storage.md.
 
-Format 1 ends after the rows. Format 2 adds the lists: the rows that are withdrawn, and the gallery's erasures.
+Format 1 ends after the rows. The changes that the service sends to a replica are an export too, of some rows only.
 """
 
 import json
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
@@ -18,23 +18,40 @@ from fastiris.codes.scheme import Scheme
 from fastiris.errors import IncompatibleError, InputError
 from fastiris.store import rows
 from fastiris.store.erasures import DIGEST
+from fastiris.store.lineage import Position
 from fastiris.store.rows import NO_SLOTS, Rows
+from fastiris.store.streams import read_up_to
 from fastiris.threads import spans
+
+Part: TypeAlias = list[bytes | Array]
 
 MAGIC = b"fastiris export\n"
 FORMAT_VERSION = 2
 MAX_HEADER_BYTES = 2**16
 MAX_BLOCK_ROWS = 4096
 LATEST_TIME = 253_402_214_400  # the last day that a datetime can hold
+NUMBER_BYTES = 4  # of a size or a checksum
 ROW_NUMBER = np.dtype("<i8")
 
 
 @dataclass(frozen=True)
 class Description:
-    """What a gallery has besides its rows."""
+    """What a gallery has besides its rows. The model is empty in changes for a replica that has it already."""
 
     scheme: Scheme
     model: bytes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ending:
+    """What is known of a source once all its rows have been read."""
+
+    withdrawn: Array = field(default_factory=NO_SLOTS.copy)  # the numbers of the rows that do not count after all
+    erased: Sequence[bytes] = ()  # the digests of the codes that it has erased
+    revived: Sequence[bytes] = ()  # those of the codes that it has erased and taken in again
+    slots: Array = field(default_factory=NO_SLOTS.copy)  # in which it has each row that counts
+    changed_slots: Array = field(default_factory=NO_SLOTS.copy)  # only in changes: all that were filled or freed
+    position: Position = field(default_factory=Position)
 
 
 @dataclass(frozen=True)
@@ -46,76 +63,108 @@ class Block:
 
 
 def _number(value: int) -> bytes:
-    return value.to_bytes(4, "little")
+    return value.to_bytes(NUMBER_BYTES, "little")
 
 
-class ExportWriter:
-    """Writes the description at once, then rows, and at last the end."""
+def _sized(data: bytes) -> Part:
+    return [_number(len(data)), data]
 
-    def __init__(self, file: IO[bytes], description: Description) -> None:
-        self._file = file
-        self._crc = 0
-        self._widths = rows.column_widths(description.scheme)
-        header = {"format": FORMAT_VERSION, "scheme": describe(description.scheme), "columns": self._widths}
-        encoded = json.dumps(header).encode()
-        self._write_part(MAGIC, _number(len(encoded)), encoded)
-        self._write_part(_number(len(description.model)), description.model)
 
-    def _send(self, data: memoryview) -> None:
-        while data:
-            written = self._file.write(data)  # an unbuffered pipe takes only some of it
-            data = data[len(data) if written is None else written :]
+def _listed(values: Array) -> Iterator[Part]:
+    for span in spans(len(values), MAX_BLOCK_ROWS):
+        yield [_number(span.stop - span.start), values[span].tobytes()]
+    yield [_number(0)]
 
-    def _write_part(self, *items: bytes | Array) -> None:
-        """Write the items, and then the checksum of all the parts so far."""
-        for item in items:
+
+def _encoded_position(position: Position) -> bytes:
+    return json.dumps(asdict(position)).encode()
+
+
+def _ending_parts(ending: Ending) -> Iterator[Part]:
+    yield from _listed(ending.withdrawn.astype(ROW_NUMBER))
+    yield from _listed(np.frombuffer(b"".join(ending.erased), DIGEST))
+    yield from _listed(np.frombuffer(b"".join(ending.revived), DIGEST))
+    yield from _listed(ending.slots.astype(ROW_NUMBER))
+    yield from _listed(ending.changed_slots.astype(ROW_NUMBER))
+    yield _sized(_encoded_position(ending.position))
+
+
+def _with_checksums(parts: Iterable[Part]) -> Iterator[memoryview]:
+    """The items of each part, and then the checksum of all the parts so far."""
+    crc = 0
+    for part in parts:
+        for item in part:
             data = memoryview(item if isinstance(item, bytes) else np.ascontiguousarray(item).reshape(-1).data)
-            self._crc = zlib.crc32(data, self._crc)
-            self._send(data)
-        self._send(memoryview(_number(self._crc)))
+            crc = zlib.crc32(data, crc)
+            yield data
+        yield memoryview(_number(crc))
 
-    def write(self, batch: Rows) -> None:
-        """Write from 1 to `MAX_BLOCK_ROWS` rows."""
-        self._write_part(_number(len(batch["id"])), *(batch[name] for name in self._widths))
 
-    def _write_list(self, values: Array) -> None:
-        for span in spans(len(values), MAX_BLOCK_ROWS):
-            self._write_part(_number(span.stop - span.start), values[span].tobytes())
-        self._write_part(_number(0))
+def export_chunks(
+    description: Description,
+    batches: Iterable[Rows] = (),
+    ending: Callable[[], Ending] = Ending,
+    *,
+    start: Position | None = None,
+    is_whole: bool = True,
+) -> Iterator[memoryview]:
+    """The bytes of an export, as they are made. A batch has from 1 to `MAX_BLOCK_ROWS` rows.
 
-    def finish(self, withdrawn: Array = NO_SLOTS, erased: Sequence[bytes] = ()) -> None:
-        """End with the numbers of the rows that do not count after all, and the digests of the erased codes."""
-        self._write_part(_number(0))
-        self._write_list(withdrawn.astype(ROW_NUMBER))
-        self._write_list(np.frombuffer(b"".join(erased), DIGEST))
+    `start` is the source's position before the first batch, and `ending` is called after the last.
+    """
+    widths = rows.column_widths(description.scheme)
+    header = {
+        "format": FORMAT_VERSION,
+        "scheme": describe(description.scheme),
+        "columns": widths,
+        "position": asdict(start or Position()),
+        "is_whole": is_whole,
+    }
+
+    def parts() -> Iterator[Part]:
+        yield [MAGIC, *_sized(json.dumps(header).encode())]
+        yield _sized(description.model)
+        for batch in batches:
+            yield [_number(len(batch["id"])), *(batch[name] for name in widths)]
+        yield [_number(0)]
+        yield from _ending_parts(ending())
+
+    return _with_checksums(parts())
+
+
+def ends_at(file: IO[bytes], position: Position) -> bool:
+    """Whether the end of a seekable export names this position. Nothing else is read, and the file is rewound."""
+    expected = _encoded_position(position)
+    size = file.seek(0, 2)
+    file.seek(max(size - len(expected) - NUMBER_BYTES, 0))
+    found = file.read(len(expected))
+    file.seek(0)
+    return found == expected
 
 
 class ExportReader:
-    """Reads the description at once. `withdrawn` and `erased` are known once `blocks` has come to its end."""
+    """Reads all that comes before the rows at once. The `ending` is known once `blocks` has come to its end."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
         self._crc = 0
         self._offset = 0
-        self.withdrawn = NO_SLOTS
-        self.erased: list[bytes] = []
         self._require_magic()
-        self._format, scheme = _parse_header(self._read_sized_part(MAX_HEADER_BYTES))
-        self.description = Description(scheme, self._read_sized_part(MAX_MODEL_BYTES))
+        self._header = _parse_header(self._read_sized_part(MAX_HEADER_BYTES))
+        self.description = Description(self._header.scheme, self._read_sized_part(MAX_MODEL_BYTES))
+        self.start = self._header.position
+        self.is_whole = self._header.is_whole
+        self.ending = Ending()
 
     def _take(self, size: int) -> bytes:
-        """`size` bytes, or fewer at the end of the file."""
-        parts = []
-        while size and (part := self._file.read(size)):
-            parts.append(part)
-            size -= len(part)
-            self._offset += len(part)
-        return b"".join(parts)
+        data = read_up_to(self._file, size)
+        self._offset += len(data)
+        return data
 
     def _require_magic(self) -> None:
-        if not isinstance(self._file.read(0), bytes):
-            raise InputError("the export is open as text; open it with the mode 'rb'")
         start = self._take(len(MAGIC))
+        if start and MAGIC.startswith(start) and start != MAGIC:
+            raise InputError("the export is cut short")
         if start != MAGIC:
             cause = "decrypt or unpack it first, or use merge for a gallery" if start else "it is empty"
             raise InputError(f"this is not a fastiris export; {cause}")
@@ -129,14 +178,14 @@ class ExportReader:
         return data
 
     def _read_size(self, most: int) -> int:
-        size = int.from_bytes(self._read(4), "little")
+        size = int.from_bytes(self._read(NUMBER_BYTES), "little")
         if size > most:
             raise InputError("the export is damaged: a size in it is out of range")
         return size
 
     def _end_part(self) -> None:
         crc = self._crc
-        if self._read(4) != _number(crc):
+        if self._read(NUMBER_BYTES) != _number(crc):
             raise InputError("the export is damaged: a checksum in it is wrong")
         self._crc = crc  # the checksums themselves do not count
 
@@ -153,23 +202,36 @@ class ExportReader:
         self._end_part()
         return np.frombuffer(b"".join(parts), dtype)
 
+    def _read_ending(self, row_count: int) -> Ending:
+        if self._header.format == 1:
+            return Ending(slots=np.arange(row_count), position=Position(count=row_count))
+        ending = Ending(
+            withdrawn=self._read_list(ROW_NUMBER),
+            erased=self._read_list(DIGEST).tolist(),
+            revived=self._read_list(DIGEST).tolist(),
+            slots=self._read_list(ROW_NUMBER),
+            changed_slots=self._read_list(ROW_NUMBER),
+            position=_parse_position(self._read_sized_part(MAX_HEADER_BYTES)),
+        )
+        if ((ending.withdrawn < 0) | (ending.withdrawn >= row_count)).any():
+            raise InputError("the export withdraws a row that it does not have")
+        if len(ending.slots) != row_count - len(np.unique(ending.withdrawn)):
+            raise InputError("the export does not give a slot for each of its rows")
+        return ending
+
     def blocks(self) -> Iterator[Block]:
         """Where each block lies, once it is verified. The export is whole only if this comes to its end."""
         widths = rows.column_widths(self.description.scheme)
-        total = 0
+        row_count = 0
         while count := self._read_size(MAX_BLOCK_ROWS):
             block = Block(self._offset, count)
             columns = {name: self._read(count * width) for name, width in widths.items()}
             self._end_part()
             _require_possible(np.frombuffer(columns["facts"], rows.FACTS))
-            total += count
+            row_count += count
             yield block
         self._end_part()
-        if self._format > 1:
-            self.withdrawn = self._read_list(ROW_NUMBER)
-            self.erased = self._read_list(DIGEST).tolist()
-        if ((self.withdrawn < 0) | (self.withdrawn >= total)).any():
-            raise InputError("the export withdraws a row that it does not have")
+        self.ending = self._read_ending(row_count)
         if self._take(1):
             raise InputError("more follows the end of the export; import one at a time")
 
@@ -179,8 +241,29 @@ def _require_possible(facts: Array) -> None:
         raise InputError("the export has a side or a time that is out of range")
 
 
-def _parse_header(encoded: bytes) -> tuple[int, Scheme]:
-    """The export's format and scheme."""
+@dataclass(frozen=True, kw_only=True)
+class _Header:
+    format: int
+    scheme: Scheme
+    position: Position
+    is_whole: bool
+
+
+def _position_from(fields: dict[str, Any]) -> Position:
+    position = Position(**fields)
+    if any(type(value) is not type(getattr(Position(), name)) for name, value in fields.items()):
+        raise TypeError("a field has another type")
+    return position
+
+
+def _parse_position(encoded: bytes) -> Position:
+    try:
+        return _position_from(json.loads(encoded))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the export's position is not valid ({type(error).__name__})") from error
+
+
+def _parse_header(encoded: bytes) -> _Header:
     try:
         header = json.loads(encoded)
         if header["format"] > FORMAT_VERSION:
@@ -188,6 +271,11 @@ def _parse_header(encoded: bytes) -> tuple[int, Scheme]:
         scheme = restore(header["scheme"])
         if list(header["columns"].items()) != list(rows.column_widths(scheme).items()):
             raise InputError(f"the export's columns are not those of the scheme {scheme}")
+        return _Header(
+            format=header["format"],
+            scheme=scheme,
+            position=_position_from(header.get("position", {})),
+            is_whole=header.get("is_whole", True),
+        )
     except (KeyError, TypeError, AttributeError, json.JSONDecodeError, UnicodeError) as error:
         raise InputError(f"the export's header is not valid ({type(error).__name__})") from error
-    return header["format"], scheme

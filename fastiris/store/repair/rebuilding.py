@@ -3,7 +3,7 @@
 import os
 import zlib
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from fastiris.store.catalogue import Catalogue
 from fastiris.store.damage import DamageError
 from fastiris.store.formats.export import Description
 from fastiris.store.formats.layout import Layout
+from fastiris.store.lineage import new_mark
 from fastiris.store.reader import Store
 from fastiris.store.repair.describing import describes_the_rows, recover_description
 from fastiris.store.repair.judging import Verdict, judge
@@ -169,7 +170,16 @@ def _write_catalogue(
         row_format=layout.format,
         erasure_count=len(old.erasure_log),
         has_untimed_arrivals=True,
+        mark=new_mark(),
     )
+    if old.state:
+        state = replace(
+            state,
+            office=old.state.office,
+            revision_base=old.state.revision_base,
+            copied_from=old.state.copied_from,
+            origin=old.state.origin,
+        )
     return db.write_state(state)
 
 

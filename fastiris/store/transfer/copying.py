@@ -3,7 +3,8 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +16,17 @@ from fastiris import platforms
 from fastiris.checks import Array
 from fastiris.errors import GalleryError, InputError, naming
 from fastiris.inputs.files import PathLike
-from fastiris.store.formats.export import Description, ExportWriter
+from fastiris.store import change_log, erasures, slot_map
+from fastiris.store.formats.export import Description, Ending, export_chunks
+from fastiris.store.lineage import Bookmark, Position
 from fastiris.store.migration import list_mirrored, mirror
 from fastiris.store.reader import Store
+from fastiris.store.rows import NO_SLOTS
 from fastiris.store.segments import BATCH_ROWS
 from fastiris.store.snapshot import Batch, Snapshot
+from fastiris.store.streams import write_chunks
+from fastiris.store.transfer import encryption
+from fastiris.store.verification import rows_within
 from fastiris.store.writer import Writer, writing
 
 Progress: TypeAlias = Callable[[int], Any] | None
@@ -33,22 +40,48 @@ class Copy:
 
     If nothing is removed before it has been read, the copy is the gallery at the start. Otherwise it catches up with a
     later moment, and some rows that it has passed on are `withdrawn`. Afterwards, `snapshot` is that moment.
+
+    With a bookmark from which the gallery's log leads on, it passes over the rows that have changed `since`.
     """
 
-    def __init__(self, store: Store, progress: Progress = None) -> None:
+    def __init__(self, store: Store, progress: Progress = None, since: Bookmark | None = None) -> None:
         self._store = store
         self._progress = progress
         self.snapshot = store.snapshot()
-        self.description = Description(self.snapshot.scheme, store.model_bytes())
+        self._since = since
+        self._changes = self._changes_until(self.snapshot)
+        self.is_whole = self._changes is None
+        self._model_crc = self.snapshot.state.model_crc
+        model = b""
+        if self.is_whole or since is None or since.model_crc != self._model_crc:
+            model = store.model_bytes()
+            self._model_crc = zlib.crc32(model)
+        self.description = Description(self.snapshot.scheme, model)
         self._count = 0  # of the rows that have been passed on
         # For each slot, the generation of the last row that was read there, and its place among those passed on.
         self._generations = np.full(self.snapshot.end, NOT_COPIED)
         self._numbers = np.full(self.snapshot.end, NOT_COPIED)
         self._has_missed = False
 
-    def pieces(self) -> Iterator[Piece]:
+    def _changes_until(self, snapshot: Snapshot) -> change_log.Changes | None:
+        if self._since is None:
+            return None
+        with self._store.catalogue.transaction() as db:
+            return change_log.since(db, snapshot.state, self._since)
+
+    def _wanted(self) -> Iterator[tuple[slice, Array]]:
+        """The pieces of the snapshot that are to be copied, each with the slots that are wanted of it."""
         for piece in self.snapshot.pieces(0, self.snapshot.end, BATCH_ROWS):
-            batch = self._read(self.snapshot.live_in(piece))
+            if self._changes is None:
+                yield piece, self.snapshot.live_in(piece)
+                continue
+            changed = rows_within(self._changes.slots, piece)
+            if len(changed):
+                yield piece, piece.start + np.setdiff1d(changed, self.snapshot.dead_in(piece), assume_unique=True)
+
+    def pieces(self) -> Iterator[Piece]:
+        for piece, slots in self._wanted():
+            batch = self._read(slots)
             if batch and self._progress:
                 self._progress(len(batch.slots))
             yield piece, batch
@@ -72,15 +105,16 @@ class Copy:
         """Read those rows of the latest snapshot that have not been copied."""
         earlier = self.snapshot
         latest = self._store.snapshot()
-        if not latest.state.follows(earlier.state):
+        if not self.is_whole:
+            self._changes = self._changes_until(latest)
+        if not latest.state.follows(earlier.state) or not (self.is_whole or self._changes):
             raise self._store.replaced()
         more = np.full(latest.end - earlier.end, NOT_COPIED)
         self._generations = np.concatenate([self._generations, more])
         self._numbers = np.concatenate([self._numbers, more])
         self.snapshot = latest
         self._has_missed = False
-        for piece in latest.pieces(0, latest.end, BATCH_ROWS):
-            live = latest.live_in(piece)
+        for piece, live in self._wanted():
             new = live[latest.read("generation", live) != self._generations[live]]
             if len(new) or piece.stop > earlier.end:
                 yield piece, self._read(new)
@@ -93,11 +127,40 @@ class Copy:
         except OSError as error:
             raise GalleryError(f"{self._store} changed while it was copied, and cannot be locked: {error}") from error
 
-    def withdrawn(self) -> Array:
-        """Counted in the order in which they were passed on, the rows that are not in the last snapshot."""
-        counts = np.zeros(self._count, np.bool_)
-        counts[np.delete(self._numbers, self.snapshot.dead)] = True
-        return np.flatnonzero(~counts)
+    def _position(self) -> Position:
+        return replace(self.snapshot.state.position, model_crc=self._model_crc)
+
+    def _ending(self) -> Ending:
+        is_copied = self._numbers != NOT_COPIED
+        is_copied[self.snapshot.dead] = False
+        slots = np.flatnonzero(is_copied)
+        numbers = self._numbers[slots]
+        log = self.snapshot.erasure_log(self._changes.first_erasure if self._changes else 0)
+        return Ending(
+            withdrawn=np.delete(np.arange(self._count), numbers),
+            erased=sorted(erasures.still_erased(log)),
+            revived=sorted(erasures.revived(log)),
+            slots=slots[numbers.argsort(kind="stable")],
+            changed_slots=self._changes.slots if self._changes else NO_SLOTS,
+            position=self._position(),
+        )
+
+    def _ending_as_source(self) -> Ending:
+        """The ending that the source of a replica would give, so that whoever starts from it can go on there."""
+        ending = self._ending()
+        state = self.snapshot.state
+        with self._store.catalogue.transaction() as db:
+            if state.source_position is None or db.state() != state:
+                return ending
+            source_slots = slot_map.source_slots(db, state.high)
+        position = replace(state.source_position, model_crc=self._model_crc)
+        return replace(ending, slots=source_slots[ending.slots], position=position)
+
+    def export_chunks(self, *, as_source: bool = False) -> Iterator[memoryview]:
+        """The copy as an export. With `as_source`, that of a replica names the position of the replica's source."""
+        batches = (batch.rows for _, batch in self.pieces() if batch)
+        ending = self._ending_as_source if as_source else self._ending
+        return export_chunks(self.description, batches, ending, start=self._position(), is_whole=self.is_whole)
 
     def withdrawn_slots(self) -> Array:
         """The slots that were copied, and are dead in the last snapshot."""
@@ -138,6 +201,8 @@ def _commit_as(writer: Writer, source: Snapshot) -> None:
         reserved=source.end,
         row_format=writer.segments.layout.format,
         copied_erasure_count=0,
+        copied_from=source.state.position.office,
+        is_in_step=False,
     )
     with writer.fence.transaction() as db:
         list_mirrored(db, writer.segments, source)
@@ -167,14 +232,6 @@ def backup(store: Store, path: Path, progress: Progress) -> int:
     return copy.snapshot.count
 
 
-def _write_export(file: IO[bytes], copy: Copy) -> None:
-    out = ExportWriter(file, copy.description)
-    for _, batch in copy.pieces():
-        if batch:
-            out.write(batch.rows)
-    out.finish(copy.withdrawn(), sorted(copy.snapshot.erased_digests()))
-
-
 def _clear_partial_exports(path: Path) -> None:
     """An export of version 0.2 that was killed has left its rows beside its target, under its process and thread."""
     for partial in path.parent.glob(f"{glob.escape(path.name)}.*.partial"):
@@ -182,14 +239,27 @@ def _clear_partial_exports(path: Path) -> None:
             partial.unlink(missing_ok=True)
 
 
-def export(store: Store, target: PathLike | IO[bytes], progress: Progress = None) -> int:
+def export(
+    store: Store, target: PathLike | IO[bytes], progress: Progress = None, recipients: Iterable[PathLike] = ()
+) -> int:
     """Write an export, and return the number of rows. A file that is named appears whole or not at all."""
+    keys = encryption.public_keys(recipients)
     copy = Copy(store, progress)
-    if isinstance(target, str | os.PathLike):
-        _refuse_inside(store, target)
-        with naming(target), platforms.replacing_privately(target) as file:
-            _clear_partial_exports(Path(target))
-            _write_export(file, copy)
-    else:
-        _write_export(target, copy)
+
+    def write(file: IO[bytes]) -> None:
+        chunks = copy.export_chunks(as_source=True)
+        if keys:
+            encryption.encrypt(chunks, file, keys)
+        else:
+            write_chunks(file, chunks)
+
+    if not isinstance(target, str | os.PathLike):
+        write(target)
+        return copy.snapshot.count
+    _refuse_inside(store, target)
+    if not keys and os.fspath(target).lower().endswith(encryption.ENCRYPTED_SUFFIX):
+        raise InputError(f"{os.fspath(target)} is named as if it were encrypted; give a recipient, or another name")
+    with naming(target), platforms.replacing_privately(target) as file:
+        _clear_partial_exports(Path(target))
+        write(file)
     return copy.snapshot.count

@@ -2,11 +2,13 @@
 
 import io
 import os
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 import numpy as np
 
@@ -14,12 +16,15 @@ from fastiris import platforms
 from fastiris.checks import Array
 from fastiris.errors import GalleryError, InputError, naming
 from fastiris.inputs.files import PathLike, name_of
-from fastiris.store import rows
-from fastiris.store.formats.export import Block, Description, ExportReader
+from fastiris.store import erasures, rows
+from fastiris.store.formats.export import Block, Description, Ending, ExportReader
+from fastiris.store.lineage import Position
 from fastiris.store.reader import Store
 from fastiris.store.rows import Rows
 from fastiris.store.segment import split_at_gaps
 from fastiris.store.segments import BATCH_ROWS
+from fastiris.store.streams import read_up_to, reader_of, tee
+from fastiris.store.transfer import encryption
 from fastiris.store.transfer.copying import Progress, export
 from fastiris.store.writer import failing_clearly
 from fastiris.threads import parallel_map, spans
@@ -35,14 +40,16 @@ class SourceChangedError(GalleryError):
 class Delivery(ABC):
     """The rows of a source at one moment, numbered from 0 to `count`. Their ids come behind a prefix.
 
-    At first only `name` and `description` are known. `fetch` does all the waiting for the source, and finds any damage
-    in it, so it is called before the writer's lock is taken. The rows can then be read in any order, again and again.
+    `count` and `ending` are known only after `fetch`. That does all the waiting for the source, and finds any damage in
+    it, so it is called before the writer's lock is taken. The rows can then be read in any order, again and again.
     """
 
     name: str
     description: Description
+    start: Position  # of the source when it began to deliver
+    is_whole = True  # or else it has only the rows that have changed since a replica's bookmark
     count: int
-    erased: Collection[bytes]  # the digests of the codes that the source has erased
+    ending: Ending
 
     def __init__(self, prefix: str, target: Store, resources: ExitStack) -> None:
         self._prefix = prefix
@@ -73,14 +80,15 @@ class Delivery(ABC):
 
     def arriving(self, numbers: Array) -> Iterator[Rows]:
         """The rows at rising numbers, as `Writer.add_rows` takes them."""
-        return (rows.arriving(batch) for _, batch in self.batches(numbers))
+        return (rows.arriving(batch, rows.now()) for _, batch in self.batches(numbers))
 
-    def _scratch_file(self) -> IO[bytes]:
-        """It lies on the target's own disk, and for a gallery in memory on none."""
-        if self._target.folder is None:
-            return io.BytesIO()
-        with failing_clearly(self._target):
-            return self._resources.enter_context(platforms.scratch_file(self._target.folder))
+
+def _scratch_file(target: Store, resources: ExitStack) -> IO[bytes]:
+    """It lies on the target's own disk, and for a gallery in memory on none."""
+    if target.folder is None:
+        return io.BytesIO()
+    with failing_clearly(target):
+        return resources.enter_context(platforms.scratch_file(target.folder))
 
 
 class _GalleryDelivery(Delivery):
@@ -92,12 +100,19 @@ class _GalleryDelivery(Delivery):
         self._snapshot = source.snapshot()
         self.name = str(source.folder or "a gallery in memory")
         self.description = Description(self._snapshot.scheme, source.model_bytes())
+        self.start = replace(self._snapshot.state.position, model_crc=zlib.crc32(self.description.model))
 
     def fetch(self, progress: Progress) -> None:
         snapshot = self._snapshot
         self._slots = snapshot.live_in(slice(0, snapshot.end))
         self.count = snapshot.count
-        self.erased = snapshot.erased_digests()
+        log = snapshot.erasure_log()
+        self.ending = Ending(
+            erased=list(erasures.still_erased(log)),
+            revived=list(erasures.revived(log)),
+            slots=self._slots,
+            position=self.start,
+        )
 
         def verify(span: slice) -> int:
             return sum(len(batch.slots) for batch in snapshot.batches(self._slots[span]))
@@ -109,7 +124,7 @@ class _GalleryDelivery(Delivery):
                 progress(count)
 
     def frozen(self) -> Delivery:
-        file = self._scratch_file()
+        file = _scratch_file(self._target, self._resources)
         with failing_clearly(self._target):
             export(self._source, file)
             file.seek(0)
@@ -124,20 +139,6 @@ class _GalleryDelivery(Delivery):
         return batch.rows
 
 
-class _Tee:
-    """A file that writes all that is read from it into another."""
-
-    def __init__(self, source: IO[bytes], copy: IO[bytes]) -> None:
-        self._source = source
-        self._copy = copy
-
-    def read(self, size: int) -> bytes:
-        data = self._source.read(size)
-        if data:
-            self._copy.write(data)
-        return data
-
-
 class _ExportDelivery(Delivery):
     """An export. One that `stays` is read where it lies, and any other is copied to a scratch file as it arrives."""
 
@@ -146,10 +147,12 @@ class _ExportDelivery(Delivery):
     ) -> None:
         super().__init__(prefix, target, resources)
         self.name = name
-        self._file = file if stays else self._scratch_file()
+        self._file = file if stays else _scratch_file(target, resources)
         with naming(name):
-            self._reader = ExportReader(file if stays else cast(IO[bytes], _Tee(file, self._file)))
+            self._reader = ExportReader(file if stays else tee(file, self._file))
         self.description = self._reader.description
+        self.start = self._reader.start
+        self.is_whole = self._reader.is_whole
         self._blocks: list[Block] = []
         self._verified_version = self._version() if stays else None
 
@@ -166,9 +169,9 @@ class _ExportDelivery(Delivery):
             if progress:
                 progress(block.count)
         self._block_starts = np.cumsum([0, *(block.count for block in self._blocks)])
-        self._places = np.delete(np.arange(self._block_starts[-1]), self._reader.withdrawn)
+        self.ending = self._reader.ending
+        self._places = np.delete(np.arange(self._block_starts[-1]), self.ending.withdrawn)
         self.count = len(self._places)
-        self.erased = self._reader.erased
 
     def _verified_blocks(self) -> Iterator[Block]:
         with naming(self.name):
@@ -213,11 +216,45 @@ def gallery_delivery(source: Store, prefix: str, target: Store, resources: ExitS
     return _GalleryDelivery(source, prefix, target, resources)
 
 
-def export_delivery(source: PathLike | IO[bytes], prefix: str, target: Store, resources: ExitStack) -> Delivery:
-    """An export's rows on their way to `target`. The delivery lasts as long as `resources`."""
+def changes_delivery(stream: IO[bytes], name: str, target: Store, resources: ExitStack) -> Delivery:
+    """What a gallery or its service has answered to the replica `target`."""
+    return _ExportDelivery(stream, name, "", target, resources, stays=False)
+
+
+def _first_bytes(file: IO[bytes]) -> bytes:
+    """Enough to tell whether a file is encrypted."""
+    if not isinstance(file.read(0), bytes):
+        raise InputError("the export is open as text; open it with the mode 'rb'")
+    return read_up_to(file, encryption.MAGIC_BYTES)
+
+
+def export_delivery(
+    source: PathLike | IO[bytes], prefix: str, target: Store, resources: ExitStack, key: PathLike | None = None
+) -> Delivery:
+    """An export's rows on their way to `target`. The delivery lasts as long as `resources`.
+
+    One that is encrypted is decrypted at once, with the secret key in the file `key`.
+    """
     name = name_of(source)
-    if not isinstance(source, str | os.PathLike):
-        return _ExportDelivery(source, name, prefix, target, resources, stays=False)
     with naming(name):
-        file = resources.enter_context(open(source, "rb"))  # noqa: SIM115
-    return _ExportDelivery(file, name, prefix, target, resources, stays=Path(source).is_file())
+        if isinstance(source, str | os.PathLike):
+            file: IO[bytes] = resources.enter_context(open(source, "rb"))  # noqa: SIM115
+            stays = Path(source).is_file()
+        else:
+            file = source
+            stays = False
+        first_bytes = _first_bytes(file)
+        if stays:
+            file.seek(0)
+        else:
+            file = reader_of([first_bytes], then=file)
+        if first_bytes in encryption.MAGICS:
+            plain = _scratch_file(target, resources)
+            encryption.decrypt(file, plain, key)
+            plain.seek(0)
+            file = plain
+            stays = True
+    delivery = _ExportDelivery(file, name, prefix, target, resources, stays=stays)
+    if not delivery.is_whole:
+        raise InputError(f"{name} holds only the changes that were sent to one replica; expected a whole export")
+    return delivery

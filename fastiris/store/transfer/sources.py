@@ -1,0 +1,100 @@
+"""What a sync or a restore reads from: a gallery, an export or a service."""
+
+import os
+import time
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from fastiris.errors import GalleryError, InputError, naming
+from fastiris.inputs.files import PathLike
+from fastiris.store.formats.export import ends_at
+from fastiris.store.lineage import Position
+from fastiris.store.reader import Store
+from fastiris.store.streams import reader_of
+from fastiris.store.transfer.deliveries import Delivery, changes_delivery, export_delivery, gallery_delivery
+from fastiris.store.transfer.serving import feed
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a source has for a gallery."""
+
+    delivery: Delivery | None  # not fetched yet; None if the source is where the gallery last found it
+    as_of: float  # when the office was in this state, in seconds since 1970 by this machine's clock
+
+
+@dataclass(frozen=True)
+class Source:
+    """`place` is a gallery's store or folder, an export's path or open file, or a service's URL."""
+
+    place: Store | PathLike | IO[bytes]
+    token: str | None = field(default=None, repr=False)  # for a service
+    key: PathLike | None = None  # for an encrypted export
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.place, Store | str | os.PathLike) and not hasattr(self.place, "read"):
+            kind = type(self.place).__name__
+            raise InputError(f"the source is of type {kind}; expected a Gallery, a path, a binary file or a URL")
+
+    @property
+    def can_be_read_again(self) -> bool:
+        if isinstance(self.place, str | os.PathLike):
+            return os.path.isfile(self.place) or os.path.isdir(self.place) or not os.path.exists(self.place)
+        return isinstance(self.place, Store)
+
+    def offer(self, target: Store, known: Position | None, resources: ExitStack) -> Offer:
+        """The changes since a position that `target` has, or else everything. It lasts as long as `resources`."""
+        place = self.place
+        if isinstance(place, Store):
+            return _offer_of_gallery(place, target, known, resources)
+        if isinstance(place, str) and "://" in place:
+            return self._offer_of_service(place, target, known, resources)
+        if isinstance(place, str | os.PathLike):
+            if os.path.isdir(place):
+                store = resources.enter_context(closing(Store(Path(os.path.abspath(place)))))
+                return _offer_of_gallery(store, target, known, resources)
+            if os.path.isfile(place):
+                return self._offer_of_file(place, target, known, resources)
+            if not os.path.exists(place):
+                raise GalleryError(f"{os.fspath(place)} does not exist; expected a gallery, an export or a URL")
+        asked_at = time.time()
+        return Offer(export_delivery(place, "", target, resources, key=self.key), asked_at)
+
+    def _offer_of_file(self, path: PathLike, target: Store, known: Position | None, resources: ExitStack) -> Offer:
+        """An export is as fresh as the time at which its file was written."""
+        with naming(path), open(path, "rb") as file:
+            as_of = os.fstat(file.fileno()).st_mtime
+            if known and ends_at(file, known):
+                return Offer(None, as_of)
+        return Offer(export_delivery(path, "", target, resources, key=self.key), as_of)
+
+    def _offer_of_service(self, url: str, target: Store, known: Position | None, resources: ExitStack) -> Offer:
+        from fastiris.store.transfer import remote  # slow to import, and most commands never need it
+
+        asked_at = time.time()
+        answer = remote.ask(url, self.token, known.bookmark if known else None, resources)
+        delivery = changes_delivery(answer.changes, url, target, resources) if answer.changes else None
+        if known is None and not (delivery and delivery.is_whole):
+            raise GalleryError(f"{url} was asked for its whole gallery, and has not sent it; try again")
+        return Offer(delivery, asked_at - answer.age_s)
+
+
+def _is_same(source: Store, target: Store) -> bool:
+    if source.folder and target.folder:
+        return source.folder.resolve() == target.folder.resolve()
+    return source is target
+
+
+def _offer_of_gallery(source: Store, target: Store, known: Position | None, resources: ExitStack) -> Offer:
+    if _is_same(source, target):
+        raise GalleryError(f"{target} is named as its own source; name another")
+    asked_at = time.time()
+    answer = feed(source, known.bookmark if known else None)
+    delivery = None
+    if answer.is_whole:  # which is quicker read where it lies
+        delivery = gallery_delivery(source, "", target, resources)
+    elif answer.chunks:
+        delivery = changes_delivery(reader_of(answer.chunks), str(source), target, resources)
+    return Offer(delivery, asked_at - answer.age_s)

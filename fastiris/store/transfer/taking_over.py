@@ -1,0 +1,62 @@
+"""Make a gallery hold what a delivery does, in one change: as a replica, or as a gallery that is restored."""
+
+from dataclasses import replace
+
+from fastiris.checks import Array
+from fastiris.store import slot_map
+from fastiris.store.lineage import Origin
+from fastiris.store.transaction import State, Transaction
+from fastiris.store.transfer.deliveries import Delivery
+from fastiris.store.transfer.difference import Difference
+from fastiris.store.writer import Exchange, Writer
+
+
+def _exchange(delivery: Delivery, difference: Difference) -> Exchange:
+    return Exchange(
+        count=len(difference.added),
+        batches=delivery.arriving(difference.added),
+        removed=difference.removed,
+        erased=set(delivery.ending.erased),
+        revived=set(delivery.ending.revived),
+        model=delivery.description.model,
+    )
+
+
+def follow(writer: Writer, delivery: Delivery, difference: Difference, as_of: float) -> None:
+    """Take the source's rows, erasures and model, and remember where the source was."""
+    before = writer.snapshot.state
+    ending = delivery.ending
+    was_confirmed = before.origin is not None and before.origin.is_confirmed
+
+    def remember_source(db: Transaction, after: State, added_slots: Array) -> State:
+        if delivery.is_whole:
+            slot_map.clear(db)
+        slot_map.forget(db, ending.changed_slots)
+        slot_map.assign(db, ending.slots[difference.kept_numbers], difference.kept_slots)
+        slot_map.assign(db, ending.slots[difference.added], added_slots)
+        origin = Origin(
+            position=ending.position,
+            as_of=as_of,
+            erasure_count=after.erasure_count,
+            is_confirmed=was_confirmed or not before.generation or not difference.is_empty,
+        )
+        return replace(after, origin=origin, is_in_step=True)
+
+    writer.exchange(_exchange(delivery, difference), remember_source)
+
+
+def go_back(writer: Writer, delivery: Delivery, difference: Difference) -> None:
+    """Take a backup's rows and model, and those of its erasures of which the gallery has no record of its own.
+
+    A gallery that begins in this way takes the place of the backup's office, so that the replicas go on with it.
+    """
+    is_new = not writer.snapshot.generation
+    position = delivery.ending.position
+    exchange = _exchange(delivery, difference)
+    recorded = writer.snapshot.erasure_states(exchange.erased | exchange.revived).keys()
+
+    def succeed_office(_db: Transaction, after: State, _added_slots: Array) -> State:
+        return replace(after, office=position.office, revision_base=position.revision) if is_new else after
+
+    exchange = replace(exchange, erased=exchange.erased - recorded, revived=exchange.revived - recorded)
+    writer.exchange(exchange, succeed_office)
