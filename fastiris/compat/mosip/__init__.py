@@ -1,0 +1,1 @@
+"""Adapters for MOSIP, the platform of national ID programmes: its biometric SDK service, and its ABIS interface."""

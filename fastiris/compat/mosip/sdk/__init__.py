@@ -1,0 +1,1 @@
+"""MOSIP's biometric SDK service, for irises. It keeps nothing between requests."""
