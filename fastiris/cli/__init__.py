@@ -20,6 +20,7 @@ COMMANDS = {  # each with the module that defines it
     "verify": "verify",
     "enroll": "enroll",
     "identify": "identify",
+    "watch": "watch",
     "extract": "extract",
     "dedup": "dedup",
     "serve": "serve",
