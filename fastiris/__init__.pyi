@@ -16,8 +16,14 @@ from .codes.matching import compare as compare
 from .codes.matching import distances as distances
 from .codes.template import Template as Template
 from .decision import Decision as Decision
+from .decision import EyePlace as EyePlace
 from .decision import decide as decide
 from .decision import watch as watch
+from .door.enrolling import capture as capture
+from .door.tracks import View as View
+from .door.video import read_video as read_video
+from .door.visits import Visit as Visit
+from .door.visits import visits as visits
 from .enrolment.transfers import Transfer as Transfer
 from .errors import ConflictError as ConflictError
 from .errors import FastIrisError as FastIrisError

@@ -1,7 +1,7 @@
 """From the `Extraction`s of one person to a `Decision`: the second half of the one road that every caller takes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -9,6 +9,7 @@ from fastiris.codes.matching import Comparison
 from fastiris.codes.template import Template
 from fastiris.enrolment.person import EyeGroup, group_eyes, is_stray
 from fastiris.errors import HINTS, ConflictError, InputError, NoIrisError
+from fastiris.eye.geometry import Boundary
 from fastiris.eye.inspector import Allow, as_allowed
 from fastiris.eye.upright import upright_frames
 from fastiris.inputs.images import ImageLike
@@ -22,6 +23,23 @@ if TYPE_CHECKING:  # two files are compared sooner without the gallery's modules
 Search: TypeAlias = Callable[[list[list[Template]]], Sequence["Candidate | ConflictError | None"]]
 
 OUTCOMES = {"not_an_eye": "no_eye", "blurred": "blurred"}  # by a refusal's reason; for any other, "refused"
+
+
+@dataclass(frozen=True)
+class EyePlace:
+    """Where an eye is in its frame, for a screen to draw.
+
+    Attributes
+    ----------
+    iris : Boundary
+    pupil : Boundary or None
+        None for an eye that was refused, whose `iris` is only roughly right.
+    side : "left", "right" or None
+    """
+
+    iris: Boundary
+    pupil: Boundary | None = None
+    side: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +61,8 @@ class Decision:
         For a frame that is too poor: `NoIrisError.reason`, and what a kiosk can ask the person to do.
     conflict : tuple of str
         For eyes that were refused because they name different people: those ids.
+    eyes : tuple of EyePlace
+        Where the eyes are that were decided on, from left to right in each frame.
 
     Examples
     --------
@@ -60,6 +80,7 @@ class Decision:
     reason: str | None = None
     hint: str | None = None
     conflict: tuple[str, ...] = ()
+    eyes: tuple[EyePlace, ...] = field(default=(), compare=False, repr=False)
 
 
 class Verification(NamedTuple):
@@ -137,12 +158,30 @@ def _concluded(person: Sequence[Extraction], found: "Candidate | ConflictError |
     return Decision("match", id=found.id, distance=found.distance, quality=_best_quality(person))
 
 
+def _with_places(decision: Decision, person: Sequence[Extraction]) -> Decision:
+    places = []
+    for eye in person:
+        if eye.template is not None and eye.iris is not None:
+            places.append(EyePlace(eye.iris, eye.pupil, eye.template.side))
+        elif eye.place is not None:
+            places.append(EyePlace(Boundary(eye.place.centre.real, eye.place.centre.imag, eye.place.radius)))
+    return replace(decision, eyes=tuple(places))
+
+
+def decide_fitness(person: Sequence[Extraction]) -> Decision:
+    """The decision if a search found nobody: "no_match" for eyes that are good enough, or else what is wrong."""
+    return _with_places(_obstacle(person) or _unmatched(person), person)
+
+
 def decide_who(people: Sequence[Sequence[Extraction]], search: Search) -> list[Decision]:
     """Identify each of the `people`. Those who can be looked for share one call of `search`."""
     obstacles = [_obstacle(person) for person in people]
     probes = [templates_of(person) for person, obstacle in zip(people, obstacles, strict=True) if obstacle is None]
     results = iter(search(probes) if probes else ())
-    return [obstacle or _concluded(person, next(results)) for person, obstacle in zip(people, obstacles, strict=True)]
+    return [
+        _with_places(obstacle or _concluded(person, next(results)), person)
+        for person, obstacle in zip(people, obstacles, strict=True)
+    ]
 
 
 def decide_claim(person: Sequence[Extraction], compare: Callable[[list[Template]], Comparison]) -> Verification:

@@ -30,7 +30,7 @@ SECTIONS = {
     "From an image to a template": ("pipeline", "batch", "eye", "inspection"),
     "Templates and comparison": ("codes",),
     "Galleries": ("gallery", "search", "enrolment", "store"),
-    "Cameras": ("decision",),
+    "Cameras": ("decision", "door"),
     "Classifiers and models": ("coarse", "fitting"),
     "Evaluation": ("evaluation",),
     "Generated eyes": ("synthetic",),

@@ -55,3 +55,15 @@ def test_an_imperfect_frame_is_still_tried(gallery, frame):
 def test_a_clear_stranger_is_no_match(gallery):
     decision = fastiris.decide(gallery, synthetic.eye(7).image)
     assert (decision.outcome, decision.reason) == ("no_match", None) and decision.quality > 50
+
+
+def test_a_decision_says_where_the_eyes_are(gallery):
+    drawn = [synthetic.eye(identity, 1) for identity in (1, 2)]
+    right, left = fastiris.decide(gallery, np.hstack([eye.image for eye in drawn])).eyes
+    assert (right.side, left.side) == ("right", "left")
+    assert right.pupil.offset(drawn[0].pupil) < 2 and left.iris.x == pytest.approx(320 + drawn[1].iris.x, abs=3)
+
+    distant = synthetic.eye(7, iris_radius_px=25)
+    (refused,) = fastiris.decide(gallery, distant.image).eyes
+    assert refused.pupil is None and refused.iris.offset(distant.iris) < 5
+    assert fastiris.decide(gallery, np.full((480, 640), 90)).eyes == ()

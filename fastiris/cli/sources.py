@@ -137,6 +137,7 @@ def eye_columns(template: Template) -> dict[str, Any]:
 def decision_columns(decision: Decision) -> dict[str, Any]:
     """The columns of a decision. `error` and `conflict` are there only when they say something."""
     columns = dict(vars(decision))
+    del columns["eyes"]  # their places are for a screen
     for name in ("error", "conflict"):
         if not columns[name]:
             del columns[name]
