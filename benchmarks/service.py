@@ -1,6 +1,9 @@
 """The service against the same calls in Python, on Linux: python benchmarks/service.py [TEMPLATES [REQUESTS]]
 
-The client is a few lines over sockets, so that it takes little of the CPU that it shares with the service.
+With REQUESTS, such as 100000, it also shows how the service's memory grows over so many.
+
+The client is a few lines over sockets, so that it takes little of the CPU that it shares with the service. It has a
+door's named token, whose attempts are counted, and the service keeps its metrics and an audit log.
 """
 
 import asyncio
@@ -13,6 +16,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -23,10 +27,12 @@ from PIL import Image
 
 import fastiris
 from fastiris import Gallery, synthetic
+from fastiris.service import token_file
 
 PEOPLE = 40
 CONNECTIONS = 16
-TOKEN = "a-token-for-this-benchmark"
+FULL_TOKEN = "a-token-for-this-benchmark"
+DOOR_TOKEN = "a-door-token-for-this-benchmark"
 
 
 def jpeg(identity, capture):
@@ -35,9 +41,9 @@ def jpeg(identity, capture):
     return file.getvalue()
 
 
-def request(route, upload, **fields):
+def request(route, upload, token=DOOR_TOKEN, **fields):
     form = httpx2.Request("POST", "/", data=fields, files={"image": upload})
-    lines = [f"POST /{route} HTTP/1.1", "Host: localhost", f"Authorization: Bearer {TOKEN}"]
+    lines = [f"POST /{route} HTTP/1.1", "Host: localhost", f"Authorization: Bearer {token}"]
     lines += [f"{name}: {form.headers[name]}" for name in ("Content-Type", "Content-Length")]
     return "\r\n".join([*lines, "", ""]).encode() + form.read()
 
@@ -52,13 +58,26 @@ async def ask(connection, data):
 
 
 @contextmanager
-def serving(path):
+def serving(path, threads):
+    door = token_file.Token("gate", "door", token_file.hash_of(DOOR_TOKEN.encode()), attempts=token_file.MAX_ATTEMPTS)
+    path.with_suffix(".tokens").write_text(json.dumps(asdict(door)))
+    environment = {**os.environ, "FASTIRIS_TOKEN": FULL_TOKEN, "FASTIRIS_NUM_THREADS": str(threads)}
     log = path.with_suffix(".log")
     listening = re.compile(r"127.0.0.1:(\d+)\n")
-    command = [sys.executable, "-m", "fastiris", "serve", path, "--port", "0"]
+    command = [
+        sys.executable,
+        "-m",
+        "fastiris",
+        "serve",
+        path,
+        "--port",
+        "0",
+        "--audit-log",
+        path.with_suffix(".audit"),
+    ]
     with (
         log.open("w") as file,
-        subprocess.Popen(command, env={**os.environ, "FASTIRIS_TOKEN": TOKEN}, stderr=file) as process,
+        subprocess.Popen(command, env=environment, stderr=file) as process,
     ):
         while not listening.search(log.read_text()):
             assert process.poll() is None, log.read_text()
@@ -122,7 +141,7 @@ async def against_a_batch(name, port, gallery, images, count=400, rounds=3):
 async def memory(pid, port, images, count):
     """One request in 20 is an image to identify; the others are templates to verify, which are quick."""
     templates = [fastiris.extract(image).to_bytes() for image in images]
-    requests = [request("verify", each, id=str(i)) for i, each in enumerate(templates)] * 19
+    requests = [request("verify", each, FULL_TOKEN, id=str(i)) for i, each in enumerate(templates)] * 19
     requests += [request("identify", image) for image in images]
     sizes = []
     for _ in range(5):
@@ -152,15 +171,39 @@ async def measure(gallery, pid, port, requests):
         await memory(pid, port, mates, requests)
 
 
-def main(templates=100_000, requests=100_000):
+async def extraction_rates(ports, count=300, rounds=5):
+    """The rates of /extract, a row for each round. The services take turns, so that all meet the same machine."""
+    requests = [request("extract", jpeg(i, 1), FULL_TOKEN) for i in range(PEOPLE)]
+    rates = np.zeros((rounds, len(ports)))
+    for row, column in np.ndindex(rates.shape):
+        rates[row, column], _ = await load(ports[column], requests, count)
+    return rates
+
+
+def gain_of_two_threads(folder):
+    """With one thread for extraction, the service still reads HTTP on a second core, unless it is kept to one."""
+    with (
+        serving(Path(folder, "two"), 2) as (_, two_threads),
+        serving(Path(folder, "one"), 1) as (_, one_thread),
+        serving(Path(folder, "pinned"), 1) as (pid, one_core),
+    ):
+        os.sched_setaffinity(pid, {min(os.sched_getaffinity(0))})  # the threads that it starts later inherit this
+        rates = asyncio.run(extraction_rates([two_threads, one_thread, one_core]))
+    print(f"extract on two threads: {np.median(rates[:, 0]):.0f} a second")
+    for column, name in ((1, "one thread"), (2, "one thread on one core")):
+        print(f"  {np.median(rates[:, 0] / rates[:, column]):.2f} times {name}")
+
+
+def main(templates=100_000, requests=0):
     with tempfile.TemporaryDirectory() as folder, Gallery(Path(folder, "gallery")) as gallery:
         for start in range(PEOPLE, templates, 20_000):
             numbers = range(start, min(start + 20_000, templates))
             gallery.add(map(str, numbers), synthetic.templates(len(numbers), seed=start))
         gallery.add(map(str, range(PEOPLE)), [gallery.extract(jpeg(i, 0)) for i in range(PEOPLE)])
         print(f"{len(gallery):,} templates, {fastiris.get_num_threads()} threads")
-        with serving(gallery.path) as (pid, port):
+        with serving(gallery.path, fastiris.get_num_threads()) as (pid, port):
             asyncio.run(measure(gallery, pid, port, requests))
+        gain_of_two_threads(folder)
 
 
 if __name__ == "__main__":

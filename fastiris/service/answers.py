@@ -1,6 +1,7 @@
 """The bodies of the answers, as the OpenAPI description gives them. A field that was not set is left out."""
 
 from abc import abstractmethod
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -91,6 +92,23 @@ class Removed(Answer):
     @property
     def outcome(self) -> str:
         return "removed"
+
+
+class PageEntry(BaseModel):
+    id: str
+    templates: int = Field(description="The number of its templates.")
+    sides: list[str] = Field(description="The sides that its templates are known to show.")
+    enrolled_at: datetime | None = Field(description="When the oldest of them was enrolled, if that is known.")
+
+
+class Page(BaseModel):
+    entries: list[PageEntry]
+    next: str | None = Field(description="Send it as `after` to get the following page. It is null on the last.")
+
+
+class Count(BaseModel):
+    ids: int
+    templates: int
 
 
 class Health(BaseModel):

@@ -22,7 +22,7 @@ _FILES = {
 _SIDES = {"type": "array", "items": {"type": "string", "enum": ["", *SIDES]}, "maxItems": limits.MAX_IMAGES}
 _SCHEMAS = {
     "id": {"type": "string", "minLength": 1, "description": "The person."},
-    "image": {**_FILES, "description": "Images, ISO/IEC 19794-6 records or templates, all of one person."},
+    "image": {**_FILES, "description": "Images, records or templates, all of one person."},
     "side": {**_SIDES, "description": "The person's own side, for lone eyes: one for all images, or one for each."},
     "other_image": {**_FILES, "description": "As `image`, of the person to compare with."},
     "other_side": {**_SIDES, "description": "As `side`, for `other_image`."},

@@ -8,6 +8,7 @@ MAX_REQUEST_PIXELS = 80_000_000  # room for `MAX_IMAGES` frames of 1920×1080
 MAX_IN_FLIGHT = 64  # for each token, so that busy doors cannot keep out an erasure
 MAX_UPLOAD_S = 60  # a stalled upload must not keep its place for ever
 MAX_CONNECTIONS = 1024
+MAX_PAGE_SIZE = 1000  # ids
 DOOR_ATTEMPTS = 120  # that may fail in a minute: room for a camera that sends many frames of a stranger
 
 # A request past either of these is large. Large ones take turns on a thread of their own, and so delay no others.

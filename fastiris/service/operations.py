@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from starlette.requests import Request
+
 from fastiris.audit import AuditLog
 from fastiris.codes.matching import Comparison, compare
 from fastiris.codes.registry import ENCODERS
@@ -25,15 +27,17 @@ from fastiris.gallery import Gallery
 from fastiris.pipeline import Extraction, ExtractionOptions, require_templates, templates_of
 from fastiris.search.limits import DEFAULT_FPIR
 from fastiris.search.nearest import Candidate
-from fastiris.service import limits
+from fastiris.service import limits, paging
 from fastiris.service.answers import (
     Compared,
+    Count,
     Doubt,
     Enrolled,
     Extracted,
     ExtractedEye,
     Health,
     Identified,
+    Page,
     Removed,
     Verified,
 )
@@ -173,6 +177,16 @@ class Operations:
         self._tokens.named()
         self._audit.check()
         return self.health()
+
+    def ids(self, request: Request) -> Page:
+        """List a page of the ids. One that stays in the gallery is on exactly one page, whatever else changes."""
+        self._require_still_there()
+        return paging.page(self._gallery, request.query_params)
+
+    def count(self) -> Count:
+        """Count the ids and the templates."""
+        self._require_still_there()
+        return Count(ids=self._gallery.id_count(), templates=len(self._gallery))
 
     def enroll(self, job: Job) -> Enrolled:
         """Keep a person's eyes. The answer comes once they are on disk; it is 409 if they or the id are another's."""

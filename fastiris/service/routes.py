@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from fastiris.errors import IncompatibleError
-from fastiris.service import answers, forms
+from fastiris.service import answers, forms, paging
 from fastiris.service.batches import Batches
 from fastiris.service.lanes import Job, Lanes, Operation, Start
 from fastiris.service.metrics import Metrics
@@ -121,6 +121,8 @@ def routes_of(operations: Operations, metrics: Metrics) -> list[Route]:
         _post(lanes, OFFICE, operations.remove, ("id",), answers.Removed, start_remove),
         _post(lanes, OFFICE, operations.compare, ("image", "other_image"), answers.Compared),
         _post(lanes, OFFICE, operations.extract, ("image",), answers.Extracted),
+        _get("/ids", OFFICE, operations.ids, answers.Page, paging.PARAMETERS),
+        _get("/count", OFFICE, operations.count, answers.Count),
         _get("/metrics", MONITORS, metrics.answer, "text/plain"),
         _get("/health", NO_TOKEN, operations.health, answers.Health),
         _get("/ready", NO_TOKEN, operations.ready, answers.Health),

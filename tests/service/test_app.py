@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from image_files import encoded, record
 from PIL import Image, ImageFile
-from service_client import BLANK, Client, refusal
+from service_client import BLANK, FULL, Client, refusal
 
 import fastiris
 from fastiris import Gallery
@@ -237,12 +237,14 @@ def test_changes_by_others_and_a_restore_are_seen_at_once(client, gallery, photo
     responses = [
         client.get("/health"),
         client.get("/ready"),
+        client.get("/ids", headers=FULL),
+        client.get("/count", headers=FULL),
         client.ask("identify", photo(2, 1)),
         client.ask("verify", photo(2, 1), id="bo"),
         client.ask("enroll", photo(2, 1), id="bo"),
         client.ask("remove", id="bo"),
     ]
-    assert [refusal(each) for each in responses] == [(503, "unavailable")] * 6
+    assert [refusal(each) for each in responses] == [(503, "unavailable")] * 8
     assert not gallery.path.exists()
     (tmp_path / "backup").rename(gallery.path)
     assert client.get("/health").json() == {"status": "ok"}

@@ -1,4 +1,4 @@
-"""What a back end uses besides the four requests: comparing, extracting, metrics, origins and the audit log."""
+"""What a back end expects: listing, comparing, extracting, metrics, origins and the audit log."""
 
 import base64
 import json
@@ -63,6 +63,27 @@ def test_each_image_may_have_its_own_side(client, gallery, photo):
     client.ask("enroll", photo(2), photo(3), id="bo", side=["right", "left"])
     stored = {each.side: each for each in gallery.templates("bo")}
     assert fastiris.compare(stored["left"], gallery.extract(photo(3, 1))).is_match
+
+
+def test_an_id_that_stays_is_on_exactly_one_page(gallery, strangers):
+    client = Client(create_app(gallery, Tokens("full"), Settings()), headers=FULL)
+    assert client.get("/count").json() == {"ids": 0, "templates": 0}
+    assert client.get("/ids").json() == {"entries": [], "next": None}
+    staying = [f"é/{number}" for number in range(25)]
+    gallery.add(["leaver", *staying, *staying], strangers[:51])
+    assert client.get("/count").json() == {"ids": 26, "templates": 51}
+    pages = [client.get("/ids?limit=10").json()]
+    gallery.remove("leaver")
+    gallery.add(staying[-1], strangers[51])
+    while pages[-1]["next"] is not None:
+        pages.append(client.get("/ids", params={"limit": 10, "after": pages[-1]["next"]}).json())
+    listed = [entry["id"] for page in pages for entry in page["entries"] if entry["id"] != "leaver"]
+    assert sorted(listed) == sorted(staying) and [len(page["entries"]) for page in pages[:2]] == [10, 10]
+
+
+@pytest.mark.parametrize("query", ["limit=0", "limit=1001", "limit=ten", "after=ada", f"after={2**63}", "cursor=1"])
+def test_a_page_that_makes_no_sense_is_refused(client, query):
+    assert refusal(client.get(f"/ids?{query}", headers=FULL)) == (400, "bad_request")
 
 
 def test_metrics_count_requests_and_hold_none_of_their_text(client, gallery, photo):

@@ -1,7 +1,10 @@
 """``fastiris serve`` as a process on loopback."""
 
+import doctest
 import json
 import os
+import re
+import shlex
 import shutil
 import signal
 import socket
@@ -26,9 +29,9 @@ CLIENTS = {"curl": ("sh", "client.sh"), "node": ("node", "client.mjs"), "javac":
 
 
 @contextmanager
-def serving(folder, *options, token=TOKEN, open_files=None):
+def serving(folder, *options, token=TOKEN, open_files=None, name="gallery"):
     """The process, and its address. Once the block is left, `process.log` has the lines that followed its start."""
-    command = [sys.executable, "-m", "fastiris", "serve", folder / "gallery", "--port", "0", *options]
+    command = [sys.executable, "-m", "fastiris", "serve", folder / name, "--port", "0", *options]
     if open_files:
         command = ["sh", "-c", f'ulimit -n {open_files} && exec "$@"', "sh", *command]
     environment = {**os.environ, "FASTIRIS_TOKEN": token}
@@ -68,6 +71,49 @@ def test_the_manuals_clients(need, request, photo, tmp_path):
     output = subprocess.check_output(command, cwd=tmp_path, env={**os.environ, "FASTIRIS_TOKEN": TOKEN})
     answers = [{"id": "ada", "added": 1}, {"id": "ada"}, {"is_match": True}, {"id": "ada", "removed": 1}]
     assert list(map(json.loads, output.splitlines())) == answers
+
+
+@pytest.mark.skipif(platforms.WINDOWS or not shutil.which("curl"), reason="it needs bash and curl")
+def test_the_manuals_session(tmp_path):
+    eyes = {
+        "ada-left": synthetic.eye(1),
+        "ada-right": synthetic.eye(2),
+        "visitor": synthetic.eye(1, capture=1),
+        "closed": synthetic.eye(1, opening=0),
+    }
+    for name, eye in eyes.items():
+        (tmp_path / f"{name}.png").write_bytes(encoded(eye.image, "PNG"))
+    page = (ROOT / "docs" / "service.md").read_text("utf-8")
+    lines = "".join(re.findall(r"```console\n(.*?)```", page, re.DOTALL)).splitlines()
+    script = [f'fastiris() {{ {shlex.quote(sys.executable)} -m fastiris "$@"; }}', "set -e"]
+    script += [f"{line.removeprefix('$ ')}; echo" for line in lines if line.startswith("$ ")]
+    expected = [line for line in lines if not line.startswith("$ ")]
+    with serving(tmp_path, "--audit-log", tmp_path / "audit.jsonl", token="", name="people") as (_, url):
+        command = ["bash", "-c", "\n".join(script).replace("http://127.0.0.1:8000", url)]
+        output = subprocess.check_output(command, cwd=tmp_path, env={**os.environ, "no_proxy": "*"}, text=True)
+    for wanted, line in zip(expected, filter(None, output.splitlines()), strict=True):
+        assert doctest.OutputChecker().check_output(wanted, line, doctest.ELLIPSIS), line
+
+
+def test_schemathesis_finds_no_500_and_no_answer_that_is_not_described(tmp_path, captures):
+    with Gallery(tmp_path / "gallery") as gallery:
+        gallery.add(["ada", "0"], [captures[1][0], captures[2][0]])
+    checks = [
+        "not_a_server_error",
+        "status_code_conformance",
+        "content_type_conformance",
+        "response_schema_conformance",
+        "unsupported_method",
+    ]
+    with serving(tmp_path, "--audit-log", tmp_path / "audit") as (process, url):
+        command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()"]
+        command += ["run", f"{url}/openapi.json", "--header", f"Authorization: Bearer {TOKEN}"]
+        command += ["--checks", ",".join(checks), "--seed", "0", "--max-examples", "15"]
+        command += ["--generation-database", "none", "--suppress-health-check", "all"]
+        environment = {**os.environ, "no_proxy": "*", "PYTHONUTF8": "1"}
+        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8")
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert len(process.log) > 200 and faults_in(process.log) == []
 
 
 def test_a_kill_loses_no_enrolment_that_was_acknowledged(tmp_path, strangers):
