@@ -30,12 +30,14 @@ def _full_token(gallery_path: str, token_file: str | None) -> str:
     return full
 
 
-def _tokens(full: str, path: Path) -> Tokens:
+def _tokens(full: str, gallery_path: str, tokens_path: str | None) -> Tokens:
+    path = path_for(gallery_path, tokens_path)
     tokens = Tokens(full, from_environment("FASTIRIS_DOOR_TOKEN"), path)
     if tokens.are_guessable:
         warn(f"a token of fewer than {SAFE_LENGTH} characters can be guessed")
-    if tokens.named():
-        warn(f"the named tokens are in {path}")
+    named_count = len(tokens.named())
+    if named_count or tokens_path:
+        warn(f"named tokens in {path}: {named_count}")
     return tokens
 
 
@@ -96,7 +98,7 @@ def serve(
         server.listen(host, port, is_encrypted=bool(tls_cert) or behind_tls_proxy) as listener,
     ):
         operations.check(gallery, settings)
-        tokens = _tokens(_full_token(gallery_path, token_file), path_for(gallery_path, tokens_path))
+        tokens = _tokens(_full_token(gallery_path, token_file), gallery_path, tokens_path)
         application = app.create_app(gallery, tokens, settings, audit)
         configured = server.configure(application, listener, tls_cert, tls_key)
         served = gallery_path if gallery.exists() else f"{gallery_path}, a new gallery,"

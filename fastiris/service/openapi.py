@@ -23,7 +23,7 @@ def _response(description: str, body: type[BaseModel] | str) -> dict[str, Any]:
 
 
 def _operation(route: Route) -> dict[str, Any]:
-    operation = {
+    operation: dict[str, Any] = {
         "operationId": route.path.removeprefix("/"),
         "description": route.description or "",
         **route.inputs,
@@ -33,6 +33,8 @@ def _operation(route: Route) -> dict[str, Any]:
             "503": _response("The gallery, the file of tokens or the audit log cannot be used.", Problem),
         },
     }
+    if route.empty_answer:
+        operation["responses"]["204"] = {"description": route.empty_answer}
     if route.roles != NO_TOKEN:
         operation["security"] = [{"token": []}]
     return operation

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from starlette.requests import Request
+from starlette.responses import Response
 
 from fastiris.audit import AuditLog
 from fastiris.codes.matching import Comparison, compare
@@ -27,7 +28,7 @@ from fastiris.gallery import Gallery
 from fastiris.pipeline import Extraction, ExtractionOptions, require_templates, templates_of
 from fastiris.search.limits import DEFAULT_FPIR
 from fastiris.search.nearest import Candidate
-from fastiris.service import limits, paging
+from fastiris.service import changes, limits, paging
 from fastiris.service.answers import (
     Compared,
     Count,
@@ -187,6 +188,12 @@ class Operations:
         """Count the ids and the templates."""
         self._require_still_there()
         return Count(ids=self._gallery.id_count(), templates=len(self._gallery))
+
+    def changes(self, request: Request) -> Response:
+        """Send a replica what has changed, as `fastiris sync` asks for it. It is 404 until someone is enrolled."""
+        if self._is_new():
+            raise Refused(404, "no_gallery", "nobody has been enrolled at this service yet, so it has nothing to copy")
+        return changes.answer(self._gallery, request)
 
     def enroll(self, job: Job) -> Enrolled:
         """Keep a person's eyes. The answer comes once they are on disk; it is 409 if they or the id are another's."""

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from fastiris.errors import IncompatibleError
-from fastiris.service import answers, forms, paging
+from fastiris.service import answers, changes, forms, paging
 from fastiris.service.batches import Batches
 from fastiris.service.lanes import Job, Lanes, Operation, Start
 from fastiris.service.metrics import Metrics
@@ -36,6 +36,7 @@ class Route:
     description: str | None
     answer: type[BaseModel] | str
     inputs: dict[str, Any] = field(default_factory=dict)  # its body or its parameters, in OpenAPI's terms
+    empty_answer: str | None = None  # what 204 means, if it can answer that
     is_attempt: bool = False  # whether a request that matches nobody counts against its token
 
 
@@ -114,6 +115,7 @@ def routes_of(operations: Operations, metrics: Metrics) -> list[Route]:
     searches = Batches(lanes.readers, operations.prepare_search, operations.identify_together)
     start_enroll = _on(lanes.writers, operations.enroll)
     start_remove = _on(lanes.writers, operations.remove)
+    feed = _get("/changes", REPLICAS, operations.changes, "application/octet-stream", changes.PARAMETERS)
     return [
         _post(lanes, DOORS, operations.identify, ("image",), answers.Identified, searches.submit),
         _post(lanes, DOORS, operations.verify, ("id", "image"), answers.Verified),
@@ -123,6 +125,7 @@ def routes_of(operations: Operations, metrics: Metrics) -> list[Route]:
         _post(lanes, OFFICE, operations.extract, ("image",), answers.Extracted),
         _get("/ids", OFFICE, operations.ids, answers.Page, paging.PARAMETERS),
         _get("/count", OFFICE, operations.count, answers.Count),
+        replace(feed, empty_answer="Nothing has changed."),
         _get("/metrics", MONITORS, metrics.answer, "text/plain"),
         _get("/health", NO_TOKEN, operations.health, answers.Health),
         _get("/ready", NO_TOKEN, operations.ready, answers.Health),

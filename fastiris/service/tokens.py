@@ -5,6 +5,7 @@ import re
 import stat
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from fastiris import platforms
 from fastiris.errors import FastIrisError, InputError, naming
@@ -24,6 +25,13 @@ def _version_of(path: Path) -> tuple[int, ...] | None:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+class _Reading(NamedTuple):
+    """One reading of the file. It is replaced as a whole, so that no thread can pair old tokens with a new version."""
+
+    version: tuple[int, ...] | None
+    tokens: dict[str, Token]
+
+
 class Tokens:
     """The `full` token, the `door` token, and those in the file at `path`, which may change at any time.
 
@@ -39,21 +47,21 @@ class Tokens:
         self.are_guessable = any(len(secret) < SAFE_LENGTH for secret in given.values())
         self._given = _by_hash([Token(role, role, hash_of(secret.encode())) for role, secret in given.items()])
         self._path = path
-        self._version: tuple[int, ...] | None = None
-        self._named: dict[str, Token] = {}
+        self._reading = _Reading(version=None, tokens={})
 
     def named(self) -> dict[str, Token]:
         """The file's tokens by their hashes. If it cannot be read, that is an error, since it may have revoked one."""
         if self._path is None:
             return {}
         version = _version_of(self._path)
-        if version != self._version:
+        reading = self._reading
+        if reading.version != version:
             try:
-                self._named = _by_hash(token_file.read(self._path))
+                reading = _Reading(version, _by_hash(token_file.read(self._path)))
             except InputError as error:
                 raise FastIrisError(str(error)) from None  # the operator's fault, and not the client's
-            self._version = version
-        return self._named
+            self._reading = reading
+        return reading.tokens
 
     def find(self, authorization: str) -> Token | None:
         """The token in an ``Authorization`` header, if it is one of these."""

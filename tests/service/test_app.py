@@ -48,6 +48,7 @@ def test_a_new_gallery_knows_nobody(gallery, photo):
     client = Client(create_app(gallery, Tokens("full"), Settings()))
     assert client.get("/health").json() == {"status": "ok"}
     assert refusal(client.ask("verify", photo(1), id="ada")) == (404, "unknown_id")
+    assert refusal(client.get("/changes", headers=FULL)) == (404, "no_gallery")
     assert client.ask("identify", photo(1)).json() == {"id": None}
     assert refusal(client.ask("remove", id="ada")) == (404, "unknown_id")
 

@@ -99,7 +99,7 @@ def test_a_damaged_file_admits_none_of_its_tokens(service, path, photo, damage):
 
 @pytest.mark.parametrize(
     ("role", "allowed"),
-    [("door", {"/identify", "/verify"}), ("replica", {"/identify", "/verify"}), ("monitor", {"/metrics"})],
+    [("door", {"/identify", "/verify"}), ("replica", {"/identify", "/verify", "/changes"}), ("monitor", {"/metrics"})],
 )
 def test_a_role_opens_its_own_routes_alone(service, path, role, allowed):
     headers = {"Authorization": f"Bearer {token_file.add(path, 'north', role)}"}
