@@ -16,6 +16,7 @@ from fastiris.service.batches import Batches
 from fastiris.service.lanes import Job, Lanes, Operation, Start
 from fastiris.service.metrics import Metrics
 from fastiris.service.operations import Operations
+from fastiris.store import CHANGES_PATH
 
 # The roles that may use a route.
 NO_TOKEN = ()
@@ -115,7 +116,7 @@ def routes_of(operations: Operations, metrics: Metrics) -> list[Route]:
     searches = Batches(lanes.readers, operations.prepare_search, operations.identify_together)
     start_enroll = _on(lanes.writers, operations.enroll)
     start_remove = _on(lanes.writers, operations.remove)
-    feed = _get("/changes", REPLICAS, operations.changes, "application/octet-stream", changes.PARAMETERS)
+    feed = _get(CHANGES_PATH, REPLICAS, operations.changes, "application/octet-stream", changes.PARAMETERS)
     return [
         _post(lanes, DOORS, operations.identify, ("image",), answers.Identified, searches.submit),
         _post(lanes, DOORS, operations.verify, ("id", "image"), answers.Verified),

@@ -20,7 +20,8 @@ import httpx2
 import pytest
 from image_files import encoded
 
-from fastiris import Gallery, InputError, platforms, synthetic
+from fastiris import FastIrisError, Gallery, InputError, platforms, synthetic
+from fastiris.service import token_file
 from fastiris.service.tokens import Tokens, stored_token
 
 TOKEN = "a-token-for-these-tests"
@@ -294,3 +295,20 @@ def test_a_token_may_be_a_mounted_secret(tmp_path):
 def test_tokens_that_cannot_work_are_refused(tokens):
     with pytest.raises(InputError):
         Tokens(*tokens)
+
+
+def test_a_replica_syncs_until_its_token_is_revoked(tmp_path, strangers):
+    with Gallery(tmp_path / "gallery") as office:
+        office.add(map(str, range(200)), strangers[:200])
+    tokens = tmp_path / "gallery.tokens"
+    north = token_file.add(tokens, "north", "replica")
+    south = token_file.add(tokens, "south", "door")
+    replica = Gallery()
+    with serving(tmp_path) as (_, url):
+        with pytest.raises(FastIrisError, match="role"):
+            replica.sync(url, token=south)
+        replica.sync(url, token=north)
+        assert len(replica) == 200
+        token_file.revoke(tokens, "north")
+        with pytest.raises(FastIrisError, match="revoked"):
+            replica.sync(url, token=north)
