@@ -139,7 +139,7 @@ class Operations:
         return options
 
     def _probe_options(self, job: Job) -> ExtractionOptions:
-        """Asking the gallery would be a fifth of what a request adds, so a probe takes the options that it last gave.
+        """Asking the gallery is much of what a request would add, so a probe takes the options that it last gave.
 
         That cannot change an answer. No distance depends on the model, and another scheme raises `IncompatibleError`,
         upon which the job gets a second try.
