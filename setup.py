@@ -17,6 +17,15 @@ from setuptools import Extension, setup
 CSRC = Path("csrc")
 JOINED = Path("build", "joined")
 OWN_CIMPORT = re.compile(r"^from (common|eye|matching|papers)\.(\w+) cimport (?:\([^)]*\)|.*)", re.MULTILINE)
+C_FUNCTION = re.compile(r"^static (?:CYTHON_INLINE )?(?P<type>[\w *]*[ *])(?P<name>_\w+)\(", re.MULTILINE)
+SIZE_MACROS = """
+#define NOT_INLINED __attribute__((noinline))
+#ifdef __clang__
+#define FOR_SIZE __attribute__((noinline, minsize))
+#else
+#define FOR_SIZE __attribute__((noinline, optimize("Os")))
+#endif
+"""
 
 X86_TIERS = {
     "popcnt": "-msse4.2 -mpopcnt",
@@ -25,6 +34,8 @@ X86_TIERS = {
 }
 # Neither math flag changes a result: they let square roots and comparisons be vectorised.
 COMMON_FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv", "-Wno-unused-function"]
+# What must be inlined is declared so. A few of the marks of `compile_glue_for_size` contradict Cython's own.
+COMMON_FLAGS += ["-fno-inline-functions", "-Wno-attributes"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -97,15 +108,32 @@ def join_kernels() -> str:
     return (JOINED / "core.pyx").as_posix()
 
 
+def compile_glue_for_size(source: str) -> str:
+    """Mark the functions in Cython's C that only pass Python's objects around, which would be half of each tier.
+
+    The kernels are kept apart from them, since a function that is inlined is compiled like its caller.
+    """
+
+    def marked(declaration: re.Match[str]) -> str:
+        name = declaration["name"]
+        if name.startswith(("__pyx_f_4core", "__pyx_fuse")):  # a cdef function
+            return declaration[0]
+        is_kernel = name.startswith("__pyx_pf_4core") and not name.endswith("__cinit__")  # the body of a def
+        return f"static {'NOT_INLINED' if is_kernel else 'FOR_SIZE'} {declaration['type']}{name}("
+
+    return SIZE_MACROS + C_FUNCTION.sub(marked, source)
+
+
 def tier_extension(tier: str, flags: list[str]) -> Extension:
     """Cython runs once, which halves the build: a tier is a C file that includes its output under another name."""
     stub = Path("build", "tiers", f"_{tier}.c")
-    write_if_changed(stub, f'#define PyInit_core PyInit__{tier}\n#include "../joined/core.c"\n')
+    write_if_changed(stub, f'#define PyInit_core PyInit__{tier}\n#include "../joined/small.c"\n')
     return extension(f"_{tier}", stub.as_posix(), [f"-DTIER_{tier.upper()}", *flags])
 
 
 def main() -> None:
     cythonize([Extension("core", [join_kernels()])], include_path=[str(JOINED)], compiler_directives=DIRECTIVES)
+    write_if_changed(JOINED / "small.c", compile_glue_for_size((JOINED / "core.c").read_text("utf-8")))
     [cpu] = cythonize([extension("_cpu", "csrc/cpu.pyx", [])], build_dir="build", compiler_directives=DIRECTIVES)
     compiler_flags = os.environ.get("ARCHFLAGS") or sysconfig.get_config_var("CFLAGS") or ""
     chosen = tiers(sysconfig.get_platform(), re.findall(r"-arch\s+(\w+)", compiler_flags))

@@ -1,6 +1,16 @@
 # Small steps of arithmetic that many kernels need.
 
-from common.simd cimport FLOATS, all_f32, load_f32, vf32
+from libc.stdint cimport int32_t
+from libc.string cimport memcpy
+
+from common.simd cimport FLOATS, all_f32, load_f32, vf32, vi32
+
+
+cdef extern from * nogil:
+    """
+    #define to_floats(wholes) __builtin_convertvector(wholes, vf32)
+    """
+    vf32 to_floats(vi32)
 
 
 cdef inline Py_ssize_t ceil_div(Py_ssize_t n, Py_ssize_t size) noexcept nogil:
@@ -13,9 +23,11 @@ cdef inline Py_ssize_t round_up(Py_ssize_t n, Py_ssize_t multiple) noexcept nogi
 
 
 cdef inline Py_ssize_t wrapped(Py_ssize_t i, Py_ssize_t n) noexcept nogil:
-    """Python's i % n, without a division for an i that is within range."""
+    """Python's i % n, without a division for an i that is at most one turn out of range."""
     if 0 <= i < n:
         return i
+    if -n <= i < 2 * n:
+        return i + n if i < 0 else i - n
     i %= n
     return i + n if i < 0 else i
 
@@ -34,14 +46,33 @@ cdef inline float clamped(float value, float low, float high) noexcept nogil:
     return value if value < high else high
 
 
+cdef inline float sum_of_floats(vf32 values) noexcept nogil:
+    cdef float total = 0
+    cdef int i
+    for i in range(FLOATS):
+        total += (<float*>&values)[i]
+    return total
+
+
 cdef inline float dot(const float* a, const float* b, Py_ssize_t size) noexcept nogil:
     cdef vf32 sums = all_f32(0)
-    cdef float total = 0
     cdef Py_ssize_t i
     for i in range(size // FLOATS):
         sums += load_f32(a + i * FLOATS) * load_f32(b + i * FLOATS)
-    for i in range(FLOATS):
-        total += (<float*>&sums)[i]
+    cdef float total = sum_of_floats(sums)
     for i in range(size // FLOATS * FLOATS, size):
         total += a[i] * b[i]
     return total
+
+
+cdef inline float quick_log(float x) noexcept nogil:
+    """Of a positive number, to about six digits, in steps that vectorise: x = m · 2^e with m near 1, then a series."""
+    cdef int32_t bits, exponent
+    cdef float m, s, series
+    memcpy(&bits, &x, 4)
+    exponent = (bits - 0x3f3504f3) >> 23  # the bits of √½
+    bits -= exponent * (1 << 23)
+    memcpy(&m, &bits, 4)
+    s = (m - <float>1) / (m + <float>1)
+    series = <float>2 + s * s * (<float>(2 / 3.0) + s * s * <float>0.4)  # log m = 2s + 2s³/3 + 2s⁵/5
+    return exponent * <float>0.69314718 + s * series

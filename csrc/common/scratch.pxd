@@ -4,14 +4,14 @@ cimport cython
 
 
 cdef enum:
-    MOST_BUFFERS = 16
     CACHE_LINE = 64  # bytes
 
 
 @cython.final
 cdef class Scratch:
-    cdef void* buffers[MOST_BUFFERS]
-    cdef int count
+    cdef void* newest  # each buffer begins with the address of the one before it
 
-    cdef void* take(self, Py_ssize_t size) except NULL
-    cdef float* floats(self, Py_ssize_t count) except NULL
+    cdef void* take(self, Py_ssize_t size) except NULL nogil
+    cdef float* floats(self, Py_ssize_t count) except NULL nogil
+    cdef void* mark(self) noexcept nogil
+    cdef void free_since(self, void* mark) noexcept nogil

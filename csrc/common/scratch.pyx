@@ -7,21 +7,33 @@ from libc.stdlib cimport free, malloc
 
 @cython.final
 cdef class Scratch:
-    """Hands out uninitialised buffers, aligned to a cache line, that live as long as it does."""
+    """Hands out uninitialised buffers, aligned to a cache line, that live as long as it does. It needs no GIL.
 
-    cdef void* take(self, Py_ssize_t size) except NULL:
+    A step that is repeated takes a `mark` first, and gives its buffers back with `free_since`.
+    """
+
+    cdef void* take(self, Py_ssize_t size) except NULL nogil:
         cdef uintptr_t spare = CACHE_LINE - 1
-        cdef void* buffer = malloc(size + CACHE_LINE) if self.count < MOST_BUFFERS else NULL
+        cdef void** buffer = <void**>malloc(sizeof(void*) + spare + size) if size >= 0 else NULL
         if buffer == NULL:
-            raise MemoryError()
-        self.buffers[self.count] = buffer
-        self.count += 1
-        return <void*>((<uintptr_t>buffer + spare) & ~spare)
+            with gil:
+                raise MemoryError()
+        buffer[0] = self.newest
+        self.newest = buffer
+        return <void*>((<uintptr_t>(buffer + 1) + spare) & ~spare)
 
-    cdef float* floats(self, Py_ssize_t count) except NULL:
+    cdef float* floats(self, Py_ssize_t count) except NULL nogil:
         return <float*>self.take(count * sizeof(float))
 
+    cdef void* mark(self) noexcept nogil:
+        return self.newest
+
+    cdef void free_since(self, void* mark) noexcept nogil:
+        cdef void** buffer
+        while self.newest != mark:
+            buffer = <void**>self.newest
+            self.newest = buffer[0]
+            free(buffer)
+
     def __dealloc__(self):
-        cdef int i
-        for i in range(self.count):
-            free(self.buffers[i])
+        self.free_since(NULL)

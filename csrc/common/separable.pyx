@@ -1,10 +1,15 @@
 # A separable filter with any taps, on a view that wraps around or ends at its sides.
 
-cimport cython
-
-from common.arithmetic cimport ceil_div, wrapped
+from common.arithmetic cimport wrapped
+from common.arrays cimport Arrays, extent, require
 from common.scratch cimport Scratch
 from common.simd cimport FLOATS, all_f32, load_f32, store_f32, vf32
+
+
+cdef Taps borrow_taps(Arrays arrays, weights) except *:
+    cdef Py_ssize_t count = extent(weights, 0)
+    require(count > 0, "at least one tap")
+    return Taps(weights=arrays.floats(weights, count), count=count)
 
 
 cdef inline Py_ssize_t weigh_blocks(const float** lines, const float* taps, Py_ssize_t count, Py_ssize_t x,
@@ -40,59 +45,41 @@ cdef void weigh_lines(const float** lines, const float* taps, Py_ssize_t count, 
         out[j] = value
 
 
-@cython.final
-cdef class Separable:
-    """Correlates with outer(down, across), centred at tap (size − 1) // 2; the first and last rows go on for ever."""
-
-    def __cinit__(self, down, across, Py_ssize_t width, bint wrap, Py_ssize_t column_step):
-        cdef Py_ssize_t k
-        self.down = down
-        self.across = across
-        self.width = width
-        self.wrap = wrap
-        self.column_step = column_step
-        self.phase_size = ceil_div(width + self.across.shape[0], column_step)
-        self.scratch = Scratch()
-        self.line = self.scratch.floats(self.phase_size * column_step)
-        self.phases = self.scratch.floats(self.phase_size * column_step) if column_step > 1 else self.line
-        self.rows = <const float**>self.scratch.take((self.down.shape[0] + self.across.shape[0]) * sizeof(void*))
-        self.shifted = self.rows + self.down.shape[0]
-        for k in range(self.across.shape[0]):
-            self.shifted[k] = self.phases + k % column_step * self.phase_size + k // column_step
-
-    cdef void one_row(self, const float* source, Py_ssize_t height, Py_ssize_t y, float* out) noexcept nogil:
-        """Filter row y of source[height, width], at every column_step-th column."""
-        cdef Py_ssize_t before = (self.across.shape[0] - 1) // 2
-        cdef Py_ssize_t above = (self.down.shape[0] - 1) // 2
-        cdef Py_ssize_t x, k
-        cdef Py_ssize_t width = self.width
-        cdef Py_ssize_t step = self.column_step
-        cdef float* line = self.line + before
-        for k in range(self.down.shape[0]):
-            self.rows[k] = source + min(max(y + k - above, 0), height - 1) * width
-        weigh_lines(self.rows, &self.down[0], self.down.shape[0], width, line)
+cdef int filter_plane(const float* source, Py_ssize_t height, Py_ssize_t width, Taps down, Taps across, bint wrap,
+                      Scratch scratch, float* out) except -1 nogil:
+    """Correlate with outer(down, across), centred at tap (count − 1) // 2. The first and last rows go on for ever."""
+    cdef Py_ssize_t above = (down.count - 1) // 2
+    cdef Py_ssize_t before = (across.count - 1) // 2
+    cdef Py_ssize_t y, x, k
+    cdef void* mark = scratch.mark()
+    cdef float* line = scratch.floats(width + across.count) + before  # one row, filtered downwards, with margins
+    cdef const float** rows = <const float**>scratch.take(down.count * sizeof(void*))
+    cdef const float** shifted = <const float**>scratch.take(across.count * sizeof(void*))
+    for k in range(across.count):
+        shifted[k] = line + k - before
+    for y in range(height):
+        for k in range(down.count):
+            rows[k] = source + min(max(y + k - above, 0), height - 1) * width
+        weigh_lines(rows, down.weights, down.count, width, line)
         for x in range(-before, 0):
-            line[x] = line[wrapped(x, width) if self.wrap else 0]
-        for x in range(width, self.phase_size * step - before):
-            line[x] = line[wrapped(x, width) if self.wrap else width - 1]
-        if step > 1:
-            for k in range(step):
-                for x in range(self.phase_size):
-                    self.phases[k * self.phase_size + x] = self.line[x * step + k]
-        weigh_lines(self.shifted, &self.across[0], self.across.shape[0], ceil_div(width, step), out)
-
-    cdef void all_rows(self, const float* source, Py_ssize_t height, float* out) noexcept nogil:
-        """Filter every row. The column step must be 1."""
-        cdef Py_ssize_t y
-        for y in range(height):
-            self.one_row(source, height, y, out + y * self.width)
+            line[x] = line[wrapped(x, width) if wrap else 0]
+        for x in range(width, width + across.count - 1 - before):
+            line[x] = line[wrapped(x, width) if wrap else width - 1]
+        weigh_lines(shifted, across.weights, across.count, width, out + y * width)
+    scratch.free_since(mark)
+    return 0
 
 
-def separable(const float[:, ::1] source, down, across, bint wrap, Py_ssize_t first_row, Py_ssize_t row_step,
-              Py_ssize_t column_step, float[:, ::1] out):
-    """out[y] is row first_row + y · row_step of the filtered source."""
-    cdef Separable taps = Separable(down, across, source.shape[1], wrap, column_step)
-    cdef Py_ssize_t y
+def separable(source, down, across, bint wrap, out):
+    """`filter_plane`, for Python."""
+    cdef Arrays arrays = Arrays()
+    cdef Scratch scratch = Scratch()
+    cdef Py_ssize_t height = extent(source, 0)
+    cdef Py_ssize_t width = extent(source, 1)
+    cdef const float* values = arrays.floats(source, height * width)
+    cdef float* filtered = arrays.floats_to_fill(out, height * width)
+    cdef Taps down_taps = borrow_taps(arrays, down)
+    cdef Taps across_taps = borrow_taps(arrays, across)
+    require(width > 0, "at least one column")
     with nogil:
-        for y in range(out.shape[0]):
-            taps.one_row(&source[0, 0], source.shape[0], first_row + y * row_step, &out[y, 0])
+        filter_plane(values, height, width, down_taps, across_taps, wrap, scratch, filtered)

@@ -1,15 +1,19 @@
-# Sampling a picture along rays. rays.pyx explains the method.
+# Sampling a picture along rays.
 
 from libc.stdint cimport int32_t, uint8_t
 
+from common.arrays cimport Arrays
+from eye.geometry cimport Placement
 
-ctypedef (float, float, float, float) Placement  # (a, b, x, y): the point z is the pixel (a + ib) · z + (x + iy)
+
+cdef enum:
+    COVER_MAPS = 3  # the opening between the lids, lashes, and glare
 
 
 cdef struct Picture:
     const uint8_t* pixels
     int32_t height, width
-    float a, b, x, y  # its Placement
+    Placement at  # from positions in the image to positions in these pixels
 
 
 cdef struct Rays:
@@ -18,8 +22,8 @@ cdef struct Rays:
     Py_ssize_t count
 
 
-cdef inline Picture placed(const uint8_t* pixels, Py_ssize_t height, Py_ssize_t width, Placement at) noexcept nogil:
-    return Picture(pixels=pixels, height=height, width=width, a=at[0], b=at[1], x=at[2], y=at[3])
-
-
-cdef void sample_along(Picture picture, Rays rays, const float* along, Py_ssize_t rows, float* out) noexcept nogil
+cdef void sample_along(const Picture* picture, Rays rays, const float* along, Py_ssize_t rows,
+                       float* out) noexcept nogil
+cdef void sample_cover(const Picture* cover, Rays rays, const float* along, Py_ssize_t rows, float* out) noexcept nogil
+cdef Picture borrow_picture(Arrays arrays, pixels, Placement at) except *
+cdef Picture borrow_cover(Arrays arrays, cover) except *

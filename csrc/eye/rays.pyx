@@ -1,23 +1,31 @@
 # Bilinear sampling along straight rays: views for the networks, polar views, and the rubber sheet (Yu's equation 5).
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint32_t
 
 from common.arithmetic cimport ceil_div, clamped
+from common.arrays cimport Arrays, extent, require
+from eye.geometry cimport Placement, read_placement
 
 
 cdef enum:
     RAY_BLOCK = 128  # held in local arrays, which the compiler knows to overlap nothing, so that it can use vectors
 
 
-cdef void sample_along(Picture picture, Rays rays, const float* along, Py_ssize_t rows, float* out) noexcept nogil:
+cdef void sample_along(const Picture* picture, Rays rays, const float* along, Py_ssize_t rows,
+                       float* out) noexcept nogil:
     """out[i, j] is the picture at start[j] + along[i] · course[j]; its edge pixels go on for ever."""
     cdef Py_ssize_t block, first, count, i, j
+    cdef const uint8_t* pixels = picture.pixels
     cdef int32_t width = picture.width
     cdef int32_t last_column = picture.width - 2
     cdef int32_t last_row = picture.height - 2
     cdef int32_t column, row
     cdef float right = picture.width - 1
     cdef float bottom = picture.height - 1
+    cdef float a = picture.at.axis.real
+    cdef float b = picture.at.axis.imag
+    cdef float origin_x = picture.at.origin.real
+    cdef float origin_y = picture.at.origin.imag
     cdef float t, x, y, above, below
     cdef float x0[RAY_BLOCK]
     cdef float y0[RAY_BLOCK]
@@ -34,12 +42,12 @@ cdef void sample_along(Picture picture, Rays rays, const float* along, Py_ssize_
         for j in range(count):  # the rays in pixels of the picture
             x = rays.start[first + j]
             y = rays.start[rays.count + first + j]
-            x0[j] = picture.a * x - picture.b * y + picture.x
-            y0[j] = picture.b * x + picture.a * y + picture.y
+            x0[j] = a * x - b * y + origin_x
+            y0[j] = b * x + a * y + origin_y
             x = rays.course[first + j]
             y = rays.course[rays.count + first + j]
-            dx[j] = picture.a * x - picture.b * y
-            dy[j] = picture.b * x + picture.a * y
+            dx[j] = a * x - b * y
+            dy[j] = b * x + a * y
         for i in range(rows):
             t = along[i]
             line = out + i * rays.count + first
@@ -53,7 +61,7 @@ cdef void sample_along(Picture picture, Rays rays, const float* along, Py_ssize_
                 down[j] = y - row
                 corners[j] = row * width + column
             for j in range(count):
-                at = picture.pixels + corners[j]
+                at = pixels + corners[j]
                 corners[j] = (at[0] | at[1] << 8) | <uint32_t>(at[width] | at[width + 1] << 8) << 16
             for j in range(count):
                 above = <int32_t>(corners[j] & 255)
@@ -63,44 +71,40 @@ cdef void sample_along(Picture picture, Rays rays, const float* along, Py_ssize_
                 line[j] = above + down[j] * (below - above)
 
 
-def sample_rays(const uint8_t[:, ::1] image, Placement at, const float[:, ::1] start, const float[:, ::1] course,
-                const float[::1] along, float[:, ::1] out):
+cdef void sample_cover(const Picture* cover, Rays rays, const float* along, Py_ssize_t rows, float* out) noexcept nogil:
+    """`sample_along` for each of the maps of a cover, which follow each other, into out[map, i, j]."""
+    cdef Picture one_map = cover[0]
+    cdef int k
+    for k in range(COVER_MAPS):
+        sample_along(&one_map, rays, along, rows, out + k * rows * rays.count)
+        one_map.pixels += cover.height * cover.width
+
+
+cdef Picture borrow_planes(Arrays arrays, pixels, Py_ssize_t planes, Py_ssize_t height, Py_ssize_t width,
+                           Placement at) except *:
+    require(height >= 2 and width >= 2, "a picture of at least 2 rows and 2 columns, to interpolate between")
+    require(height * width <= INT32_MAX, "a picture of fewer than 2^31 pixels")
+    return Picture(pixels=arrays.octets(pixels, planes * height * width), height=height, width=width, at=at)
+
+
+cdef Picture borrow_picture(Arrays arrays, pixels, Placement at) except *:
+    return borrow_planes(arrays, pixels, 1, extent(pixels, 0), extent(pixels, 1), at)
+
+
+cdef Picture borrow_cover(Arrays arrays, cover) except *:
+    """The first map of a Python `Placed`, which has COVER_MAPS of them."""
+    maps = cover.pixels
+    return borrow_planes(arrays, maps, COVER_MAPS, extent(maps, 1), extent(maps, 2), read_placement(cover.at))
+
+
+def sample_rays(image, at, start, course, along, out):
     """`sample_along`, for Python."""
-    cdef Picture picture = placed(&image[0, 0], image.shape[0], image.shape[1], at)
-    cdef Rays rays = Rays(start=&start[0, 0], course=&course[0, 0], count=out.shape[1])
+    cdef Arrays arrays = Arrays()
+    cdef Picture picture = borrow_picture(arrays, image, read_placement(at))
+    cdef Py_ssize_t count = extent(start, 1)
+    cdef Py_ssize_t rows = extent(along, 0)
+    cdef Rays rays = Rays(start=arrays.floats(start, 2 * count), course=arrays.floats(course, 2 * count), count=count)
+    cdef const float* shares = arrays.floats(along, rows)
+    cdef float* samples = arrays.floats_to_fill(out, rows * count)
     with nogil:
-        sample_along(picture, rays, &along[0], out.shape[0], &out[0, 0])
-
-
-cdef struct Lid:  # a parabola through (x, y)
-    float x, y, slope, bend
-
-
-cdef inline float lid_height(Lid lid, float x) noexcept nogil:
-    cdef float run = x - lid.x
-    return lid.y + run * (lid.slope + run * lid.bend)
-
-
-def clear_rays(const float[:, ::1] start, const float[:, ::1] course, const float[::1] along, float right,
-               float bottom, const float[:, ::1] lids, uint8_t[:, ::1] out):
-    """Which points of `sample_rays` lie in the frame and between the lids. Each row of `lids` is a Lid."""
-    cdef Py_ssize_t count = out.shape[1]
-    cdef Py_ssize_t i, j
-    cdef float t, x, y, top_limit, bottom_limit
-    cdef Lid upper_lid = (<const Lid*>&lids[0, 0])[0]
-    cdef Lid lower_lid = (<const Lid*>&lids[1, 0])[0]
-    cdef const float* x0 = &start[0, 0]
-    cdef const float* y0 = &start[1, 0]
-    cdef const float* dx = &course[0, 0]
-    cdef const float* dy = &course[1, 0]
-    cdef uint8_t* line
-    with nogil:
-        for i in range(out.shape[0]):
-            t = along[i]
-            line = &out[i, 0]
-            for j in range(count):
-                x = x0[j] + t * dx[j]
-                y = y0[j] + t * dy[j]
-                top_limit = max(lid_height(upper_lid, x), <float>0)
-                bottom_limit = min(lid_height(lower_lid, x), bottom)
-                line[j] = (x >= 0) & (x <= right) & (y >= top_limit) & (y <= bottom_limit)
+        sample_along(&picture, rays, shares, rows, samples)

@@ -1,79 +1,100 @@
-# How far each frequency of a small complex image stands out. At these sizes, products with the matrices of the Fourier
-# transform are quicker than NumPy's FFT, and need no GIL.
+# The power spectrum of a small complex image. At these sizes, two passes of weighted sums of whole rows
+# are quicker than NumPy's FFT, and need no GIL.
 #
-# A complex matrix is its real rows followed by its imaginary rows. The transform F of n points is given as the real
-# (2n, 2n) matrix [[re F, −im F], [im F, re F]], with the frequency 0 in row n // 2.
+# A complex matrix is its real rows followed by its imaginary rows.
 
+cimport cython
 from libc.string cimport memset
 
-from common.arithmetic cimport wrapped
+from common.arrays cimport Arrays, extent, require
 from common.scratch cimport Scratch
-from common.separable cimport weigh_lines
+from common.separable cimport Taps, filter_plane, weigh_lines
 
 
-cdef void transform_columns(const float[:, ::1] transform, const float* values, Py_ssize_t width, const float** lines,
-                            float* out) noexcept nogil:
-    """out = transform @ values. `lines` has room for a pointer to each row."""
-    cdef Py_ssize_t size = transform.shape[0]
+cdef void apply_pass(TransformPass step, const float* values, Py_ssize_t rows, Py_ssize_t width, const float** lines,
+                     float* out) noexcept nogil:
+    """`lines` has room for a pointer for each tap."""
+    cdef Py_ssize_t row, k
+    for row in range(rows):
+        for k in range(step.taps):
+            lines[k] = values + step.sources[row * step.taps + k] * width
+        weigh_lines(lines, step.weights + row * step.taps, step.taps, width, out + row * width)
+
+
+@cython.final
+cdef class Transform:
+    """The Fourier transform of the columns of a complex matrix. fastiris/kernels/spectrum.py makes its two passes."""
+
+    def __cinit__(self, first_sources, first_weights, second_sources, second_weights):
+        self.arrays = Arrays()
+        self.points = extent(first_sources, 0) // 2
+        require(self.points > 0, "a transform of at least one point")
+        self.first = self.borrow_pass(first_sources, first_weights)
+        self.second = self.borrow_pass(second_sources, second_weights)
+
+    cdef TransformPass borrow_pass(self, sources, weights) except *:
+        cdef TransformPass step
+        cdef Py_ssize_t i
+        step.taps = extent(sources, 1)
+        step.sources = self.arrays.ints(sources, 2 * self.points * step.taps)
+        step.weights = self.arrays.floats(weights, 2 * self.points * step.taps)
+        for i in range(2 * self.points * step.taps):
+            require(0 <= step.sources[i] < 2 * self.points, "sources that are rows of the matrix")
+        return step
+
+    cdef int apply(self, float* values, Py_ssize_t width, Scratch scratch) except -1 nogil:
+        """Transform in place."""
+        cdef void* mark = scratch.mark()
+        cdef float* halfway = scratch.floats(2 * self.points * width)
+        cdef const float** lines = <const float**>scratch.take(max(self.first.taps, self.second.taps) * sizeof(void*))
+        apply_pass(self.first, values, 2 * self.points, width, lines, halfway)
+        apply_pass(self.second, halfway, 2 * self.points, width, lines, values)
+        scratch.free_since(mark)
+        return 0
+
+
+cdef void transpose_floats(const float* values, Py_ssize_t height, Py_ssize_t width, float* out) noexcept nogil:
+    cdef Py_ssize_t y, x
+    for x in range(width):
+        for y in range(height):
+            out[x * height + y] = values[y * width + x]
+
+
+cdef int add_square_sums(const float* values, Py_ssize_t height, Py_ssize_t width, Py_ssize_t radius, float weight,
+                         Scratch scratch, float* out) except -1 nogil:
+    """Add weight · the sum of the square around each value. Columns wrap; the first and last rows go on for ever."""
+    cdef Py_ssize_t side = 2 * radius + 1
+    cdef float* ones = scratch.floats(side)
+    cdef float* sums = scratch.floats(height * width)
     cdef Py_ssize_t i
-    for i in range(size):
-        lines[i] = values + i * width
-    for i in range(size):
-        weigh_lines(lines, &transform[i, 0], size, width, out + i * width)
+    for i in range(side):
+        ones[i] = 1
+    filter_plane(values, height, width, Taps(ones, side), Taps(ones, side), True, scratch, sums)
+    for i in range(height * width):
+        out[i] += weight * sums[i]
+    return 0
 
 
-cdef void add_square_sums(const float* values, Py_ssize_t height, Py_ssize_t width, Py_ssize_t radius, float sign,
-                          float* line, float* out) noexcept nogil:
-    """Add sign · the sum of the square around each value. Columns wrap; the first and last rows go on for ever."""
-    cdef Py_ssize_t y, x, k
-    cdef const float* row
-    for y in range(height):
-        memset(line + radius, 0, width * sizeof(float))
-        for k in range(-radius, radius + 1):
-            row = values + min(max(y + k, 0), height - 1) * width
-            for x in range(width):
-                line[radius + x] += sign * row[x]
-        for k in range(radius):
-            line[k] = line[radius + wrapped(k - radius, width)]
-            line[radius + width + k] = line[radius + wrapped(k, width)]
-        for k in range(2 * radius + 1):
-            for x in range(width):
-                out[y * width + x] += line[x + k]
-
-
-def spectral_prominence(const float[:, :, ::1] image, const float[:, ::1] down, const float[:, ::1] across,
-                        Py_ssize_t inner, Py_ssize_t outer, float[:, ::1] out):
-    """The power at each frequency of image[row, column, part], over its mean between squares of two radii around."""
-    cdef Py_ssize_t height = image.shape[0]
-    cdef Py_ssize_t width = image.shape[1]
+cdef int find_power(float* image, Transform down, Transform across, Py_ssize_t inner, Py_ssize_t outer,
+                    Scratch scratch, float* power, float* around) except -1 nogil:
+    """The power at each frequency, and its mean between the squares of two radii around it. The image is used up."""
+    cdef Py_ssize_t height = down.points
+    cdef Py_ssize_t width = across.points
     cdef Py_ssize_t size = height * width
-    cdef Py_ssize_t part, y, x
     cdef Py_ssize_t neighbours = (2 * outer + 1) * (2 * outer + 1) - (2 * inner + 1) * (2 * inner + 1)
-    cdef float share = <float>1 / neighbours
-    cdef Scratch scratch = Scratch()
-    cdef float* before = scratch.floats(2 * size)
-    cdef float* after = scratch.floats(2 * size)
-    cdef float* line = scratch.floats(width + 2 * outer)
-    cdef const float** lines = <const float**>scratch.take(2 * max(height, width) * sizeof(void*))
-    cdef float* power = &out[0, 0]
-    cdef float* around = before  # takes its place after the transform
-    with nogil:
-        # Transform the rows, as the columns of the transposed image; transpose back, and transform the columns.
-        for part in range(2):
-            for y in range(height):
-                for x in range(width):
-                    before[part * size + x * height + y] = image[y, x, part]
-        transform_columns(across, before, height, lines, after)
-        for part in range(2):
-            for y in range(height):
-                for x in range(width):
-                    before[part * size + y * width + x] = after[part * size + x * height + y]
-        transform_columns(down, before, width, lines, after)
+    cdef float* turned = scratch.floats(2 * size)
+    cdef Py_ssize_t i
 
-        for x in range(size):
-            power[x] = after[x] * after[x] + after[size + x] * after[size + x]
-            around[x] = 0
-        add_square_sums(power, height, width, outer, 1, line, around)
-        add_square_sums(power, height, width, inner, -1, line, around)
-        for x in range(size):
-            power[x] /= abs(around[x]) * share + <float>1e-6
+    # The rows are transformed as the columns of the transposed image.
+    down.apply(image, width, scratch)
+    transpose_floats(image, height, width, turned)
+    transpose_floats(image + size, height, width, turned + size)
+    across.apply(turned, height, scratch)
+    for i in range(size):
+        turned[i] = turned[i] * turned[i] + turned[size + i] * turned[size + i]
+    transpose_floats(turned, width, height, power)
+
+    memset(around, 0, size * sizeof(float))
+    add_square_sums(power, height, width, outer, 1.0 / neighbours, scratch, around)
+    add_square_sums(power, height, width, inner, -1.0 / neighbours, scratch, around)
+    return 0

@@ -3,6 +3,7 @@
 cimport cython
 from libc.stdint cimport int32_t
 
+from common.arrays cimport Arrays
 from common.scratch cimport Scratch
 from common.simd cimport vf32, vi16
 
@@ -21,28 +22,39 @@ ctypedef fused gabor_samples:
     vi16
 
 
+cdef struct Plane:
+    const float* pixels
+    Py_ssize_t height, width
+    Py_ssize_t step  # only every step-th row and column is filtered
+    Py_ssize_t rows, columns  # their numbers
+
+
 cdef struct GaborAxis:
     # An axis with its margins, stored as [position % step][position // step], so that the outputs lie side by side.
+    Py_ssize_t margin, phase_size  # in steps
     Py_ssize_t size
-    Py_ssize_t end  # positions run from −LARGEST_RADIUS to end + LARGEST_RADIUS
-    Py_ssize_t* place  # where each position is stored
-    Py_ssize_t* origin  # the row or column of the strip that it shows
+    Py_ssize_t* place  # where each position is stored, from −LARGEST_RADIUS on
+
+
+cdef struct GaborTiles:  # the working memory for one plane
+    Plane plane
+    GaborAxis across, down
+    void* source  # samples[row, place across]
+    void* halfway  # vectors[term, place down], after the pass along the angle
+    void* terms  # vectors[row, scale, term]
 
 
 @cython.final
-cdef class GaborTiles:
-    cdef Scratch scratch
-    cdef const float[:, ::1] pixels
-    cdef const int32_t[:, :, :, ::1] taps
-    cdef const int32_t[::1] radii
+cdef class GaborBank:
+    cdef Arrays arrays
+    cdef const int32_t* taps
+    cdef const int32_t* radii
+    cdef bint in_16_bits
     cdef float level, gain
-    cdef Py_ssize_t rows, columns, padded_rows
-    cdef GaborAxis across, down
-    cdef void* source  # samples[row, place across]
-    cdef void* halfway  # vectors[term, place down], after the pass along the angle
-    cdef void* terms  # vectors[row, scale, term]
 
-    cdef void read_samples(self, bint in_16_bits) noexcept nogil
+    cdef int prepare(self, Plane plane, Scratch scratch, GaborTiles* tiles) except -1 nogil
 
 
-cdef void filter_tile(GaborTiles tiles, Py_ssize_t x, gabor_samples* terms) noexcept nogil
+cdef Plane borrow_plane(Arrays arrays, pixels, Py_ssize_t step) except *
+cdef void filter_tile(GaborBank bank, const GaborTiles* tiles, Py_ssize_t x, Py_ssize_t rows,
+                      gabor_samples* terms) noexcept nogil

@@ -8,7 +8,7 @@ from common.separable cimport weigh_lines
 
 
 cdef enum:
-    PRODUCT_ROWS = 32  # of the right matrix best_vector a time, so that they stay in cache for every row of the left
+    PRODUCT_ROWS = 32  # of the right matrix at a time, so that they stay in cache for every row of the left
 
 
 def float_product(const float[:, ::1] left, const float[:, ::1] right, float[:, ::1] out):

@@ -1,10 +1,17 @@
-"""The search descriptor: texton histograms of eight parts of the iris, whitened against within-eye variation."""
+"""The search descriptor: texton histograms of eight parts of the iris, whitened against within-eye variation.
+
+See csrc/papers/histograms.pyx.
+"""
+
+from __future__ import annotations  # the compiled classes are named before a tier is chosen
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.eye.strip import STRIP_SHAPE, TEXTURE_LIMIT, Strip
-from fastiris.kernels.texton import count_labels, label_pixels
+from fastiris.kernels import isa
+from fastiris.kernels.prepared import per_tier
+from fastiris.kernels.texton_weights import labeller
 from fastiris.threads import call_lapack
 
 N_TEXTONS = 64
@@ -15,45 +22,49 @@ DESCRIPTOR_SIZE = BANDS * N_TEXTONS
 DESCRIPTOR_SCALE = 400  # a difference of root shares beyond 0.3 is all but unknown, and is cut to fit an int8
 STEP = 2  # every fourth pixel loses a tenth of the mates on a difficult camera; every pixel gains nothing
 COUNT_SCALE = 6  # a count is stored as 6·√count: its noise is then the same at every size, and 1,280 fits a byte
-PRIOR_COUNT = 1.0  # in each bin, so that a hidden part looks ordinary rather than empty
+PRIOR_COUNT = 1  # in each bin, so that a hidden part looks ordinary rather than empty
 
 
 def _first_bins() -> Array:
     """For each counted pixel of a strip, the first bin of the part that it lies in."""
     rows = STRIP_SHAPE[0] // STEP
     columns = STRIP_SHAPE[1] // STEP
-    band = np.arange(rows, dtype=np.int64) // (rows // BANDS)
+    band = np.arange(rows) // (rows // BANDS)
     # Columns start at 3 o'clock, in the middle of the right half.
     side = (np.arange(columns) + columns // 4) // (columns // SIDES) % SIDES
-    return (band[:, None] * SIDES + side) * N_TEXTONS
+    part = band[:, None] * SIDES + side
+    return (part * N_TEXTONS).astype(np.int32)
 
 
 _FIRST_BINS = _first_bins()
 
 
+@per_tier()
+def _stored_form() -> isa.core.StoredHistograms:
+    return isa.core.StoredHistograms(COUNT_SCALE, PRIOR_COUNT, DESCRIPTOR_SCALE)
+
+
 def histograms(strip: Strip, textons: Array) -> Array:
     """The counts of each texton in four bands of the left and the right half, as 512 bytes."""
-    labels = label_pixels(strip.texture, -TEXTURE_LIMIT, TEXTURE_LIMIT, textons, STEP)
-    counts = count_labels(labels, strip.mask[::STEP, ::STEP], _FIRST_BINS, HISTOGRAM_SIZE)
-    return (COUNT_SCALE * np.sqrt(counts) + 0.5).astype(np.uint8)
-
-
-def _counts(stored: Array) -> Array:
-    """Stored histograms as counts again, indexed by [template, part, texton]."""
-    counts = np.square(stored * np.float32(1 / COUNT_SCALE))
-    return counts.reshape(len(stored), BANDS * SIDES, N_TEXTONS)
+    counts = np.empty(HISTOGRAM_SIZE, np.int32)
+    labeller(textons, -TEXTURE_LIMIT, TEXTURE_LIMIT).count(strip.texture, strip.mask, STEP, _FIRST_BINS, counts)
+    stored = np.empty(HISTOGRAM_SIZE, np.uint8)
+    _stored_form().store(counts, stored)
+    return stored
 
 
 def whole_histograms(stored: Array) -> Array:
     """Qiu's histograms of the whole iris, each summing to 1."""
-    counts = _counts(stored).sum(axis=1)
-    return counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    out = np.empty((len(stored), N_TEXTONS), np.float32)
+    _stored_form().whole_histograms(np.ascontiguousarray(stored), out)
+    return out
 
 
 def root_shares(stored: Array) -> Array:
     """What is whitened: the square root of each texton's share of its part."""
-    counts = _counts(stored) + PRIOR_COUNT
-    return np.sqrt(counts / counts.sum(axis=2, keepdims=True)).reshape(len(stored), HISTOGRAM_SIZE)
+    out = np.empty((len(stored), HISTOGRAM_SIZE), np.float32)
+    _stored_form().root_shares(np.ascontiguousarray(stored), out)
+    return out
 
 
 def side_differences(stored: Array) -> Array:
@@ -62,9 +73,9 @@ def side_differences(stored: Array) -> Array:
     What a camera or its focus does to textons it does to both halves. So strangers' descriptors are unrelated on any
     camera, which whitened ones are not, and nothing here is fitted.
     """
-    halves = root_shares(stored).reshape(len(stored), BANDS, SIDES, N_TEXTONS)
-    differences = np.rint((halves[:, :, 0] - halves[:, :, 1]) * DESCRIPTOR_SCALE)
-    return differences.clip(-127, 127).astype(np.int8).reshape(len(stored), DESCRIPTOR_SIZE)
+    out = np.empty((len(stored), DESCRIPTOR_SIZE), np.int8)
+    _stored_form().side_differences(np.ascontiguousarray(stored), out)
+    return out
 
 
 def discriminants(features: Array, eyes: Array, size: int) -> Array:

@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastiris.checks import Array, real_array
+from fastiris.checks import Array, grey_levels, real_array
 from fastiris.coarse.estimator import Estimator, strip_list
 from fastiris.errors import InputError
-from fastiris.eye.strip import Strip, StripLike, as_strip, enhance
-from fastiris.kernels import box_dimension
-from fastiris.kernels.imaging import sample_rays
+from fastiris.eye.strip import Strip, StripLike, as_strip
+from fastiris.kernels import isa
+from fastiris.kernels.enhancement import enhancer
 
 YU_SHAPE = (64, 256)
-# Yu's strip is sampled along rays in ours: one from the top of each column of the lower half, straight down.
-RAY_STARTS = np.array([np.arange(256, 512), np.zeros(256)], np.float32)
-RAY_DIRECTIONS = np.array([np.zeros(256), np.ones(256)], np.float32)
 INNER_ROWS = (np.arange(64, dtype=np.float32) + 0.5) * 60 / 64 - 0.5  # 64 samples of the first 60 rows
 CATEGORY_NAMES = ("net", "silky", "linen", "hessian")
 PAPER_THRESHOLDS = (2.21, 2.25)
@@ -27,19 +24,15 @@ THRESHOLD_CANDIDATES = 64  # of each threshold, in the coarse pass of a fit
 def yu_strip(strip: StripLike) -> Array:
     """The inner three quarters of the lower half of the iris, as 64×256. An array of that shape is taken as it is."""
     if not isinstance(strip, Strip) and np.shape(strip) == YU_SHAPE:
-        return strip
-    samples = sample_rays(as_strip(strip).pixels, RAY_STARTS, RAY_DIRECTIONS, INNER_ROWS)
-    return (samples + 0.5).astype(np.uint8)
+        return grey_levels(strip, "the strip", 2)
+    out = np.empty(YU_SHAPE, np.uint8)
+    isa.core.cut_yu_strip(as_strip(strip).pixels, INNER_ROWS, out)
+    return out
 
 
 def group_dimensions(strip: StripLike) -> tuple[float, float]:
     """Equation 6: the mean dimensions of the eight inner (upper) and eight outer (lower) blocks, after enhancement."""
-    enhanced = enhance(yu_strip(strip))
-    blocks = enhanced.reshape(2, 32, 8, 32).transpose(0, 2, 1, 3).reshape(16, 32, 32)  # two rows of eight squares
-    dimensions = box_dimension(blocks).tolist()
-    upper = sum(dimensions[:8]) / 8
-    lower = sum(dimensions[8:]) / 8
-    return upper, lower
+    return isa.core.group_dimensions(yu_strip(strip), enhancer(*YU_SHAPE))
 
 
 def as_pairs(pairs: ArrayLike) -> Array:

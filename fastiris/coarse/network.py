@@ -77,9 +77,8 @@ class FractalNetwork(Estimator):
             inputs, hidden, outputs = self._forward(pairs)
             error = (outputs - targets) / len(pairs)
             tanh_slope = 1 - hidden**2
-            hidden_error = (error @ output_weights.T * tanh_slope)[
-                :, :-1
-            ]  # the last column is the bias, which has no inputs
+            hidden_error = error @ output_weights.T * tanh_slope
+            hidden_error = hidden_error[:, :-1]  # the last column is the bias, which has no inputs
             gradients = [inputs.T @ hidden_error, hidden.T @ error]
             for weights, velocity, gradient in zip(self.weights_, velocities, gradients, strict=True):
                 velocity[:] = MOMENTUM * velocity - self.rate * gradient

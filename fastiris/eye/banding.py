@@ -1,13 +1,18 @@
 """Remove regular stripes, as from a flickering lamp. Every eye under that lamp shares them, so strangers would match.
 
 Stripes in any direction are sharp peaks in the spectrum of the slopes of log brightness. An eye has none.
+csrc/eye/banding.pyx finds the peak.
 """
+
+from __future__ import annotations  # the compiled classes are named before a tier is chosen
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary
-from fastiris.kernels.spectrum import spectral_prominence
+from fastiris.kernels import isa
+from fastiris.kernels.prepared import per_tier
+from fastiris.kernels.spectrum import transform
 from fastiris.threads import call_lapack
 
 REACH_RADII = 1.8  # of the square that is examined and mended; stripes show best on the smooth skin and sclera
@@ -16,51 +21,64 @@ MOST_POINTS = 192  # along a side, where stripes are measured
 BLACK_OFFSET = 8.0  # keeps the noise of the darkest levels small
 LOG = np.log(np.arange(256, dtype=np.float32) + np.float32(BLACK_OFFSET))
 EDGE = 0.03  # a steeper slope counts for little more, so that faint stripes outweigh the eye's own edges
-LEAST_PEAK = 18.0  # times the power around it; real eyes without stripes seldom reach that
 LEAST_CYCLES = 3  # across the square; slower waves are lighting, which the strip's background takes out
-PEAK_RADIUS = 1  # "around" a peak is outside the square of this radius
-SURROUNDINGS_RADIUS = 4  # and inside the square of this one
+RULE = {
+    "edge": EDGE,
+    "least_cycles": LEAST_CYCLES,
+    "least_peak": 18.0,  # times the power around it; real eyes without stripes seldom reach that
+    "peak_radius": 1,  # "around" a peak is outside the square of this radius
+    "surroundings_radius": 4,  # and inside the square of this one
+}
 WIDEST_PX = 2000  # of the square that is mended where no iris is known yet
 MOST_WAVES = 4  # stripes with hard edges are several waves
 FITTING_ROUNDS = 4
 
 
+@per_tier()
+def _stripe_finder() -> isa.core.StripeFinder:
+    return isa.core.StripeFinder(LOG, RULE)
+
+
+def _slope_shape(values: Array) -> tuple[int, int]:
+    """The last row and the last column have no slopes."""
+    return values.shape[0] - 1, values.shape[1] - 1
+
+
 def _slopes(values: Array) -> Array:
-    """The step to the right, and the step down as its imaginary part."""
-    slopes = np.empty((len(values) - 1, values.shape[1] - 1), np.complex64)
-    slopes.real = values[:-1, 1:] - values[:-1, :-1]
-    slopes.imag = values[1:, :-1] - values[:-1, :-1]
-    return slopes
+    """The steps to the right, and then the steps down, in one row."""
+    corners = values[:-1, :-1]
+    return np.concatenate([values[:-1, 1:] - corners, values[1:, :-1] - corners], axis=None)
 
 
-def _saturated(slopes: Array) -> Array:
-    return slopes * (1 / (np.abs(slopes) + np.float32(EDGE)))
-
-
-def _peak(slopes: Array) -> Array | None:
+def _peak(log_pixels: Array) -> Array | None:
     """The (y, x) frequency, in cycles a step, of the strongest wave, if it stands out."""
-    prominence = spectral_prominence(_saturated(slopes), PEAK_RADIUS, SURROUNDINGS_RADIUS)
-    centre = np.array(slopes.shape) // 2
-    slow_waves = tuple(slice(at + 1 - LEAST_CYCLES, at + LEAST_CYCLES) for at in centre)
-    prominence[slow_waves] = 0
-    at = divmod(int(prominence.argmax()), slopes.shape[1])
-    return (at - centre) / slopes.shape if prominence[at] > LEAST_PEAK else None
+    height, width = _slope_shape(log_pixels)
+    peak = _stripe_finder().peak(log_pixels, transform(height), transform(width))
+    if peak < 0:
+        return None
+    row, column = divmod(peak, width)
+    return np.array([(row - height // 2) / height, (column - width // 2) / width])
 
 
-def _strongest(slopes: Array, choices: Array) -> Array:
+def _strongest(log_pixels: Array, choices: Array) -> Array:
     """The best pair of a y and an x frequency, from a row of choices for each."""
-    down = np.exp(-2j * np.pi * np.outer(choices[0], np.arange(slopes.shape[0])))
-    across = np.exp(-2j * np.pi * np.outer(choices[1], np.arange(slopes.shape[1])))
-    saturated = _saturated(slopes)
-    power = sum(np.abs(down @ part @ across.T) ** 2 for part in (saturated.real, saturated.imag))
-    y, x = np.unravel_index(np.argmax(power), np.shape(power))
+    height, width = _slope_shape(log_pixels)
+    down = np.exp(-2j * np.pi * np.outer(choices[0], np.arange(height)))
+    across = np.exp(-2j * np.pi * np.outer(choices[1], np.arange(width)))
+    slopes = np.empty((2, height, width), np.float32)
+    _stripe_finder().saturated_slopes(log_pixels, slopes)
+    # Unlike a product of matrices, einsum wakes no threads of BLAS.
+    spectra = np.einsum("pkx,lx->pkl", np.einsum("ky,pyx->pkx", down, slopes), across)
+    power = (np.abs(spectra) ** 2).sum(axis=0)
+    y, x = np.unravel_index(np.argmax(power), power.shape)
     return np.array([choices[0, y], choices[1, x]])
 
 
-def _exact_frequency(log_pixels: Array, step: int, slopes: Array, peak: Array) -> Array:
-    """In cycles a pixel, from the peak among the `slopes` of every `step`-th pixel, which may be an alias."""
-    refined = _strongest(slopes, peak[:, None] + np.linspace(-1, 1, 65) / np.array(slopes.shape)[:, None])
-    return _strongest(_slopes(log_pixels), (refined[:, None] + np.arange(step)) / step)
+def _exact_frequency(log_pixels: Array, step: int, sampled: Array, peak: Array) -> Array:
+    """In cycles a pixel, from the peak among the pixels that were `sampled` with this step, which may be an alias."""
+    nearby = np.linspace(-1, 1, 65) / np.array(_slope_shape(sampled))[:, None]
+    refined = _strongest(sampled, peak[:, None] + nearby)
+    return _strongest(log_pixels, (refined[:, None] + np.arange(step)) / step)
 
 
 def _waves(frequency: Array, shape: tuple[int, ...]) -> Array:
@@ -71,14 +89,15 @@ def _waves(frequency: Array, shape: tuple[int, ...]) -> Array:
     return np.array([wave.real, wave.imag], np.float32)
 
 
-def _amplitudes(slopes: Array, waves: Array) -> Array:
-    """Least squares, with less and less weight on what the waves do not explain."""
-    basis = np.array([_slopes(wave).view(np.float32).ravel() for wave in waves])
-    values = slopes.view(np.float32).ravel()
+def _amplitudes(log_pixels: Array, waves: Array) -> Array:
+    """Least squares on the slopes, with less and less weight on what the waves do not explain."""
+    basis = np.array([_slopes(wave) for wave in waves])
+    values = _slopes(log_pixels)
     amplitudes = np.zeros(2, np.float32)
     for _ in range(FITTING_ROUNDS):
-        weighted = basis / (EDGE + np.abs(values - amplitudes @ basis))
-        amplitudes = call_lapack(np.linalg.lstsq, weighted @ basis.T, weighted @ values, rcond=1e-4)[0]
+        weighted = basis / (EDGE + np.abs(values - np.einsum("w,wi->i", amplitudes, basis)))
+        normal = np.einsum("vi,wi->vw", weighted, basis)
+        amplitudes = call_lapack(np.linalg.lstsq, normal, np.einsum("wi,i->w", weighted, values), rcond=1e-4)[0]
     return amplitudes
 
 
@@ -92,7 +111,10 @@ def _survey_points(side_px: int) -> slice:
 def _is_striped(square: Array) -> bool:
     """A quick survey of a few of the pixels."""
     grid = square[_survey_points(square.shape[0]), _survey_points(square.shape[1])]
-    return min(grid.shape) > 4 * LEAST_CYCLES and _peak(_slopes(LOG.take(grid))) is not None
+    if min(grid.shape) <= 4 * LEAST_CYCLES:
+        return False
+    height, width = _slope_shape(grid)
+    return _stripe_finder().is_striped(grid, transform(height), transform(width))
 
 
 def _span(middle: float, reach: float) -> slice:
@@ -111,12 +133,12 @@ def without_banding(image: Array, iris: Boundary | None = None) -> Array:
     mended = image
     step = 1 + max(log_pixels.shape) // MOST_POINTS
     for _ in range(MOST_WAVES):
-        slopes = _slopes(log_pixels[::step, ::step])
-        peak = _peak(slopes)
+        sampled = log_pixels[::step, ::step].copy()
+        peak = _peak(sampled) if min(sampled.shape) > 1 else None
         if peak is None:
             break
-        waves = _waves(_exact_frequency(log_pixels, step, slopes, peak), log_pixels.shape)
-        log_pixels -= np.tensordot(_amplitudes(slopes, waves[:, ::step, ::step]), waves, 1)
+        waves = _waves(_exact_frequency(log_pixels, step, sampled, peak), log_pixels.shape)
+        log_pixels -= np.einsum("w,wyx->yx", _amplitudes(sampled, waves[:, ::step, ::step]), waves)
         if mended is image:
             mended = image.copy()
         mended[square] = np.clip(np.exp(log_pixels) - BLACK_OFFSET + 0.5, 0, 255)

@@ -2,17 +2,18 @@
 
 Interpolation of any kind leaves a mirror in the spectrum. In a picture that had n pixels across, the waves with
 n/2 + k and with n/2 - k cycles are one wave, so the sum of their phases is the same in every row. Blur has no such
-mirror, and noise or compression afterwards only weakens it.
+mirror, and noise or compression afterwards only weakens it. csrc/eye/enlargement.pyx measures the mirrors.
 """
 
-from functools import cache
+from __future__ import annotations  # the compiled classes are named before a tier is chosen
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary
 from fastiris.eye.pyramid import Pyramid, square_around
-from fastiris.kernels.products import float_product
+from fastiris.kernels import isa
+from fastiris.kernels.prepared import per_tier
 
 SPAN_RADII = 3.0  # of the lines that are read across the eye
 POINTS = 160  # on each line
@@ -43,62 +44,34 @@ SHARE_OF_HIGHEST = 0.6  # that a slow peak must reach; blocks have peaks at its 
 LEAD_OVER_RIVALS = 2.0  # that a fast peak must have
 RIVAL_DISTANCE = 4  # counts
 
-_ALONG = ((np.arange(POINTS) + 0.5) / POINTS - 0.5).astype(np.float32)
-# The lines are spread unevenly: evenly spaced ones can fall into step with the pixels of an image that was turned.
-_ASIDE = (np.arange(ALL_LINES) * 0.618 + 0.02 * np.sin(np.arange(ALL_LINES) ** 2)) % 1 - 0.5
+
+@per_tier()
+def _mirror_finder() -> isa.core.MirrorFinder:
+    along = (np.arange(POINTS) + 0.5) / POINTS - 0.5
+    # The lines are spread unevenly: evenly spaced ones can fall into step with the pixels of an image that was turned.
+    lines = np.arange(ALL_LINES)
+    aside = (lines * 0.618 + 0.02 * np.sin(lines**2)) % 1 - 0.5
+    # From a line to the tapered spectrum of its slope.
+    waves = np.cos(np.pi * along) * np.exp(-2j * np.pi * np.outer(np.arange(WAVES), along))
+    waves[:, 0] = 0
+    of_slope = waves - np.roll(waves, -1, axis=1)
+    return isa.core.MirrorFinder(
+        transform=np.stack([of_slope.real, of_slope.imag], axis=1).astype(np.float32),
+        along=along.astype(np.float32),
+        aside=aside.astype(np.float32),
+        first_count=int(COUNTS[0]),
+        counts=len(COUNTS),
+        surroundings=SURROUNDINGS.astype(np.float32),
+        faint=FAINT,
+    )
 
 
-def _slope_transform() -> Array:
-    """The matrix from a line to the tapered spectrum of its slope, with real and imaginary parts side by side."""
-    waves = np.cos(np.pi * _ALONG)[:, None] * np.exp(-2j * np.pi * np.outer(_ALONG, np.arange(WAVES)))
-    waves[0] = 0
-    return (waves - np.roll(waves, -1, 0)).astype(np.complex64).view(np.float32)
-
-
-@cache
-def _mirrored_pairs(width: float) -> tuple[Array, Array, Array]:
-    """The places in a table of wave by wave that mirror each other, by count; and each count's first and number."""
-    slower, faster = np.triu_indices(WAVES, 1)
-    counts = slower + faster
-    is_near = faster - slower <= width * counts
-    chosen = np.flatnonzero(is_near & np.isin(counts, COUNTS))
-    chosen = chosen[np.argsort(counts[chosen])]
-    _, firsts, numbers = np.unique(counts[chosen], return_index=True, return_counts=True)
-    return slower[chosen] * WAVES + faster[chosen], firsts, numbers
-
-
-_TRANSFORM = _slope_transform()
-
-
-def _complex_product(left: Array, right: Array) -> Array:
-    """``left @ right`` in complex64. NumPy's would wake threads of its own."""
-    parts = np.concatenate([left.real, left.imag], axis=1)
-    factors = np.concatenate([right, 1j * right]).view(np.float32)
-    return float_product(parts, factors).view(np.complex64)
-
-
-def _agreement(pyramid: Pyramid, iris: Boundary, axis: int, lines: int) -> Array:
-    """For each pair of waves along x (0) or y (1), the mean over some lines of the product of their phases."""
-    span_px = SPAN_RADII * iris.radius
-    start, course = np.zeros((2, 2, lines), np.float32)
-    start[0] = iris.x
-    start[1] = iris.y
-    start[1 - axis] += span_px * _ASIDE[:lines]
-    course[axis] = span_px
-    profiles = pyramid.sample(start, course, _ALONG, span_px / POINTS).T
-    spectra = float_product(profiles, _TRANSFORM).view(np.complex64)
-    strengths = np.abs(spectra)
-    slow = strengths[:, 3:12]
-    strengths += FAINT * float(slow.sum()) / slow.size + 1e-3
-    phases = spectra * (1 / strengths)
-    return _complex_product(phases.T, phases / lines).ravel()
-
-
-def _peaks(agreement: Array, width: float) -> Array:
-    """How far a mirror of this width stands out at each of the `TRIED` counts."""
-    places, firsts, numbers = _mirrored_pairs(width)
-    by_count = np.abs(np.add.reduceat(agreement[places], firsts)) / numbers
-    return np.convolve(by_count, SURROUNDINGS, "valid")
+def _peaks(pyramid: Pyramid, iris: Boundary, downwards: bool, lines: int, width: float) -> tuple[Array, float]:
+    """How far a mirror of this width stands out at each of the `TRIED` counts, and the most that it does."""
+    peaks = np.empty(len(TRIED), np.float32)
+    centre = complex(iris.x, iris.y)
+    highest = _mirror_finder().peaks(pyramid.levels, centre, SPAN_RADII * iris.radius, downwards, lines, width, peaks)
+    return peaks, highest
 
 
 def _is_on_jpeg_grid(counts: Array, span_px: float) -> Array:
@@ -159,18 +132,20 @@ def _distinct_share(square: Array) -> float:
 
 def true_diameter_px(pyramid: Pyramid, iris: Boundary) -> float:
     """The iris's width in the pixels of the thumbnail that was enlarged, or its own if no thumbnail is found."""
-    if _peaks(_agreement(pyramid, iris, axis=0, lines=QUICK_LINES), QUICK_WIDTH).max() < SUSPICIOUS:
+    _, highest = _peaks(pyramid, iris, downwards=False, lines=QUICK_LINES, width=QUICK_WIDTH)
+    if highest < SUSPICIOUS:
         return 2 * iris.radius
     distinct = _distinct_share(square_around(pyramid.image, iris.x, iris.y, iris.radius))
     if distinct * SPAN_RADII * iris.radius <= COUNTS[-1]:  # plain blocks can be counted exactly
         return 2 * iris.radius * distinct
     surroundings = square_around(pyramid.image, iris.x, iris.y, SPAN_RADII / 2 * iris.radius)
     span_px = SPAN_RADII * iris.radius
-    agreements = [_agreement(pyramid, iris, axis, ALL_LINES) for axis in (0, 1)]
     for width in ALL_WIDTHS:
-        across, down = (_peaks(each, width).clip(0) for each in agreements)
+        across, _ = _peaks(pyramid, iris, downwards=False, lines=ALL_LINES, width=width)
+        down, _ = _peaks(pyramid, iris, downwards=True, lines=ALL_LINES, width=width)
         nearly_down = np.max([np.roll(down, shift) for shift in (-1, 0, 1)], 0)  # a thumbnail's sides are rounded
-        peaks = np.sqrt(across * nearly_down * width / QUICK_WIDTH)  # among more waves, chance makes lower peaks
+        both_ways = across.clip(0) * nearly_down.clip(0)
+        peaks = np.sqrt(both_ways * width / QUICK_WIDTH)  # among more waves, chance makes lower peaks
         count = _enlarged_count(peaks, span_px)
         if count is not None and (count <= FAST_COUNT or not _is_left_by_jpeg(surroundings, count, span_px)):
             return 2 * count / SPAN_RADII

@@ -1,21 +1,18 @@
 """The shapes of an eye, in image pixels: x to the right, y down, pixel centres at whole numbers.
 
-Angles run anticlockwise, as seen on a screen, from 3 o'clock.
+Angles run anticlockwise, as seen on a screen, from 3 o'clock. A boundary's arithmetic is in csrc/eye/geometry.pyx.
 """
 
-import cmath
 import math
 from dataclasses import dataclass
 from functools import cache
-from itertools import zip_longest
 
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.kernels.imaging import Placement
+from fastiris.kernels import isa
 
 HIGHEST_HARMONIC = 6
-TERMS = 1 + 2 * HIGHEST_HARMONIC
 
 
 @cache
@@ -26,13 +23,6 @@ def fourier_basis(n: int) -> Array:
     for harmonic in range(1, HIGHEST_HARMONIC + 1):
         rows += [np.cos(harmonic * angle), np.sin(harmonic * angle)]
     return np.array(rows, np.float32)
-
-
-@cache
-def _contour_basis(n: int) -> Array:
-    """A row of ones, the Fourier basis times cos θ, and the same times sin θ."""
-    basis = fourier_basis(n)
-    return np.vstack([basis[:1], basis * basis[1], basis * basis[2]])
 
 
 @dataclass(frozen=True)
@@ -66,61 +56,19 @@ class Boundary:
         """The short axis over the long one, as far as the squeeze goes: the cosine of the gaze's angle."""
         return (1 - abs(self.squeeze)) / (1 + abs(self.squeeze))
 
-    @property
-    def elongation(self) -> complex:
-        """The squeeze that would explain all of the contour's ovalness, to first order."""
-        cosine, sine = (*self.harmonics[2:], 0.0, 0.0)[:2]
-        return self.squeeze + complex(cosine, -sine) / self.radius
-
     def contour(self, n: int = 512) -> Array:
         """The (2, n) x and y of the contour at `n` evenly spaced angles."""
-        return contours([self], n)
-
-    def adjusted(self, terms: list[float]) -> "Boundary":
-        """With Fourier terms (1, cos θ, sin θ, ...) added to the radius. The first harmonic moves the centre."""
-        pairs = zip_longest(terms, (0.0, *self.harmonics), fillvalue=0.0)
-        growth, right, up, *finer = [added + own for added, own in pairs]
-        shift = self.squeezed(complex(right, -up))
-        radius = self.radius + growth + (right**2 + up**2) / (4 * self.radius)
-        return Boundary(self.x + shift.real, self.y + shift.imag, radius, (0.0, 0.0, *finer), self.squeeze)
-
-    def with_squeeze(self, squeeze: complex) -> "Boundary":
-        """The same contour to first order, with so much of its ovalness put down to the camera."""
-        radius = self.radius * (1 + abs(squeeze)) / (1 + abs(self.squeeze))
-        own = (self.elongation - squeeze) * radius
-        harmonics = (0.0, 0.0, own.real, -own.imag, *self.harmonics[4:])
-        return Boundary(self.x, self.y, radius, harmonics, squeeze)
+        out = np.empty((2, n), np.float32)
+        isa.core.contour(self, fourier_basis(n), out)
+        return out
 
     def squeezed(self, z: complex) -> complex:
         """An offset as seen from the front, in the image."""
-        return (z + self.squeeze * z.conjugate()) / (1 + abs(self.squeeze))
+        return isa.core.squeezed_offset(self.squeeze, z)
 
     def offset(self, other: "Boundary") -> float:
         """The distance between two centres."""
         return math.hypot(self.x - other.x, self.y - other.y)
-
-
-def contours(boundaries: list[Boundary], n: int) -> Array:
-    """The x and the y of each boundary at `n` evenly spaced angles, as rows."""
-    rows = []
-    for each in boundaries:
-        terms = [each.radius, *each.harmonics]
-        terms += [0.0] * (TERMS - len(terms))
-        right = each.squeezed(1)
-        up = each.squeezed(-1j)
-        for centre, by_cosine, by_sine in ((each.x, right.real, up.real), (each.y, right.imag, up.imag)):
-            cosine_terms = [by_cosine * term for term in terms]
-            sine_terms = [by_sine * term for term in terms]
-            rows.append([centre, *cosine_terms, *sine_terms])
-    return np.array(rows, np.float32) @ _contour_basis(n)
-
-
-def grid(x: float, y: float, step_px: float, shape: tuple[int, int], turn: float = 0.0) -> Placement:
-    """The way from a picture to the image that it is cut from: around (x, y), turned clockwise by `turn` radians."""
-    axis = cmath.rect(step_px, turn)
-    rows, columns = shape
-    diagonal = axis * complex(columns - 1, rows - 1)
-    return Placement(axis, complex(x, y) - diagonal / 2)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastiris.checks import Array
+from fastiris.kernels import isa
 
 SURVEY_COLUMNS = 24
 COMBED = 1.25  # in any whole picture, neighbouring rows differ less than rows that are two apart
@@ -10,10 +11,9 @@ COMBED = 1.25  # in any whole picture, neighbouring rows differ less than rows t
 
 def is_combed(region: Array) -> bool:
     """Whether the two fields disagree in this part of an image."""
-    columns = region[:, :: max(region.shape[1] // SURVEY_COLUMNS, 1)].astype(np.float32)
-    between_fields = (columns[2:] - columns[1:-1]).ravel()
-    within_fields = (columns[2:] - columns[:-2]).ravel()
-    return bool(between_fields @ between_fields > COMBED * (within_fields @ within_fields))
+    columns = region[:, :: max(region.shape[1] // SURVEY_COLUMNS, 1)]
+    between_fields, within_fields = isa.core.row_differences(columns)
+    return between_fields > COMBED * within_fields
 
 
 def even_field(image: Array) -> Array:

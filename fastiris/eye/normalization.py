@@ -1,30 +1,55 @@
-"""Unwrap a segmented iris onto a strip: Daugman's rubber sheet, which is Yu's equations 4 and 5."""
+"""Unwrap a segmented iris onto a strip: Daugman's rubber sheet, which is Yu's equations 4 and 5.
+
+See csrc/eye/unwrapping.pyx and masking.pyx.
+"""
+
+from __future__ import annotations  # the compiled classes are named before a tier is chosen
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.eye.banding import without_banding
-from fastiris.eye.geometry import Boundary, Eyelid, contours
+from fastiris.eye.geometry import Boundary, Eyelid, fourier_basis
 from fastiris.eye.interlacing import even_field, is_combed
 from fastiris.eye.pyramid import SMALLEST_SIDE_PX, Pyramid, square_around
-from fastiris.eye.streaks import without_streaks
-from fastiris.eye.strip import CONTRAST, STRIP_SHAPE, Strip
+from fastiris.eye.streaks import STREAK_RULE
+from fastiris.eye.strip import STRIP_SHAPE, Strip, contrast
 from fastiris.eye.upright import upright_image
 from fastiris.inputs.images import ImageLike
-from fastiris.kernels import imaging
+from fastiris.kernels import imaging, isa
 from fastiris.kernels.imaging import IN_PLACE, Placed
-from fastiris.kernels.strips import CELL, MaskRule
+from fastiris.kernels.prepared import per_tier
 
 # For each row of the strip, its share of the way from the pupil to the limbus.
 ALONG = ((np.arange(STRIP_SHAPE[0]) + 0.5) / STRIP_SHAPE[0]).astype(np.float32)
-CELLS_ALONG = ALONG.reshape(-1, CELL[0]).mean(1)
 FULL_DETAIL_RADIUS_PX = 90  # an iris of twice this or more is read from a reduced image, against aliasing
-LID_MARGINS = np.array([[0, 0.08, 0, 0], [0, -0.02, 0, 0]])  # in iris radii: the upper lid casts a shadow
-NO_LIDS = np.array([[0, -1e9, 0, 0], [0, 1e9, 0, 0]], np.float32)
+# In iris radii, from a caller's own lids to the iris that is used. The upper lid casts a shadow.
+UPPER_LID_MARGIN = 0.08
+LOWER_LID_MARGIN = 0.02
+
+
+class MaskRule(NamedTuple):
+    """What counts as iris, given the chances from 0 to 1 of the opening between the lids, of lashes and of glare.
+
+    A pixel may be `darkest` spreads below its background, less `darkest_per_lash` times the chance of lashes, but
+    always `least_darkest`; and likewise above it.
+    """
+
+    least_opening: float
+    most_lashes: float
+    most_glare: float
+    darkest: float
+    darkest_per_lash: float
+    least_darkest: float
+    brightest: float
+    brightest_per_glare: float
+    least_brightest: float
+
 
 # A dark spot is a lash only where the network sees lashes. Elsewhere it is a crypt, the most telling part of an iris.
 GUIDED = MaskRule(
@@ -40,6 +65,18 @@ GUIDED = MaskRule(
 )
 UNGUIDED = GUIDED._replace(darkest=2.5, brightest=3)  # on a caller's own boundaries, any outlier may be a lash
 UNCOVERED = Placed(np.array([255, 0, 0], np.uint8).repeat(4).reshape(3, 2, 2), IN_PLACE)
+
+
+@per_tier()
+def _unwrapper(rule: MaskRule) -> isa.core.Unwrapper:
+    return isa.core.Unwrapper(
+        basis=fourier_basis(STRIP_SHAPE[1]),
+        along=ALONG,
+        full_detail_radius_px=FULL_DETAIL_RADIUS_PX,
+        contrast=contrast(),
+        mask_rule=rule._asdict(),
+        streak_rule=STREAK_RULE,
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,10 +128,10 @@ class Segmentation:
 
     def rays(self) -> tuple[Array, Array]:
         """For each column of the strip, the (x, y) on the pupil's edge and the way from there to the limbus."""
-        ends = contours([self.pupil, self.iris], STRIP_SHAPE[1])
-        if self.turn_columns:
-            ends = np.roll(ends, -self.turn_columns, 1)
-        return ends[:2], ends[2:] - ends[:2]
+        rays = np.empty((2, 2, STRIP_SHAPE[1]), np.float32)
+        _unwrapper(GUIDED).rays(self, rays)
+        start, course = rays
+        return start, course
 
     @cached_property
     def mask(self) -> Array:
@@ -127,43 +164,47 @@ def _in_image(strip_mask: Array, found: Segmentation, shape: tuple[int, ...]) ->
     return mask
 
 
-def _sheet(pyramid: Pyramid, found: Segmentation, start: Array, course: Array, along: Array) -> tuple[Array, Array]:
-    """The pixels on the rays, and which of them the frame and the caller's own lids and mask leave."""
-    mended = without_banding(pyramid.image, found.iris)
-    if mended is not pyramid.image:
-        pyramid = Pyramid(mended)
-    shades = pyramid.sample(start, course, along, found.iris.radius / FULL_DETAIL_RADIUS_PX)
-    shades += 0.5  # so that the conversion to bytes rounds
-    lids = NO_LIDS
+def _allowed_by_caller(found: Segmentation, along: Array) -> Array:
+    """Which points of the rubber sheet the caller's own lids and mask leave."""
+    allowed = np.ones((len(along), STRIP_SHAPE[1]), np.bool_)
     if found.eyelids and not found.cover:
-        parabolas = np.array([(lid.x, lid.y, lid.slope, lid.bend) for lid in found.eyelids])
-        lids = (parabolas + LID_MARGINS * found.iris.radius).astype(np.float32)
-    clear = imaging.clear_rays(start, course, along, pyramid.image.shape, lids)
+        start, course = found.rays()
+        x, y = start[:, None] + along[:, None] * course[:, None]
+        upper, lower = found.eyelids
+        allowed &= y >= upper.height(x) + UPPER_LID_MARGIN * found.iris.radius
+        allowed &= y <= lower.height(x) - LOWER_LID_MARGIN * found.iris.radius
     if found.usable is not None:
         usable = np.ascontiguousarray(found.usable != 0).view(np.uint8)
-        clear &= imaging.sample_rays(usable, start, course, along) > 0.5
-    return shades.astype(np.uint8), clear
+        allowed &= imaging.sample_rays(usable, *found.rays(), along) > 0.5
+    return allowed
+
+
+def _mended(pyramid: Pyramid, iris: Boundary) -> Pyramid:
+    """The pyramid of the image without any stripes around the iris."""
+    image = without_banding(pyramid.image, iris)
+    return pyramid if image is pyramid.image else Pyramid(image)
 
 
 def rubber_sheet(pyramid: Pyramid, found: Segmentation, along: Array) -> tuple[Array, Array]:
     """The pixels at the shares `along` of the way to the limbus, and which of them the lids and the frame leave."""
-    start, course = found.rays()
-    pixels, clear = _sheet(pyramid, found, start, course, along)
+    clear = _allowed_by_caller(found, along)
+    pixels = np.empty(clear.shape, np.uint8)
+    _unwrapper(GUIDED).rubber_sheet(_mended(pyramid, found.iris).levels, found, along, pixels, clear)
     if found.cover:
-        opening = imaging.sample_rays(found.cover.pixels[0], start, course, along, found.cover.at)
+        opening = imaging.sample_rays(found.cover.pixels[0], *found.rays(), along, found.cover.at)
         clear &= opening > 255 * GUIDED.least_opening
     return pixels, clear
 
 
 def unwrap(pyramid: Pyramid, found: Segmentation) -> Strip:
     """`normalize`, on an image whose pyramid is at hand."""
-    start, course = found.rays()
-    pixels, mask = _sheet(pyramid, found, start, course, ALONG)
-    middles = np.s_[:, CELL[1] // 2 :: CELL[1]]
-    cells = start[middles].copy(), course[middles].copy(), CELLS_ALONG
-    rule = GUIDED if found.cover else UNGUIDED
-    CONTRAST.narrow(mask, pixels, found.cover or UNCOVERED, cells, rule)
-    return without_streaks(Strip(pixels, mask))
+    levels = _mended(pyramid, found.iris).levels
+    unwrapper = _unwrapper(GUIDED if found.cover else UNGUIDED)
+    pixels = np.empty(STRIP_SHAPE, np.uint8)
+    texture = np.empty(STRIP_SHAPE, np.float32)
+    mask = _allowed_by_caller(found, ALONG)
+    spread = unwrapper.unwrap(levels, found, found.cover or UNCOVERED, pixels, mask, texture)
+    return Strip._unwrapped(pixels, mask, texture, spread)
 
 
 def is_ring(pupil: Boundary, iris: Boundary) -> bool:

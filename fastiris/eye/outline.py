@@ -1,21 +1,26 @@
-"""An eye in a close-up: the outliner network's maps, and the ellipses of the pupil and the iris in them."""
+"""An eye in a close-up: the outliner network's maps, and the ellipses of the pupil and the iris in them.
+
+csrc/eye/outline.pyx takes each close-up; this file decides how many are needed.
+"""
+
+from __future__ import annotations  # the compiled classes are named before a tier is chosen
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from fastiris.checks import Array
 from fastiris.eye.finding import Sighting
-from fastiris.eye.geometry import Boundary, grid
-from fastiris.eye.networks import CLOSE_UP_RADIUS_PX, CLOSE_UP_SIDE, MAPS, shipped, standardise
+from fastiris.eye.geometry import Boundary
+from fastiris.eye.networks import CLOSE_UP_RADIUS_PX, CLOSE_UP_SIDE, EXPOSURE, MAPS, shipped
 from fastiris.eye.pyramid import Pyramid
-from fastiris.eye.tilt import read_tilt, wrapped
-from fastiris.kernels import network
+from fastiris.eye.tilt import wrapped
+from fastiris.kernels import isa
 from fastiris.kernels.imaging import Placed, Placement
+from fastiris.kernels.prepared import per_tier
 
-CLOSE_UP_SHAPE = (CLOSE_UP_SIDE, CLOSE_UP_SIDE)
-MAP_SHAPE = (CLOSE_UP_SIDE // 2, CLOSE_UP_SIDE // 2)
+MAPS_SHAPE = (len(MAPS), CLOSE_UP_SIDE // 2, CLOSE_UP_SIDE // 2)
+COVER_MAPS = slice(MAPS.index("opening"), None)
 STRAY = 25  # of 255: so faint a chance of lying in a disc, far from it, would still stretch its ellipse
 MOST_CLOSE_UPS = 4
 # In iris radii. If the guess was further off, the outliner is less exact, and is given a better close-up.
@@ -87,44 +92,14 @@ def _turn(guess: Sighting) -> float:
     return guess.tilt if abs(guess.tilt) > WELL_LEVELLED else 0.0
 
 
+@per_tier()
+def _outliner() -> isa.core.Outliner:
+    return isa.core.Outliner(shipped("outliner").compiled, EXPOSURE, side=CLOSE_UP_SIDE, stray=STRAY)
+
+
 def _outline_once(pyramid: Pyramid, guess: Sighting) -> Outline:
-    x, y = guess.centre.real, guess.centre.imag
+    maps = np.empty(MAPS_SHAPE, np.uint8)
     step_px = guess.radius / CLOSE_UP_RADIUS_PX
-    turn = _turn(guess)
-    close_up = pyramid.view(grid(x, y, step_px, CLOSE_UP_SHAPE, turn), CLOSE_UP_SHAPE)
-    answers = shipped("outliner")(standardise(close_up))
-
-    maps = network.unfold_chances(answers, len(MAPS))
-    to_image = grid(x, y, 2 * step_px, MAP_SHAPE, turn)
-    pupil, pupil_certainty = _ellipse(maps[0], to_image)
-    iris, iris_certainty = _ellipse(maps[1], to_image)
-    sums = np.einsum("yxk->k", answers[..., 4 * len(MAPS) :])  # quicker than a mean over two axes
-    logit, *of_tilt = (sums / math.prod(answers.shape[:2])).tolist()
-    tilt, way_up = read_tilt(*of_tilt)
-    cover = Placed(maps[2:], to_image.inverse())
-    return Outline(
-        pupil,
-        iris,
-        cover,
-        logit,
-        tilt=wrapped(turn + tilt),
-        way_up=way_up,
-        certainty=min(pupil_certainty, iris_certainty),
-    )
-
-
-def _ellipse(chances: Array, to_image: Placement) -> tuple[Boundary, float]:
-    """The ellipse with the area and the moments of a disc's map, and how crisp that map is."""
-    area, *sums = network.disc_moments(chances, STRAY)
-    area += 1e-3
-    x, y, xx, yy, xy, crispness = (each / area for each in sums)
-    xx -= x * x
-    yy -= y * y
-    xy -= x * y
-    anisotropy = complex(xx - yy, 2 * xy) / (xx + yy + 1e-3)
-    squeeze_in_map = anisotropy / (1 + math.sqrt(max(1 - abs(anisotropy) ** 2, 0.1)))
-    squeeze = squeeze_in_map * to_image.axis / to_image.axis.conjugate()
-    radius_in_map = math.sqrt(area / math.pi * (1 + abs(squeeze)) / (1 - abs(squeeze)))
-    radius = radius_in_map * abs(to_image.axis)
-    centre = to_image(complex(x, y))
-    return Boundary(centre.real, centre.imag, radius, squeeze=squeeze), crispness
+    pupil, iris, to_maps, verdicts = _outliner().outline(pyramid.levels, guess.centre, step_px, _turn(guess), maps)
+    cover = Placed(maps[COVER_MAPS], Placement(*to_maps))
+    return Outline(Boundary(*pupil), Boundary(*iris), cover, *verdicts)

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from fastiris.checks import Array
 from fastiris.errors import HINTS, NoIrisError
 from fastiris.eye.enlargement import true_diameter_px
@@ -15,6 +13,7 @@ from fastiris.eye.outline import Outline
 from fastiris.eye.pyramid import Pyramid
 from fastiris.eye.strip import Strip
 from fastiris.eye.tracing import Edge
+from fastiris.kernels import isa
 
 LEAST_LOGIT = -1.0  # of the outliner
 # The evidence for an eye is both networks' logits, and so many more for each edge that is clear all round.
@@ -33,7 +32,8 @@ LEAST_SPREAD = 0.011  # of log brightness
 MOST_FLAT_SHARE = 0.65
 LEAST_COHERENCE = 0.1
 INDEPENDENT_PX = 1.5  # between points this far apart, interpolated white noise has a correlation below 0.05
-SOME_PIXELS = np.s_[10:70:6]  # rows enough to judge a strip by
+FLAT_COLUMNS = 4  # a strip is flat where pixels this far apart are equal
+SOME_ROWS = range(10, 70, 6)  # enough to judge a strip by
 
 
 class Limits(NamedTuple):
@@ -139,28 +139,23 @@ class Condition(NamedTuple):
 
 
 def _brightness(strip: Strip) -> float:
-    shown = strip.pixels[SOME_PIXELS][strip.mask[SOME_PIXELS]]
-    return int(shown.sum()) / max(len(shown), 1)
+    return isa.core.mean_brightness(strip.pixels, strip.mask, SOME_ROWS)
 
 
 def _is_coherent(texture: Array, circumference_px: float, width_px: float) -> bool:
     """Whether a texture goes on from one pixel to the next: around the pupil or, as fine fibres do, away from it."""
     rows, columns = texture.shape
-    some = texture[SOME_PIXELS].ravel()
-    needed = LEAST_COHERENCE * float(some @ some) + 1e-6
     sideways = max(2, math.ceil(INDEPENDENT_PX * columns / circumference_px))
-    if some[sideways:] @ some[:-sideways] >= needed:
-        return True
     outwards = max(2, math.ceil(INDEPENDENT_PX * rows / width_px))
-    return bool(some @ np.roll(texture, -outwards, 0)[SOME_PIXELS].ravel() >= needed)
+    with_itself, *with_neighbours = isa.core.texture_products(texture, SOME_ROWS, sideways, outwards)
+    return max(with_neighbours) >= LEAST_COHERENCE * with_itself + 1e-6
 
 
 def check_texture(strip: Strip, circumference_px: float = 512, width_px: float = 80) -> None:
     """Enough of an iris shows, with texture that is neither absent nor the pixel-to-pixel noise of a sensor."""
     if strip.visible_share < USABLE.least_visible:
         raise refusal("occluded", f"only {strip.visible_share:.0%} of the iris shows")
-    lower = strip.pixels[SOME_PIXELS, 256:]
-    flat = np.count_nonzero(lower[:, 4:] == lower[:, :-4]) / lower[:, 4:].size
+    flat = isa.core.flat_share(strip.pixels, SOME_ROWS, FLAT_COLUMNS)
     has_contrast = strip.spread >= LEAST_SPREAD and flat <= MOST_FLAT_SHARE
     if has_contrast and _is_coherent(strip.texture, circumference_px, width_px):
         return

@@ -1,4 +1,4 @@
-"""Undo the roll angle that an ISO/IEC 19794-6 record states. Writers disagree on its sign, so the eye decides."""
+"""Undo the roll angle that a record states. Writers disagree on its sign, so the eye decides."""
 
 import math
 
@@ -6,10 +6,9 @@ from PIL import Image
 
 from fastiris.checks import Array
 from fastiris.eye.finding import FINEST_STEP_PX, SURE_RADIUS, Sighting, sight, thumbnail_steps
-from fastiris.eye.geometry import grid
 from fastiris.eye.networks import MAPS
 from fastiris.eye.outline import Outline, outline
-from fastiris.eye.pyramid import Pyramid
+from fastiris.eye.pyramid import SMALLEST_SIDE_PX, Pyramid
 from fastiris.inputs.turning import turned
 
 LEAST_ROLL_DEG = 5  # lids slant by as much on upright heads, and matching searches far larger turns
@@ -37,6 +36,8 @@ def _uprightness(pixels: Array) -> float:
     Level lids are not enough, since the wrong quarter turn leaves them level too. But the networks are less sure of
     an eye that is upside down, and the lashes and the shade of its upper lid are below it.
     """
+    if min(pixels.shape) < SMALLEST_SIDE_PX:
+        return -math.inf
     pyramid = Pyramid(pixels)
     sighting = _surest_eye(pyramid)
     if sighting is None:
@@ -69,6 +70,6 @@ def _shade_above(pyramid: Pyramid, drawn: Outline) -> float:
     """How much darker the upper half of the iris is than the lower, as a share of its mean brightness."""
     shape = (SHADE_VIEW_SIDE, SHADE_VIEW_SIDE)
     step_px = 2 * max(drawn.iris.radius, 1) / SHADE_VIEW_SIDE
-    view = pyramid.view(grid(drawn.iris.x, drawn.iris.y, step_px, shape), shape)
+    view = pyramid.view(complex(drawn.iris.x, drawn.iris.y), step_px, shape)
     middle = SHADE_VIEW_SIDE // 2
     return float((view[middle:].mean() - view[:middle].mean()) / max(view.mean(), 1))

@@ -26,6 +26,9 @@ SMALLEST_SIDE_PX = 32
 DOUBTFUL_PUPIL = 0.3
 DOUBTFUL_LIMBUS = 0.68
 OTHER_SIZES = (1.35, 0.75)  # of a doubtful outline
+SMALLER_PUPILS = (0.8, 0.64, 0.5)  # of a pupil that stays doubtful
+LARGEST_GLINT = 0.22  # in iris radii; a smaller disc is no pupil
+CLEARER_PUPIL = 1.3  # times the clarity of the one that it replaces
 SURELY_CLOSED = 1.0  # the finder's logit
 ALIKE = 1.6  # the most that one person's irises differ in size
 EYES_APART = 10  # iris radii: a narrower frame has no room for a face
@@ -75,7 +78,22 @@ def _best_trace(pyramid: Pyramid, drawn: Outline) -> _Attempt:
         other = outline(pyramid, drawn.sighting._replace(radius=size * drawn.iris.radius))
         if other.logit > 0:
             attempts.append(_Attempt(other._replace(way_up=drawn.way_up), *trace(pyramid, other)))
-    return max(attempts, key=_Attempt.merit)
+    best = max(attempts, key=_Attempt.merit)
+    return best if best.pupil.clarity >= DOUBTFUL_PUPIL else _with_smaller_pupil(pyramid, best)
+
+
+def _with_smaller_pupil(pyramid: Pyramid, doubtful: _Attempt) -> _Attempt:
+    """The outliner takes a light pupil in a dark iris, as with a cataract, for glare inside a larger pupil."""
+    drawn = doubtful.drawn
+    best = doubtful
+    least_clarity = max(DOUBTFUL_PUPIL, CLEARER_PUPIL * doubtful.pupil.clarity)
+    for size in SMALLER_PUPILS:
+        redrawn = drawn._replace(pupil=replace(drawn.pupil, radius=size * drawn.pupil.radius))
+        pupil, limbus = trace(pyramid, redrawn)
+        if pupil.clarity >= least_clarity and pupil.boundary.radius >= LARGEST_GLINT * drawn.iris.radius:
+            best = _Attempt(redrawn, pupil, limbus)
+            least_clarity = pupil.clarity
+    return best
 
 
 def _examine(pyramid: Pyramid, traced: _Attempt) -> DetectedEye:

@@ -1,5 +1,7 @@
 """The unwrapped iris, and the two ways of enhancing it."""
 
+from __future__ import annotations  # the compiled classes are named before a tier is chosen
+
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -8,18 +10,32 @@ from PIL import Image
 
 from fastiris.checks import Array, grey_levels, real_array
 from fastiris.errors import InputError
-from fastiris.kernels import strips
-from fastiris.kernels.background import subtract_background
+from fastiris.kernels import imaging, isa
+from fastiris.kernels.enhancement import enhancer
+from fastiris.kernels.prepared import per_tier
 
 STRIP_SHAPE = (80, 512)
 LOG = np.log(np.arange(256, dtype=np.float32) + 8)  # the offset keeps the noise of the darkest levels small
+CELL = (4, 8)  # the background is found for cells of so many pixels
 BACKGROUND_SIGMA_PX = (9.0, 24.0)
-# Away from both edges and from the upper lid; every third pixel is plenty for a median.
+# Where the spread is measured: away from both edges and from the upper lid. Every third pixel is plenty for a median.
 SELDOM_HIDDEN = np.zeros(STRIP_SHAPE, np.bool_)
 SELDOM_HIDDEN[4:70:3, 224::3] = SELDOM_HIDDEN[4:70:3, :32:3] = True
 LEAST_SPREAD = 0.004  # the rounding of 8-bit pixels
-CONTRAST = strips.Contrast(LOG, BACKGROUND_SIGMA_PX, SELDOM_HIDDEN, LEAST_SPREAD)
 TEXTURE_LIMIT = 2.0  # in spreads: stronger features would drown their surroundings
+
+
+@per_tier()
+def contrast() -> isa.core.Contrast:
+    """What turns a strip's pixels into its texture. See csrc/eye/strip.pyx."""
+    return isa.core.Contrast(
+        log=LOG,
+        down=imaging.gaussian(BACKGROUND_SIGMA_PX[0] / CELL[0]),
+        across=imaging.gaussian(BACKGROUND_SIGMA_PX[1] / CELL[1]),
+        sampled=np.flatnonzero(SELDOM_HIDDEN).astype(np.int32),
+        least_spread=LEAST_SPREAD,
+        limit=TEXTURE_LIMIT,
+    )
 
 
 def resized(pixels: Array, shape: tuple[int, int], resample: Image.Resampling = Image.Resampling.BILINEAR) -> Array:
@@ -55,14 +71,22 @@ class Strip:
             )
         if mask.shape != pixels.shape:
             raise InputError(f"the strip's mask has shape {mask.shape}; expected that of its pixels, {pixels.shape}")
-        mask = resized(np.ascontiguousarray(mask != 0).view(np.uint8), STRIP_SHAPE, Image.Resampling.NEAREST)
+        shown = np.not_equal(mask, False, order="C")
+        mask = resized(shown.view(np.uint8), STRIP_SHAPE, Image.Resampling.NEAREST)
         object.__setattr__(self, "pixels", resized(pixels, STRIP_SHAPE))
         object.__setattr__(self, "mask", mask.view(np.bool_))
+
+    @classmethod
+    def _unwrapped(cls, pixels: Array, mask: Array, texture: Array, spread: float) -> Strip:
+        """From the arrays that a kernel filled, which need no checks."""
+        strip = object.__new__(cls)
+        vars(strip).update(pixels=pixels, mask=mask, _enhanced=(texture, spread))
+        return strip
 
     @property
     def visible_share(self) -> float:
         """The share of the strip that is iris."""
-        return int(np.count_nonzero(self.mask)) / self.mask.size
+        return isa.core.visible_share(self.mask)
 
     @property
     def texture(self) -> Array:
@@ -76,8 +100,12 @@ class Strip:
 
     def _enhance(self) -> tuple[Array, float]:
         # Not a cached_property: before Python 3.12 all threads would share its lock.
-        enhanced = self._enhanced or CONTRAST.enhance(self.pixels, self.mask, TEXTURE_LIMIT)
-        object.__setattr__(self, "_enhanced", enhanced)
+        enhanced = self._enhanced
+        if enhanced is None:
+            texture = np.empty(STRIP_SHAPE, np.float32)
+            spread = contrast().enhance(self.pixels, self.mask, texture)
+            enhanced = texture, spread
+            object.__setattr__(self, "_enhanced", enhanced)
         return enhanced
 
 
@@ -106,4 +134,6 @@ def enhance(strip: StripLike) -> Array:
     pixels = strip.pixels if isinstance(strip, Strip) else grey_levels(strip, "the strip", 2)
     if not pixels.size:
         raise InputError(f"the strip has shape {pixels.shape}; expected at least one row and one column")
-    return strips.equalize(subtract_background(pixels, 16), 32)
+    out = np.empty(pixels.shape, np.uint8)
+    enhancer(*pixels.shape).enhance(pixels, out)
+    return out

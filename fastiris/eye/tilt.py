@@ -1,18 +1,12 @@
 """How far an eye is turned in the picture, in radians clockwise, from four numbers that each network gives.
 
 The first two are cos 2θ and sin 2θ, for the line through the eye's corners. The other two are a vector whose part along
-(cos θ, sin θ) is the log odds that the eye is turned by θ and not by θ + π.
+(cos θ, sin θ) is the log odds that the eye is turned by θ and not by θ + π. csrc/eye/geometry.pyx reads them.
 """
 
 import math
 
 LEAST_TILT = math.radians(23)  # matching searches smaller turns, and lids slant by almost that on upright heads
-
-
-def read_tilt(double_cos: float, double_sin: float, up_cos: float, up_sin: float) -> tuple[float, float]:
-    """The tilt that is nearer to upright, and the log odds that the eye is that way up."""
-    tilt = math.atan2(double_sin, double_cos) / 2
-    return tilt, up_cos * math.cos(tilt) + up_sin * math.sin(tilt)
 
 
 def wrapped(tilt: float) -> float:

@@ -7,9 +7,9 @@ from fastiris.inputs.images import Frame, ImageLike, as_frame, read_frame, read_
 from fastiris.inputs.pixels import MAX_PIXELS
 
 
-def upright_frame(source: ImageLike) -> Frame:
-    """The one image of `source`, with its side."""
-    return as_frame(source, levelled)
+def upright_frame(source: ImageLike, side: str | None = None) -> Frame:
+    """The one image of `source`, with its side. Of a record's two eyes, `side` picks one."""
+    return as_frame(source, levelled, side)
 
 
 def upright_frames(source: ImageLike, most_pixels: int = MAX_PIXELS) -> list[Frame]:
@@ -23,7 +23,7 @@ def upright_image(source: ImageLike) -> Array:
 
 
 def read_image(path: FileLike, index: int | None = None) -> Array:
-    """Read an eye image, or an ISO/IEC 19794-6 record.
+    """Read an eye image, or a record (ISO/IEC 19794-6, CBEFF XML, or ANSI/NIST-ITL Type-17).
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
 """Qiu's bank of 40 even Gabor filters: 5 scales, and 8 orientations within each."""
 
-from typing import Any
+from __future__ import annotations  # the compiled classes are named before a tier is chosen
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -86,17 +86,20 @@ def checked_pixels(pixels: ArrayLike) -> tuple[Array, float, float]:
     return floats, low, high
 
 
-def gabor_tiles(pixels: Array, step: int, level: float = 0, gain: float | None = None) -> tuple[Any, tuple[int, int]]:
-    """The compiled filter state for ``pixels - level``, and the shape of the grid that it will compute.
+def gabor_bank(level: float = 0, gain: float | None = None) -> isa.core.GaborBank:
+    """The compiled filters for ``pixels - level``.
 
-    With a `gain`, which must keep the samples within `LARGEST_16_BIT_SAMPLE`, it works in 16 bits.
+    With a `gain`, which must keep the samples within `LARGEST_16_BIT_SAMPLE`, they work in 16 bits.
     """
+    in_16_bits = gain is not None
+    taps = _taps_16_bit() if in_16_bits else _taps()
+    return isa.core.GaborBank(taps.view(np.int32), RADII_PX, in_16_bits, level=level, gain=gain or 1.0)
+
+
+def filtered_shape(pixels: Array, step: int) -> tuple[int, int]:
+    """The number of rows and of columns that a `step` leaves, which is checked."""
     step = whole_number(step, "step", most=64)
-    taps = _taps() if gain is None else _taps_16_bit()
-    tiles = isa.core.GaborTiles(pixels, taps.view(np.int32), RADII_PX, step, level, gain or 1.0)
-    rows = -(-pixels.shape[0] // step)
-    columns = -(-pixels.shape[1] // step)
-    return tiles, (rows, columns)
+    return -(-pixels.shape[0] // step), -(-pixels.shape[1] // step)
 
 
 def gabor_responses(pixels: ArrayLike, *, step: int = 1) -> Array:
@@ -120,7 +123,6 @@ def gabor_responses(pixels: ArrayLike, *, step: int = 1) -> Array:
     (40, 256, 40)
     """
     floats, _, _ = checked_pixels(pixels)
-    tiles, shape = gabor_tiles(floats, step)
-    out = np.empty((*shape, N_FILTERS), np.float32)
-    isa.core.gabor_responses(tiles, out.reshape(*shape, -1, 8))
+    out = np.empty((*filtered_shape(floats, step), N_FILTERS), np.float32)
+    gabor_bank().responses(floats, step, out)
     return out

@@ -1,7 +1,9 @@
-"""Run a small U-Net, and read its maps. See csrc/eye/network.pyx and network_maps.pyx."""
+"""Run a small U-Net. See csrc/eye/network.pyx."""
 
-import math
+from __future__ import annotations  # the compiled classes are named before a tier is chosen
+
 from collections.abc import Mapping
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.kernels import isa
 
-CHANNEL_BLOCK = 16
+OUTPUT_GROUP = 16
 LARGEST_PAIRED_INPUT = 4095
 
 
@@ -23,18 +25,6 @@ class _Layer(NamedTuple):
     inputs: int
     outputs: int
     paired: bool
-
-
-class Moments(NamedTuple):
-    """The sums over a map of a weight w times 1, x, y, x², y², xy and w."""
-
-    area: float
-    x: float
-    y: float
-    xx: float
-    yy: float
-    xy: float
-    squares: float
 
 
 def _in_pairs(weights: Array) -> tuple[Array, Array]:
@@ -62,8 +52,9 @@ def _laid_out(arrays: Mapping[str, Array], pairs_are_quick: bool) -> tuple[Array
         if paired:
             weights, units = _in_pairs(weights)
         bits = np.vstack([each.astype(np.float32).view(np.int32) for each in (weights, units, bias)])
-        padding = -outputs % CHANNEL_BLOCK
-        parameters.append(np.pad(bits, ((0, 0), (0, padding))))
+        padding = -outputs % OUTPUT_GROUP
+        groups = np.pad(bits, ((0, 0), (0, padding))).reshape(len(bits), -1, OUTPUT_GROUP)
+        parameters.append(groups.transpose(1, 0, 2))
         plan.append(_Layer(size, stride, skip, inputs, outputs=outputs + padding, paired=paired))
     return np.array(plan, np.int32), np.concatenate(parameters, axis=None).view(np.float32)
 
@@ -77,46 +68,22 @@ class Network:
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self._arrays = dict(arrays)
-        self._layouts: dict[bool, tuple[Array, Array]] = {}  # by whether the tier multiplies in pairs
-        strides, skips = arrays["wiring"].T.tolist()
-        self.outputs = len(arrays[f"bias{len(strides) - 1}"])
-        self.side_multiple: int = math.prod(strides)
-        doublings = len(skips) - skips.count(-1)
-        self.cell_px: int = self.side_multiple >> doublings
+        self._by_tier: dict[ModuleType, isa.core.Network] = {}
+        self.outputs = len(arrays[f"bias{len(arrays['wiring']) - 1}"])
+
+    @property
+    def compiled(self) -> isa.core.Network:
+        """As the stages of an extraction take it."""
+        if isa.core not in self._by_tier:
+            self._by_tier[isa.core] = isa.core.Network(*_laid_out(self._arrays, isa.core.QUICK_16_BIT))
+        return self._by_tier[isa.core]
 
     def __call__(self, picture: Array) -> Array:
         """The (rows, columns, outputs) answers for the cells of a contiguous float32 picture."""
+        network = self.compiled
         height, width = picture.shape
-        if height % self.side_multiple or width % self.side_multiple or not picture.size:
-            raise InputError(f"the picture has shape {picture.shape}; expected multiples of {self.side_multiple}")
-        paired = isa.core.QUICK_16_BIT
-        if paired not in self._layouts:
-            self._layouts[paired] = _laid_out(self._arrays, paired)
-        channels = self.outputs + -self.outputs % CHANNEL_BLOCK
-        out = np.empty((height // self.cell_px, width // self.cell_px, channels), np.float32)
-        plan, parameters = self._layouts[paired]
-        isa.core.run_network(picture, plan, parameters, out)
+        if height % network.side_multiple or width % network.side_multiple or not picture.size:
+            raise InputError(f"the picture has shape {picture.shape}; expected multiples of {network.side_multiple}")
+        out = np.empty((height // network.cell_px, width // network.cell_px, network.channels), np.float32)
+        network.answer(picture, out)
         return out[..., : self.outputs]
-
-
-def standardise(view: Array, shadow_floor: float, least_spread: float) -> Array:
-    """Turn contiguous float32 brightness, in place, into its logarithm with a mean of 0 and a spread near 1.
-
-    `shadow_floor` times the mean is added before the logarithm, and `least_spread` to the spread that divides it.
-    """
-    if view.size % CHANNEL_BLOCK:
-        raise InputError(f"the picture has shape {view.shape}; expected a multiple of {CHANNEL_BLOCK} pixels")
-    isa.core.standardise(view, shadow_floor, least_spread)
-    return view
-
-
-def unfold_chances(answers: Array, count: int) -> Array:
-    """`count` maps of chances from 0 to 255, where each cell's answers begin with 2×2 logits for each."""
-    out = np.empty((count, 2 * answers.shape[0], 2 * answers.shape[1]), np.uint8)
-    isa.core.unfold_chances(answers, out)
-    return out
-
-
-def disc_moments(chances: Array, stray: int) -> Moments:
-    """The moments of a weight that rises from 0 at a chance of `stray` to 1 at 255 − `stray`."""
-    return Moments._make(isa.core.disc_moments(chances, stray))

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from fastiris.checks import Array, finite_floats, real_array
 from fastiris.errors import InputError
 from fastiris.kernels import isa, texton_weights
-from fastiris.kernels.gabor import checked_pixels, gabor_tiles
+from fastiris.kernels.gabor import checked_pixels, filtered_shape
 from fastiris.threads import parallel_spans
 
 LEAST_SHARED_VECTORS = 8192  # fewer are not worth handing to another thread
@@ -39,31 +39,6 @@ def nearest_texton(vectors: ArrayLike, textons: ArrayLike) -> Array:
     return out.reshape(given.shape[:-1])
 
 
-def label_pixels(pixels: Array, low: float, high: float, textons: Array, step: int) -> Array:
-    """`texton_map`, for the package's own contiguous float32 pixels, which are known to lie from `low` to `high`."""
-    key = (textons.tobytes(), textons.dtype.str, textons.shape)
-    level = float(np.float32((low + high) / 2))
-    amplitude = max(high - level, level - low)
-    scaled = texton_weights.for_16_bits(key, level, amplitude) if isa.core.QUICK_16_BIT else None
-    if scaled is not None:
-        tiles, shape = gabor_tiles(pixels, step, level, scaled.gain)
-        out = np.empty(shape, np.int32)
-        isa.core.texton_map_16(tiles, scaled.axes, scaled.weights, scaled.bias, out)
-    else:
-        weights, bias = texton_weights.for_floats(key, level)
-        tiles, shape = gabor_tiles(pixels, step, level)
-        out = np.empty(shape, np.int32)
-        isa.core.texton_map_float(tiles, weights, bias, out)
-    return out
-
-
-def count_labels(labels: Array, mask: Array, first_bins: Array, size: int) -> Array:
-    """The package's own ``bincount((first_bins + labels)[mask])``, for int64 bins that all stay below `size`."""
-    out = np.zeros(size, np.int64)
-    isa.core.count_labels(labels, mask.view(np.uint8), first_bins, out)
-    return out
-
-
 def texton_map(pixels: ArrayLike, textons: ArrayLike, *, step: int = 1) -> Array:
     """The nearest texton to the Gabor responses of every `step`-th pixel, without storing the responses.
 
@@ -88,7 +63,23 @@ def texton_map(pixels: ArrayLike, textons: ArrayLike, *, step: int = 1) -> Array
     >>> texton_map(np.full((2, 3), 9), [0 * flat, flat]).tolist()
     [[1, 1, 1], [1, 1, 1]]
     """
-    return label_pixels(*checked_pixels(pixels), real_array(textons, "textons", 2), step)
+    floats, low, high = checked_pixels(pixels)
+    labeller = texton_weights.labeller(real_array(textons, "textons", 2), low, high)
+    out = np.empty(filtered_shape(floats, step), np.int32)
+    labeller.label(floats, step, out)
+    return out
+
+
+def _counted_pixels(mask: ArrayLike | None, shape: tuple[int, ...]) -> Array:
+    """A caller's mask as contiguous bools."""
+    if mask is None:
+        return np.ones(shape, np.bool_)
+    counted = real_array(mask, "mask", 2)
+    if counted.shape != shape:
+        raise InputError(f"mask has shape {counted.shape}; expected that of the pixels, {shape}")
+    if counted.dtype != np.bool_:
+        counted = finite_floats(counted, "mask", 2)[0] != 0
+    return np.ascontiguousarray(counted)
 
 
 def texton_histogram(
@@ -118,21 +109,16 @@ def texton_histogram(
     >>> texton_histogram(np.full((2, 3), 9), [0 * flat, flat]).tolist()
     [0, 6]
     """
-    labels = texton_map(pixels, textons, step=step)
-    if mask is None:
-        counted = np.ones(labels.shape, np.bool_)
-    else:
-        counted = real_array(mask, "mask", 2)
-        if counted.shape != np.shape(pixels):
-            raise InputError(f"mask has shape {counted.shape}; expected that of the pixels, {np.shape(pixels)}")
-        if counted.dtype != np.bool_:
-            counted = finite_floats(counted, "mask", 2)[0] != 0
-        counted = counted[::step, ::step]
-    if bands is not None and not 1 <= bands <= len(labels):
-        raise InputError(f"bands is {bands}; expected 1 to {len(labels)}")
-    texton_count = np.shape(textons)[0]
+    floats, low, high = checked_pixels(pixels)
+    centres = real_array(textons, "textons", 2)
+    labeller = texton_weights.labeller(centres, low, high)
+    counted = _counted_pixels(mask, floats.shape)
+    rows, columns = filtered_shape(floats, step)
+    if bands is not None and not 1 <= bands <= rows:
+        raise InputError(f"bands is {bands}; expected 1 to {rows}")
     band_count = bands or 1
-    band_of_row = np.arange(len(labels), dtype=np.int64) * band_count // len(labels)
-    first_bins = np.broadcast_to(band_of_row[:, None] * texton_count, labels.shape)
-    counts = count_labels(labels, counted, first_bins, band_count * texton_count)
-    return counts.reshape(bands, texton_count) if bands else counts
+    band_of_row = np.arange(rows) * band_count // rows
+    first_bins = (band_of_row * len(centres)).astype(np.int32).repeat(columns)
+    counts = np.empty(band_count * len(centres), np.int32)
+    labeller.count(floats, counted, step, first_bins, counts)
+    return counts.astype(np.int64).reshape((bands, -1) if bands else -1)

@@ -1,16 +1,18 @@
 """Textons in the forms that csrc/papers/texton.pyx takes: grouped, and for 16 bits also projected and scaled."""
 
+from __future__ import annotations  # the compiled classes are named before a tier is chosen
+
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastiris.checks import Array, finite_floats
 from fastiris.errors import InputError
-from fastiris.kernels import gabor
+from fastiris.kernels import gabor, isa
 from fastiris.kernels.gabor import N_FILTERS
+from fastiris.kernels.prepared import per_tier
 from fastiris.threads import call_lapack, prepared_once
 
 _Key: TypeAlias = tuple[bytes, str, tuple[int, ...]]  # an array of textons, in a form that a cache can hold
@@ -27,15 +29,6 @@ MOST_LEFT_OUT = 0.015
 LARGEST_PRODUCT = 1.5e9
 LARGEST_BIAS = 0.6e9
 LARGEST_16_BIT_WEIGHT = 32000
-
-
-class ScaledTextons(NamedTuple):
-    """What the 16-bit kernel takes: the gain of the pixels, and the axes, weights and bias that go with it."""
-
-    gain: float
-    axes: Array | None
-    weights: Array
-    bias: Array
 
 
 def _checked_textons(textons: ArrayLike, size: int) -> Array:
@@ -137,9 +130,8 @@ def _dictionary(key: _Key, in_16_bits: bool) -> _Dictionary:
     )
 
 
-@lru_cache(maxsize=8)
-def for_16_bits(key: _Key, level: float, amplitude: float) -> ScaledTextons | None:
-    """The textons for pixels within `amplitude` of `level`, or None if 16 bits are too coarse."""
+def _labeller_in_16_bits(key: _Key, level: float, amplitude: float) -> isa.core.TextonLabeller | None:
+    """For pixels within `amplitude` of `level`, or None if 16 bits are too coarse."""
     dictionary = _dictionary(key, True)
     bias = (dictionary.bias + level * dictionary.bias_per_level) * (dictionary.scale * gabor.GAIN_OF_16_BIT_TAPS)
     unit_for_samples = amplitude / gabor.LARGEST_16_BIT_SAMPLE
@@ -149,7 +141,28 @@ def for_16_bits(key: _Key, level: float, amplitude: float) -> ScaledTextons | No
     response_steps = dictionary.spacing * gain * gabor.GAIN_OF_16_BIT_TAPS
     if weight_steps < LEAST_WEIGHT_STEPS or response_steps < LEAST_RESPONSE_STEPS:
         return None
-    return ScaledTextons(gain, dictionary.axes, dictionary.weights, bias=(bias * gain).astype(np.int32))
+    bank = gabor.gabor_bank(level, gain)
+    return isa.core.TextonLabeller(bank, dictionary.axes, dictionary.weights, bias=(bias * gain).astype(np.int32))
+
+
+def _labeller_in_floats(key: _Key, level: float) -> isa.core.TextonLabeller:
+    dictionary = _dictionary(key, False)
+    bias = (dictionary.bias + level * dictionary.bias_per_level).astype(np.float32)
+    bank = gabor.gabor_bank(level)
+    return isa.core.TextonLabeller(bank, None, dictionary.weights.view(np.int32), bias=bias.view(np.int32))
+
+
+@per_tier(maxsize=8)
+def _labeller(key: _Key, low: float, high: float) -> isa.core.TextonLabeller:
+    level = float(np.float32((low + high) / 2))
+    amplitude = max(high - level, level - low)
+    in_16_bits = _labeller_in_16_bits(key, level, amplitude) if isa.core.QUICK_16_BIT else None
+    return in_16_bits or _labeller_in_floats(key, level)
+
+
+def labeller(textons: Array, low: float, high: float) -> isa.core.TextonLabeller:
+    """What finds the nearest of these textons, for contiguous float32 pixels that lie from `low` to `high`."""
+    return _labeller((textons.tobytes(), textons.dtype.str, textons.shape), low, high)
 
 
 def for_vectors(textons: ArrayLike, size: int) -> tuple[Array, Array, Array]:
@@ -158,9 +171,3 @@ def for_vectors(textons: ArrayLike, size: int) -> tuple[Array, Array, Array]:
     origin = _middle(centres).astype(np.float32)  # keeps a common offset from swamping the differences
     centres -= origin
     return origin, _grouped(centres.astype(np.float32)), _grouped(-_half_norms(centres).astype(np.float32))
-
-
-def for_floats(key: _Key, level: float) -> tuple[Array, Array]:
-    """The weights and bias for the float terms of pixels less `level`."""
-    dictionary = _dictionary(key, False)
-    return dictionary.weights, (dictionary.bias + level * dictionary.bias_per_level).astype(np.float32)

@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from fastiris import InputError, Segmentation, normalize, synthetic
 from fastiris.eye import inspector
+from fastiris.eye.pyramid import Pyramid
 
 IDENTITIES = range(4)
 
@@ -119,11 +120,16 @@ def test_every_tier_gives_the_same_verdict(tier):
 def test_patches_are_taken_where_the_iris_shows():
     eye = synthetic.eye(1)
     lower_half = np.arange(inspector.SECTORS) >= inspector.SECTORS // 2
-    centres = set()
+    found = Segmentation(eye.pupil, eye.iris)
+    lidded = eye.image.copy()
+    lidded[: int(eye.iris.y - 0.3 * eye.iris.radius)] = 0
+    of_iris = slice(5 * inspector.PATCH_SIDE // 2, 9 * inspector.PATCH_SIDE // 2)  # clear of the other views
+    seen = set()
     for round_number in range(inspector.ROUNDS):
-        centres.update(inspector._iris_centres(Segmentation(eye.pupil, eye.iris), lower_half, round_number))
-    assert len(centres) == inspector.ROUNDS * len(inspector.IRIS_PLACES)
-    assert all(centre.imag > eye.iris.y for centre in centres)
+        whole = inspector.patches(Pyramid(eye.image), found, lower_half, round_number)[:, of_iris]
+        assert np.array_equal(inspector.patches(Pyramid(lidded), found, lower_half, round_number)[:, of_iris], whole)
+        seen.add(whole.tobytes())
+    assert len(seen) == inspector.ROUNDS
 
 
 @pytest.mark.parametrize("allow", ["paper", ["paper"], ("paper", "paper"), {"paper"}, iter(["paper"])])

@@ -1,13 +1,11 @@
-import itertools
-
+import eye_twins
 import numpy as np
 import pytest
 from generators import images, seeds
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import ndimage
 
-from fastiris.kernels import imaging, strips
+from fastiris.kernels import imaging
 
 pytestmark = pytest.mark.usefixtures("tier")
 
@@ -18,38 +16,27 @@ def floats(rng, *shape):
 
 @given(images)
 def test_pyramid_steps(image):
-    h, w = (side // 2 for side in image.shape)
-    assert np.array_equal(imaging.halve(image), (image[: 2 * h, : 2 * w].reshape(h, 2, w, 2).sum((1, 3)) + 2) // 4)
+    assert np.array_equal(imaging.halve(image), eye_twins.halve(image))
 
 
-@given(seeds, images, st.integers(1, 300))
-def test_rays(rng, image, n):
-    start, course, along = 10 + 20 * floats(rng, 2, n), 10 * floats(rng, 2, n), floats(rng, 5)
+@given(seeds, images, st.integers(1, 300), st.sampled_from([imaging.IN_PLACE, imaging.Placement(0.3 + 0.4j, 2 - 1j)]))
+def test_rays(rng, image, n, at):
+    start = 10 + 20 * floats(rng, 2, n)
+    course = 10 * floats(rng, 2, n)
+    along = floats(rng, 5)
     x, y = start[:, None] + along[:, None] * course[:, None]
-    expected = ndimage.map_coordinates(image.astype(float), [y, x], order=1, mode="nearest")
-    np.testing.assert_allclose(imaging.sample_rays(image, start, course, along), expected, atol=0.01)
-    at = imaging.Placement(0.3 + 0.4j, 2 - 1j)
-    moved = at(x + 1j * y)
-    expected = ndimage.map_coordinates(image.astype(float), [moved.imag, moved.real], order=1, mode="nearest")
+    expected = eye_twins.sample(image, x + 1j * y, at)
     np.testing.assert_allclose(imaging.sample_rays(image, start, course, along, at), expected, atol=0.01)
-    assert at.inverse().after(at)(3 + 5j) == pytest.approx(3 + 5j)
-    lids = np.float32([[5, 3, 0.1, 0.01], [5, 20, 0, -0.01]])
-    upper, lower = (lid[1] + (x - lid[0]) * lid[2] + (x - lid[0]) ** 2 * lid[3] for lid in lids)
-    clear = (
-        (x >= 0) & (x <= image.shape[1] - 1) & (y >= np.maximum(upper, 0)) & (y <= np.minimum(lower, len(image) - 1))
-    )
-    assert np.array_equal(imaging.clear_rays(start, course, along, image.shape, lids), clear)
-    assert np.isfinite(imaging.sample_rays(image, start * np.nan, course, along)).all()
+    assert np.isfinite(imaging.sample_rays(image, start * np.nan, course, along, at)).all()
 
 
-@given(seeds, images, st.booleans(), st.integers(1, 4), st.integers(0, 12))
-def test_separable(rng, image, wrap, step, reach):
-    view, down, across = np.float32(image), floats(rng, 5), floats(rng, 2 * reach + 1)
-    expected = ndimage.correlate1d(view, down, 0, float, "nearest")
-    expected = ndimage.correlate1d(expected, across, 1, mode="wrap" if wrap else "nearest")[1::step, ::step]
-    np.testing.assert_allclose(
-        imaging.separable(view, down, across, wrap=wrap, step=(step, step), first_row=1), expected, atol=0.01
-    )
+@given(seeds, images, st.booleans(), st.integers(0, 12))
+def test_separable(rng, image, wrap, reach):
+    view = np.float32(image)
+    down = floats(rng, 5)
+    across = floats(rng, 2 * reach + 1)
+    expected = eye_twins.smoothed(view, down, across, wrap)
+    np.testing.assert_allclose(imaging.separable(view, down, across, wrap=wrap), expected, atol=0.01)
 
 
 @given(seeds, images, st.integers(1, 3), st.integers(1, 5))
@@ -59,12 +46,3 @@ def test_correlate(rng, image, count, step):
     tops = rng.integers(0, len(windows), 6)
     expected = np.einsum("ijyx,kyx->kij", windows[tops, ::step], kernels)
     np.testing.assert_allclose(imaging.correlate(image, kernels, tops, step), expected, atol=1e-9)
-
-
-@given(images)
-def test_equalize(image):
-    ours = strips.equalize(image, 16)
-    for top, left in itertools.product(*(range(0, side, 16) for side in image.shape)):
-        region = np.s_[top : top + 16, left : left + 16]
-        shares = (image[region].ravel() <= image[region][..., None]).mean(2)
-        assert np.abs(ours[region] - 255 * shares).max() <= 0.501

@@ -1,3 +1,4 @@
+import eye_twins
 import numpy as np
 import pytest
 from generators import seeds
@@ -5,14 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastiris import InputError
-from fastiris.eye.networks import WEIGHTS_FOLDER
+from fastiris.eye.networks import WEIGHTS_FOLDER, standardise
 from fastiris.kernels import network
 
 pytestmark = pytest.mark.usefixtures("tier")
 
 
 def plain_network(arrays, picture):
-    x, outputs = picture[..., None].astype(float), []
+    x = picture[..., None].astype(float)
+    outputs = []
     for number, (stride, skip) in enumerate(arrays["wiring"]):
         if number:
             x = np.maximum(x, 0)
@@ -28,15 +30,17 @@ def plain_network(arrays, picture):
 
 @given(seeds, st.integers(1, 4), st.integers(1, 4), st.sampled_from([16, 32, 48]), st.integers(1, 20))
 def test_a_random_network(rng, rows, columns, channels, answers):
-    arrays, inputs = {"wiring": np.array([(2, -1), (2, -1), (1, 0), (1, -1)])}, 1
+    arrays = {"wiring": np.array([(2, -1), (2, -1), (1, 0), (1, -1)])}
+    inputs = 1
     for number, (size, outputs) in enumerate([(5, channels), (3, channels), (3, 16), (1, answers)]):
         arrays[f"weights{number}"] = rng.normal(0, 1 / size / inputs**0.5, (size, size, inputs, outputs))
-        arrays[f"bias{number}"], inputs = rng.normal(size=outputs), outputs
+        arrays[f"bias{number}"] = rng.normal(size=outputs)
+        inputs = outputs
     picture = rng.standard_normal((4 * rows, 4 * columns), np.float32)
     np.testing.assert_allclose(network.Network(arrays)(picture), plain_network(arrays, picture), atol=5e-3)
 
 
-@pytest.mark.parametrize("name", ["finder", "outliner"])
+@pytest.mark.parametrize("name", ["finder", "outliner", "inspector"])
 def test_the_shipped_networks(name):
     arrays = dict(np.load(WEIGHTS_FOLDER / f"{name}.npz"))
     picture = np.random.default_rng(0).standard_normal((32, 48), np.float32)
@@ -48,17 +52,5 @@ def test_the_shipped_networks(name):
 @given(seeds, st.sampled_from([0, 1, 255]))
 def test_standardise(rng, white):
     view = white * rng.random((16, 48), np.float32) ** 2
-    logarithm = np.log(view + 0.15 * (view.mean(dtype=float) + 1))
-    expected = (logarithm - logarithm.mean()) / (logarithm.std() + 0.05)
-    np.testing.assert_allclose(network.standardise(view, 0.15, 0.05), expected, atol=2e-4)
-
-
-@given(seeds, st.integers(1, 20))
-def test_maps_and_their_moments(rng, columns):
-    answers = 5 * rng.standard_normal((3, columns, 16), np.float32)[..., :10]
-    logits = answers[..., :8].reshape(3, columns, 2, 2, 2).transpose(2, 0, 3, 1, 4).reshape(2, 6, -1)
-    maps = network.unfold_chances(answers, 2)
-    np.testing.assert_allclose(maps, 255 / (1 + np.exp(-logits)), atol=0.6)
-    (y, x), weight = np.indices(maps[0].shape), np.clip((maps[0] - 25.0) / 205, 0, 1)
-    expected = [(weight * each).sum() for each in (1, x, y, x * x, y * y, x * y, weight)]
-    assert network.disc_moments(maps[0], 25) == pytest.approx(expected)
+    expected = eye_twins.standardise(view)
+    np.testing.assert_allclose(standardise(view), expected, atol=2e-4)

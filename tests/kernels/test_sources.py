@@ -39,7 +39,7 @@ def test_every_kernel_declares_all_that_it_uses():
 @pytest.mark.parametrize(
     ("kernel", "cimport"),
     [
-        ("eye/curves.pyx", "from common.median cimport median\n"),
+        ("eye/tracing.pyx", "from common.median cimport median\n"),
         ("matching/stored_rows.pyx", "from libc.string cimport memcpy\n"),
     ],
 )

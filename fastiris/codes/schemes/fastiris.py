@@ -19,9 +19,9 @@ from fastiris.codes.scheme import DEFAULT_FMR, Scheme, tail_depth
 from fastiris.eye.normalization import Segmentation
 from fastiris.eye.plausibility import refusal
 from fastiris.eye.strip import Strip
-from fastiris.kernels import elastic, imaging
+from fastiris.kernels import elastic, imaging, isa
 from fastiris.kernels.hamming import Scoring, bit_counts
-from fastiris.kernels.iris_code import iris_code
+from fastiris.kernels.prepared import per_tier
 from fastiris.kernels.sieve import Sampler
 from fastiris.threads import prepared_once
 
@@ -174,9 +174,17 @@ class FastirisScheme(BitScheme):
 FASTIRIS = FastirisScheme(name="fastiris", shape=SHAPE, angular_axis=0, max_shift=10, threshold=THRESHOLD)
 
 
+@per_tier()
+def _encoder() -> "isa.core.IrisEncoder":
+    mask_down = imaging.gaussian(RADIAL_SIGMA_PX)
+    return isa.core.IrisEncoder(filters(), mask_down, first_row=FIRST_ROW, least_cover=LEAST_COVER, fragile=FRAGILE)
+
+
 def encode(strip: Strip) -> Array:
-    core_down = imaging.gaussian(RADIAL_SIGMA_PX)
-    return iris_code(strip.texture, strip.mask, FIRST_ROW, core_down, filters(), LEAST_COVER, FRAGILE)
+    """The packed code and mask. See csrc/matching/iris_code.pyx."""
+    record = np.empty(FASTIRIS.record_size, np.uint8)
+    _encoder().encode(strip.texture, strip.mask, record)
+    return record
 
 
 def against_itself(record: Array) -> elastic.Findings:
