@@ -22,12 +22,15 @@ class Format:
         return importlib.import_module(f"fastiris.compat.{self.module_name}")
 
     def wanted(self, name: str) -> bool:
+        """Whether a file of this name holds a code."""
         return re.search(self.ending + "$", name, re.IGNORECASE) is not None
 
     def stem(self, name: str) -> str:
+        """The id that a file's name gives."""
         return re.sub(rf"({self.ending}|\.\w+)$", "", name, count=1, flags=re.IGNORECASE)
 
     def read(self, entry: ListedImage) -> Template:
+        """The template of a code file, with the mask beside it if there is one."""
         word = getattr(self.module, "MASK_WORD", None)
         mask_path = mask_beside(entry.path, word) if word else None
         return self.module.read_template(entry.path, mask_path)

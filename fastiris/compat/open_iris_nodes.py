@@ -25,7 +25,8 @@ class LinearNormalization(iris.LinearNormalization):
     """The rubber sheet, from the nearest pixels."""
 
     def run(self, image: Any, noise_mask: Any, extrapolated_contours: Any, eye_orientation: Any) -> Any:
-        inner, outer = extrapolated_contours.pupil_array, extrapolated_contours.iris_array
+        inner = extrapolated_contours.pupil_array
+        outer = extrapolated_contours.iris_array
         if len(inner) != len(outer):
             raise NormalizationError("The number of extrapolated iris and pupil points must be the same.")
         oriented = correct_orientation(inner, outer, eye_orientation.angle)
@@ -36,9 +37,9 @@ class LinearNormalization(iris.LinearNormalization):
         x, y = np.rint(inner + along * (outer - inner)).astype(np.intp)
         height, width = image.img_data.shape
         inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-        at = y * width + x
-        pixels = image.img_data.take(at, mode="clip") * inside
-        mask = generate_iris_mask(extrapolated_contours, noise_mask.mask).take(at, mode="clip") & inside
+        offsets = y * width + x
+        pixels = image.img_data.take(offsets, mode="clip") * inside
+        mask = generate_iris_mask(extrapolated_contours, noise_mask.mask).take(offsets, mode="clip") & inside
         return NormalizedIris(normalized_image=pixels, normalized_mask=mask & (pixels < self.params.oversat_threshold))
 
 
@@ -98,7 +99,7 @@ class IrisEncoder(iris.IrisEncoder):
         return IrisTemplate(iris_codes=codes, mask_codes=masks, iris_code_version=response.iris_code_version)
 
 
-def _know_diameter(polygons: Any, name: str) -> None:
+def _cache_diameter(polygons: Any, name: str) -> None:
     """Fill in the cached diameter of a polygon, the greatest distance between two of its points."""
     if f"{name}_diameter" in vars(polygons):
         return
@@ -115,15 +116,17 @@ class ContourInterpolation(iris.ContourInterpolation):
     """Adds points to the contours until none are far apart."""
 
     def run(self, polygons: Any) -> Any:
-        _know_diameter(polygons, "iris")
+        _cache_diameter(polygons, "iris")
         return super().run(polygons)
 
     def _interpolate_polygon_points(self, polygon: Array, max_distance_between_points_px: float) -> Array:
         starts = np.roll(polygon, 1, axis=0)
         counts = np.ceil(np.linalg.norm(polygon - starts, axis=1) / max_distance_between_points_px).astype(int)
-        edge = np.repeat(np.arange(len(counts)), counts)
-        place = np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]
-        points = place[:, None] * ((polygon.astype(float) - starts)[edge] / counts[edge, None]) + starts[edge]
+        edge = np.repeat(np.arange(len(counts)), counts)  # of each new point
+        first_points = np.cumsum(counts) - counts
+        place_on_edge = np.arange(len(edge)) - first_points[edge]
+        steps = (polygon.astype(float) - starts)[edge] / counts[edge, None]
+        points = place_on_edge[:, None] * steps + starts[edge]
         _, first_of_each = np.unique(points[:, 0] + 1j * points[:, 1], return_index=True)
         return points[np.sort(first_of_each)]
 
@@ -133,5 +136,5 @@ class PupilIrisPropertyCalculator(iris.PupilIrisPropertyCalculator):
 
     def run(self, geometries: Any, eye_centers: Any) -> Any:
         for name in ("iris", "pupil"):
-            _know_diameter(geometries, name)
+            _cache_diameter(geometries, name)
         return super().run(geometries, eye_centers)

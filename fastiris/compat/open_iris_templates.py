@@ -52,7 +52,9 @@ def to_template(template: Any) -> Template:
     if codes is None or masks is None or not isinstance(version, str):
         raise InputError(f"expected an open-iris template with {', '.join(FIELDS)}; got {type(template).__name__}")
     scheme = OPEN_IRIS if version == OPEN_IRIS.version else restore({**describe(OPEN_IRIS), "version": version})
-    return Template.from_bits(_decoded(codes, "iris_codes"), _decoded(masks, "mask_codes"), scheme)  # type: ignore[arg-type]
+    code = _decoded(codes, "iris_codes")
+    mask = _decoded(masks, "mask_codes")
+    return Template.from_bits(code, mask, scheme)  # type: ignore[arg-type]
 
 
 def read_template(code_path: FileLike, mask_path: None = None) -> Template:

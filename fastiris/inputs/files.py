@@ -47,7 +47,7 @@ def _rewound(file: Any) -> IO[bytes]:
         file.seek(0)
         return file
     whole = io.BytesIO()
-    while piece := file.read(2**20):
+    for piece in iter(lambda: file.read(2**20) or b"", b""):
         whole.write(piece)
         if whole.tell() > MAX_FILE_BYTES:
             raise InputError("it is larger than 1 GiB")

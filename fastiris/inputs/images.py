@@ -126,13 +126,12 @@ def _check_budget(pixel_count: int, most_pixels: int) -> None:
         )
 
 
-def _check_cost(file: IO[bytes], images: list[StoredImage], most_pixels: int) -> None:
+def check_cost(images: list[StoredImage], byte_count: int, most_pixels: int = MAX_PIXELS) -> None:
     """Refuse, from their headers, images that are too large in themselves, together, or for the size of their file."""
     for image in images:
         check_size(image.height, image.width, "the image")
     pixel_count = sum(image.width * image.height for image in images)
     _check_budget(pixel_count, most_pixels)
-    byte_count = size_of(file)
     if pixel_count > PIXELS_OF_ANY_FILE + MAX_PIXELS_PER_BYTE * byte_count:
         raise InputError(
             f"it claims {pixel_count:,} pixels in {byte_count:,} bytes, so it is blank or cut short; "
@@ -142,9 +141,8 @@ def _check_cost(file: IO[bytes], images: list[StoredImage], most_pixels: int) ->
 
 def stored_images(content: bytes) -> list[StoredImage]:
     """The images in a file's bytes, for a caller that weighs them before it decodes any."""
-    file = io.BytesIO(content)
-    images = _contents(file)
-    _check_cost(file, images, MAX_PIXELS)
+    images = _contents(io.BytesIO(content))
+    check_cost(images, len(content))
     return images
 
 
@@ -178,7 +176,7 @@ def read_frame(
     """The image of a file that has this index. Without an index, its only one, or a record's only one of that side."""
     with opened(source) as file:
         image = _chosen(_contents(file), index, side)
-        _check_cost(file, [image], most_pixels)
+        check_cost([image], size_of(file), most_pixels)
         return image.frame(getattr(source, "side", None), undo_roll)
 
 
@@ -212,5 +210,5 @@ def read_frames(source: ImageLike, most_pixels: int = MAX_PIXELS, undo_roll: Und
         return [read_frame(source, index, most_pixels=most_pixels, undo_roll=undo_roll)]
     with opened(source) as file:
         images = _contents(file)
-        _check_cost(file, images, most_pixels)
+        check_cost(images, size_of(file), most_pixels)
         return [image.frame(getattr(source, "side", None), undo_roll) for image in images]

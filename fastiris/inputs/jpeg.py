@@ -33,16 +33,18 @@ def _header_at(content: bytes, start: int) -> tuple[_Picture | None, int]:
     """
     at = start + 2
     size = None
-    while found := SEGMENT_MARKER.match(content, at):
+    while True:
+        found = SEGMENT_MARKER.match(content, at)
+        if found is None:
+            return None, at
         marker = found[1][0]
         at = found.end()
         if marker == START_OF_SCAN and size:
             height, width = size
-            return _Picture(start, content[start:at], width, height), at
+            return _Picture(start, header=content[start:at], width=width, height=height), at
         if marker in START_OF_FRAME and at + 7 <= len(content):
             size = struct.unpack_from(">HH", content, at + 3)
         at += int.from_bytes(content[at : at + 2], "big")
-    return None, at
 
 
 def _pictures(content: bytes) -> Iterator[_Picture]:

@@ -44,7 +44,7 @@ def is_image(name: str) -> bool:
 def _natural_order(name: str) -> tuple[list[str | int], str]:
     """A key that sorts 2 before 10."""
     parts: list[str | int] = list(re.split(r"(\d{1,18})", name.lower()))
-    parts[1::2] = map(int, parts[1::2])
+    parts[1::2] = map(int, parts[1::2])  # every second part is a run of digits
     return parts, name
 
 
@@ -183,12 +183,12 @@ def list_inputs(
         if path.is_dir():
             side = SIDE_FOLDERS.get(path.name.lower())
             files = _files_to_read(path, wanted)
-            found = [ListedImage(str(path / each), _id_from_path(each, pattern, stem), side=side) for each in files]
+            found = [ListedImage(str(path / each), id=_id_from_path(each, pattern, stem), side=side) for each in files]
         elif path.suffix.lower() in manifest.SUFFIXES:
             found = list(_from_manifest(path, pattern, need_ids))
         else:
             named_by = path.as_posix() if pattern else path.name
-            found = [ListedImage(str(path), _id_from_path(named_by, pattern, stem))]
+            found = [ListedImage(str(path), id=_id_from_path(named_by, pattern, stem))]
         if not found:
             raise InputError(f"{path} holds no images or templates that this command can read")
         for entry in found:

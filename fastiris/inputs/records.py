@@ -35,6 +35,13 @@ def _images_in_xml(content: bytes) -> list[RecordImage]:
     )
 
 
+def _has_record_root(file: IO[bytes]) -> bool:
+    """Whether XML names a record's root near its start. NULs are left out, for the sake of UTF-16."""
+    file.seek(0)
+    head = file.read(ROOT_WITHIN_BYTES).replace(b"\0", b"").decode("latin-1")
+    return re.search(rf"[<:]({CBEFF_ROOT}|{NIST_ROOT})[\s/>]", head) is not None
+
+
 def record_images(file: IO[bytes]) -> list[RecordImage] | None:
     """The iris images in a file, or None if it is no record. A record without any is an error."""
     head = file.read(HEAD_BYTES)
@@ -46,7 +53,7 @@ def record_images(file: IO[bytes]) -> list[RecordImage] | None:
         from fastiris.inputs import type_17
 
         return type_17.images_in_binary(read_all(file, MAX_RECORD_BYTES))
-    if head.lstrip(BEFORE_XML).startswith(b"<"):
+    if head.lstrip(BEFORE_XML).startswith(b"<") and _has_record_root(file):
         return _images_in_xml(read_all(file, MAX_RECORD_BYTES))
     return None
 
@@ -57,7 +64,6 @@ def is_other_xml(path: PathLike) -> bool:
         return False
     try:
         with opened(path) as file:
-            head = file.read(ROOT_WITHIN_BYTES).replace(b"\0", b"").decode("latin-1")
+            return not _has_record_root(file)
     except InputError:  # it is raised again when the file is read
         return False
-    return not re.search(rf"[<:]({CBEFF_ROOT}|{NIST_ROOT})[\s/>]", head)

@@ -25,10 +25,13 @@ def _after_joints(joint: re.Pattern[bytes], content: bytes) -> Iterator[int]:
 
 def _after_lengths(file_start: re.Pattern[bytes], uncounted_bytes: int, content: bytes) -> Iterator[int]:
     start = 0
-    while found := file_start.match(content, start):
-        if start:
+    found = file_start.match(content)
+    while found:
+        length = int.from_bytes(found[1], "little") + uncounted_bytes
+        start += max(length, 1)
+        found = file_start.match(content, start)
+        if found:
             yield start
-        start += max(int.from_bytes(found[1], "little") + uncounted_bytes, 1)
 
 
 def _after_rasters(content: bytes) -> Iterator[int]:

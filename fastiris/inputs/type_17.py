@@ -4,13 +4,15 @@ In the binary form, the first record lists the types of all the others. Each of 
 """
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 from xml.etree.ElementTree import Element
 
 from fastiris.errors import InputError, naming
 from fastiris.inputs.record_image import FLIPPED, RawLayout, RecordImage, check_image_count, eye_of, roll_deg_of
 from fastiris.inputs.safe_xml import from_base64, text_of
+
+T = TypeVar("T")
 
 IRIS_TYPE = 17
 UNTAGGED_TYPES = range(3, 9)  # these start with their length as four bytes
@@ -82,9 +84,17 @@ def _image(fields: _IrisFields, data: bytes) -> RecordImage:
     )
 
 
-def _require_an_iris(images: list[RecordImage], record_types: set[int]) -> None:
+def _images(irises: list[T], read: Callable[[T], RecordImage | None], record_types: set[int]) -> list[RecordImage]:
+    """What `read` finds in the iris records. If that is nothing, the error says what the file holds instead."""
+    check_image_count(len(irises))
+    images = []
+    for number, iris in enumerate(irises, 1):
+        with naming(f"iris {number}"):
+            image = read(iris)
+        if image is not None:
+            images.append(image)
     if images:
-        return
+        return images
     if IRIS_TYPE in record_types:
         raise InputError("this ANSI/NIST-ITL file holds no iris image: its Type-17 records have no image data")
     listed = ", ".join(map(str, sorted(record_types))) or "none"
@@ -165,15 +175,7 @@ def images_in_binary(content: bytes) -> list[RecordImage]:
     """The iris images of a transaction in the binary form, in their order."""
     records = list(_records(memoryview(content)))
     irises = [record for record_type, record in records if record_type == IRIS_TYPE]
-    check_image_count(len(irises))
-    images = []
-    for number, record in enumerate(irises, 1):
-        with naming(f"iris {number}"):
-            image = _image_in_record(record)
-        if image is not None:
-            images.append(image)
-    _require_an_iris(images, {record_type for record_type, _ in records})
-    return images
+    return _images(irises, _image_in_record, {record_type for record_type, _ in records})
 
 
 def _image_in_element(iris: Element) -> RecordImage | None:
@@ -198,13 +200,6 @@ def _image_in_element(iris: Element) -> RecordImage | None:
 def images_in_xml(root: Element) -> list[RecordImage]:
     """The iris images of a transaction in the XML form, in their order."""
     irises = root.findall("PackageIrisImageRecord/IrisImage")
-    check_image_count(len(irises))
-    images = []
-    for number, iris in enumerate(irises, 1):
-        with naming(f"iris {number}"):
-            image = _image_in_element(iris)
-        if image is not None:
-            images.append(image)
     codes = {text_of(record, "RecordCategoryCode") for record in root}
-    _require_an_iris(images, {int(code) for code in codes if re.fullmatch("[0-9]{1,2}", code)} - {1})
-    return images
+    record_types = {int(code) for code in codes if re.fullmatch("[0-9]{1,2}", code)}
+    return _images(irises, _image_in_element, record_types - {1})

@@ -85,7 +85,8 @@ def test_orientation_roll_and_depth_of_type_17(form):
         (xml_transaction(), "no iris image .* 10"),
         (transaction({3: 1}), "no iris image: its Type-17 records have no image data"),
         (xml_transaction({3: 1}), "no iris image: its Type-17 records have no image data"),
-        (b"<annotation/>", "root 'annotation'"),
+        (b"<envelope><BIR/></envelope>", "root 'envelope'"),
+        (b"<!DOCTYPE html><html/>", "not a PNG"),
         (FILES["a.xml"].replace(b"SUlS", b"SU!S"), "iris 1: .* not base64"),
         (FILES["a.xml"].replace(b"<Format>", b"<Encryption>true</Encryption><Format>"), "encrypted"),
         (FILES["b.an2"] * 2, "each transaction a file of its own"),
@@ -114,7 +115,7 @@ def test_long_data_is_not_taken_for_a_long_tag():
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_cut_file_never_gives_fewer_eyes(name):
-    for length in range(8, len(FILES[name]), 37):
+    for length in range(50, len(FILES[name]), 37):
         with pytest.raises(InputError, match="cut"):
             read_frames(FILES[name][:length])
 

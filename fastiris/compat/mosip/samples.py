@@ -3,7 +3,7 @@
 from fastiris.errors import InputError
 from fastiris.eye.roll import levelled
 from fastiris.inputs import cbeff
-from fastiris.inputs.images import Frame, stored_in_record
+from fastiris.inputs.images import Frame, check_cost, stored_in_record
 from fastiris.pipeline import Extraction, ExtractionOptions, extractions_of_frame
 from fastiris.service import limits
 
@@ -25,6 +25,7 @@ class SampleReader:
     def frames(self, sample: cbeff.Sample) -> list[Frame]:
         """The upright images of a sample, each with its side."""
         images = [stored_in_record(image) for image in cbeff.images_of(sample)]
+        check_cost(images, len(sample.data))
         self._image_count += len(images)
         self._pixel_count += sum(image.width * image.height for image in images)
         if self._image_count > MAX_REQUEST_IMAGES or self._pixel_count > limits.MAX_REQUEST_PIXELS:

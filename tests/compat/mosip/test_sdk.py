@@ -8,7 +8,7 @@ from functools import cache
 import httpx2
 import numpy as np
 import pytest
-from image_files import record
+from image_files import encoded, record
 from mosip_stand_ins import fastiris_process, sdk_envelope, sdk_segment
 from PIL import Image
 from starlette.testclient import TestClient
@@ -16,6 +16,7 @@ from starlette.testclient import TestClient
 import fastiris
 from fastiris import Template, synthetic
 from fastiris.compat.mosip import samples
+from fastiris.compat.mosip.sdk import calls
 from fastiris.compat.mosip.sdk.app import create_app
 from fastiris.pipeline import ExtractionOptions
 
@@ -109,6 +110,7 @@ def test_data_may_come_in_base64(call):
         (of(sdk_segment(b"")), 404),
         (of(sdk_segment(b"FAC\0 a face")), 401),
         (of(sdk_segment(b"IIR\0")), 401),
+        (of(sdk_segment(encoded(np.zeros((3000, 3000), bool), "PNG"))), 401),
         (of(sdk_segment(b"x") | {"bdb": [200]}), 401),
         (of(sdk_segment(b"x") | {"bdb": 7}), 401),
         (of(sdk_segment(b"x") | {"bdbInfo": [1]}), 401),
@@ -131,6 +133,8 @@ def test_the_other_failures(call, monkeypatch):
     assert call("extract-template", closed) == (406, None)
     assert call("convert-format", good, **TO_PNG | {"targetFormat": "IMAGE/GIF"}) == (401, None)
     assert call("segment", good) == (500, None)
+    monkeypatch.setattr(calls, "MAX_CONVERTED_BYTES", 100)
+    assert call("convert-format", good, **TO_PNG) == (401, None)
     monkeypatch.setattr(samples, "MAX_REQUEST_IMAGES", 2)
     assert call("match", good, gallery=[good, good]) == (401, None)
 

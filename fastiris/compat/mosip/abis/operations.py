@@ -85,7 +85,7 @@ class Operations:
         for job in by_operation[PENDING_JOBS]:
             job.result = {"jobscount": str(pending_count)}
         for job in by_operation[REFERENCE_COUNT]:
-            job.result = {"count": str(len(self._gallery.ids()) if self._has_existed else 0)}
+            job.result = {"count": str(self._gallery.id_count())}
 
     def _require_still_there(self) -> None:
         """A gallery that has gone must not pass for an empty one, in which nobody has a duplicate."""

@@ -33,6 +33,7 @@ from fastiris.pipeline import Extraction, ExtractionOptions, chief_refusal, temp
 API_VERSION = "0.9"  # MOSIP refuses an SDK that states another
 METHODS = ("QUALITY_CHECK", "MATCH", "EXTRACT", "CONVERT_FORMAT")
 MAX_GALLERY_RECORDS = 1000
+MAX_CONVERTED_BYTES = 2**23  # as a list of numbers, each byte takes four in the answer
 
 ISO_FORMAT = "ISO19794_6_2011"
 IMAGE_FORMATS: dict[str, dict[str, Any]] = {
@@ -158,11 +159,16 @@ class Calls:
                 f"it asks for {source[:40]} to {target[:40]}; expected {ISO_FORMAT} to {' or '.join(IMAGE_FORMATS)}"
             )
 
+        sizes = []
+
         def converted(segment: Json) -> list[Json]:
             segments = []
             for frame in self._reader.frames(sample_of(segment)):
                 file = io.BytesIO()
                 Image.fromarray(frame.pixels).save(file, **IMAGE_FORMATS[target])
+                sizes.append(file.tell())
+                if sum(sizes) > MAX_CONVERTED_BYTES:
+                    raise TooLargeError(f"the converted images are larger than {MAX_CONVERTED_BYTES >> 20} MiB")
                 segments.append(with_data(segment, file.getvalue(), frame.side))
             return segments
 
