@@ -7,7 +7,8 @@ from itertools import chain
 
 import click
 
-from fastiris.cli import options
+from fastiris.audit import AuditLog
+from fastiris.cli import camera, options
 from fastiris.cli.output import Report, warn
 from fastiris.cli.people import REMEDY, PersonResults, by_person, people_in
 from fastiris.cli.sources import (
@@ -29,6 +30,7 @@ from fastiris.enrolment.selection import KEPT_PER_EYE, usable
 from fastiris.errors import ConflictError, NoIrisError
 from fastiris.gallery import Gallery
 from fastiris.ids import checked_id
+from fastiris.inputs.listing import ListedImage
 
 COMMIT_EVERY = 256  # images; an interrupted run keeps what it has printed
 
@@ -41,6 +43,14 @@ def _of_one_person(extracted: Extracted) -> Result:
         except NoIrisError as error:
             return error
     return result_of(extracted)
+
+
+def _people_of(
+    reader: Reader, inputs: tuple[str, ...], name: str | None, id_pattern: str | None, trust_ids: bool
+) -> list[list[ListedImage]]:
+    if name is None:
+        return people_in(reader, inputs, id_pattern, need_ids=True, trust_ids=trust_ids)
+    return [[replace(entry, id=name) for entry in reader.entries(inputs)]]
 
 
 def _batches(people: Iterable[PersonResults]) -> Iterator[list[PersonResults]]:
@@ -111,8 +121,12 @@ def _summarise(tally: Counter[str], failures: int, size: int) -> None:
 
 @click.command()
 @options.gallery
-@options.inputs
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1)
 @click.option("--id", "name", metavar="ID", help="All images are this person's; keep the best few of each eye.")
+@click.option("--video", metavar="SOURCE", help="Take the best frames of a camera, a stream or a file; it needs --id.")
+@camera.video_options
+@camera.screen
+@camera.port
 @options.id_pattern
 @click.option("--side", type=click.Choice(["left", "right"], case_sensitive=False), help="Which eye the images show.")
 @click.option("--min-quality", type=click.FloatRange(0, 100), default=0, help="Refuse images that score less.")
@@ -123,11 +137,16 @@ def _summarise(tally: Counter[str], failures: int, size: int) -> None:
 @options.model
 @options.scheduler
 @options.allow
+@options.audit_log
 @options.as_json
 def enroll(
     gallery_path: str,
     inputs: tuple[str, ...],
     name: str | None,
+    video: str | None,
+    video_options: dict[str, str],
+    has_screen: bool,
+    port: int,
     id_pattern: str | None,
     side: str | None,
     min_quality: float,
@@ -138,30 +157,41 @@ def enroll(
     model: str | None,
     scheduler: str | None,
     allow: frozenset[str],
+    audit: AuditLog,
     as_json: bool,
 ) -> None:
-    """Add images or template files to a gallery, creating it if need be.
+    """Add images, template files or a live capture to a gallery, creating it if need be.
 
     An image's id is its folder below the INPUT, or else its name. What an id already holds is not added again, and
     another person's eyes are refused.
     """
     if name is not None and id_pattern is not None:
         raise click.UsageError("give --id or --id-pattern, not both")
+    if bool(inputs) == (video is not None):
+        raise click.UsageError("give an INPUT or --video, not both" if inputs else "give an INPUT, or --video")
+    if video is None and (has_screen or video_options):
+        raise click.UsageError("--screen and --video-option need --video")
+    if video is not None and name is None:
+        raise click.UsageError("--video needs --id")
     if name is not None:
         checked_id(name)
     with Gallery(gallery_path, model=model, scheme=scheme) as gallery:
         reader = Reader(
             gallery.model, gallery.scheme, file_format=file_format, scheduler=scheduler, side=side, allow=allow
         )
-        if name is None:
-            people = people_in(reader, inputs, id_pattern, need_ids=True, trust_ids=trust_ids)
+        all_results: Iterable[tuple[ListedImage, Result]]
+        if name is not None and video is not None:
+            video_name, captured = camera.captured(reader, video, video_options, port if has_screen else None)
+            people = [[ListedImage(video_name, id=name)]]
+            all_results = [(people[0][0], captured)]
         else:
-            people = [[replace(entry, id=name) for entry in reader.entries(inputs)]]
+            people = _people_of(reader, inputs, name, id_pattern, trust_ids)
+            extractions = reader.extract(list(chain(*people)))
+            all_results = ((entry, _of_one_person(extracted)) for entry, extracted in extractions)
         entries = list(chain(*people))
         tally = Counter[str]()
         widths = {"id": max(len(entry.id) for entry in entries), "side": 5, "quality": 7, "outcome": 0}
         with Report(as_json, path_columns(entries) | widths, len(entries)) as report:
-            all_results = ((entry, _of_one_person(extracted)) for entry, extracted in reader.extract(entries))
             for batch in _batches(by_person(report.advancing(all_results), people)):
                 batch_scheme = _scheme_for(gallery, batch)
                 offers = []
@@ -172,6 +202,7 @@ def enroll(
                 duplicates = duplicates_rule(reject_duplicates, len(gallery), len(entries))
                 keep = None if name is None else KEPT_PER_EYE
                 admissions = gallery.enroll_many(offers, keep=keep, duplicates=duplicates, trust_ids=trust_ids)
+                audit.enrolled(admission.id for admission in admissions if admission.added)
                 for results, admission in zip(batch, admissions, strict=True):
                     _show(report, results, admission, tally)
                     if admission.added and duplicates == "ignore":

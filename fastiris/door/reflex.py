@@ -17,6 +17,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary
+from fastiris.threads import call_lapack
 
 # Lids hide the top and the bottom of the limbus, so widths are taken in these directions from the line of the lids.
 WIDTH_ANGLES = np.radians([-20, 0, 20])
@@ -86,7 +87,8 @@ def _whitener(times_s: Array, sizes: Array) -> Array:
     covariance += scatter**2 * np.exp(-apart_s / LASTING_ERROR_S)
     covariance += DRIFT**2 * (1 + apart_s / DRIFT_S) * np.exp(-apart_s / DRIFT_S)
     covariance += UNKNOWN_LEVEL**2
-    return np.linalg.inv(np.linalg.cholesky(covariance))
+    lower = call_lapack(np.linalg.cholesky, covariance)
+    return call_lapack(np.linalg.inv, lower)
 
 
 def _fit(times_s: Array, sizes: Array) -> tuple[float, Array, Array]:

@@ -32,7 +32,7 @@ PAIRED_LOOKS = 10  # an eye that stays so long beside a known one is its fellow,
 DISTINCT_EVIDENCE = 24
 EVIDENCE_OF_TELLING = 12
 EVIDENCE_OF_CONCLUSIVE = 3
-EVIDENCE_OF_DOUBTFUL = 1
+EVIDENCE_OF_DOUBTFUL = 2
 # Each frame is a new chance for a fake to pass the inspector, so one refusal casts doubt on the looks that follow.
 FAKES = ("paper", "printed_lens")
 DISTRUSTED_PER_FAKE = 3
@@ -127,8 +127,8 @@ class Track:
         """Add an eye to the views, in place of any poorer ones that it repeats."""
         assert eye.template is not None
         (to_views,) = distances([eye.template], self.templates)
-        repeated = []
-        others = []
+        repeated: list[Extraction] = []
+        others: list[Extraction] = []
         for view, distance in zip(self.views, to_views, strict=True):
             is_repeat = distance <= REPEAT * eye.template.scheme.threshold_at() and _have_one_shape(view, eye)
             (repeated if is_repeat else others).append(view)

@@ -33,6 +33,8 @@ VISIT_HINTS = HINTS | {
     "lost_sight": "Step back, and try again. Keep looking until the light goes off.",
     "lamp_failed": OUT_OF_ORDER,
     "gallery_failed": OUT_OF_ORDER,
+    "stale": OUT_OF_ORDER,
+    "audit_failed": OUT_OF_ORDER,
 }
 SIGNS_OF_A_FAKE = ("no_reflex", "paper")
 
