@@ -205,7 +205,7 @@ def extract_one(image: ImageLike | Strip, options: ExtractionOptions, side: str 
     if isinstance(image, Strip):
         return encode(image, model=options.model, scheme=options.scheme).with_side(side)
     encoder_of(options.scheme)
-    frame = upright_frame(image)
+    frame = upright_frame(image, side)
     side = side or frame.side
     eye = the_eye_in(frame.pixels, options.allow, side)
     return require_templates([_extraction_of(eye, options, side)])[0]

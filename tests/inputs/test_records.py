@@ -158,3 +158,11 @@ def test_the_reference_files_of_nist():
         pytest.skip("FASTIRIS_DATA does not hold the set type-17")
     frames = [frame for path in folder.iterdir() for frame in read_frames(path)]
     assert [(frame.side, frame.pixels.shape) for frame in frames] == [("left", (312, 449))] * 2
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_extract_takes_the_eye_of_the_side_that_is_asked_for(name):
+    eyes = {"left": synthetic.eye(1).image, "right": synthetic.eye(2).image}
+    content = files_of(**eyes)[name]
+    for side, image in eyes.items():
+        assert fastiris.extract(content, side) == fastiris.extract(image, side)
