@@ -28,7 +28,7 @@ if [[ ! -e $work/python/ready ]]; then
     micromamba create --yes --quiet --prefix "$work/python" --platform win-64 --channel conda-forge "python=$version"
     # A later pydantic needs a system DLL that Wine 8 lacks.
     "${install[@]}" "$work/python/Lib/site-packages" numpy pillow click tqdm filelock lazy_loader colorama \
-        scipy tifffile fastapi "pydantic<2.7" uvicorn python-multipart httpx httpx2 pytest pytest-xdist hypothesis
+        scipy tifffile starlette prometheus-client "pydantic<2.7" uvicorn python-multipart httpx httpx2 pytest pytest-xdist hypothesis
     touch "$work/python/ready"
 fi
 library=$(basename "$work"/python/libs/python3?*.lib .lib)
