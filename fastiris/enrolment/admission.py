@@ -13,6 +13,7 @@ import numpy as np
 
 from fastiris.checks import whole_number
 from fastiris.codes.matching import distances
+from fastiris.codes.orientations import as_captured
 from fastiris.codes.scheme import Scheme, checked_rate
 from fastiris.codes.template import Template
 from fastiris.enrolment.person import group_eyes
@@ -177,8 +178,12 @@ class _Hearing:
         return stored + self._admitted.get(name, [])
 
     def _best_of_each(self, eyes: Iterable[list[Template]]) -> list[Template]:
+        """An eye that was turned upright is also looked for as it was captured, which is how it may be held."""
         per_eye = PROBES_PER_EYE[self._rules.duplicates]
-        return [template for eye in eyes for template in eye[:per_eye]] if per_eye else []
+        if not per_eye:
+            return []
+        best = [template for eye in eyes for template in eye[:per_eye]]
+        return best + as_captured([template for template in best if template.as_captured is not None])
 
     def _select(self, applicant: _Applicant) -> None:
         """Choose what to add and what to look for, by what the id holds at present."""

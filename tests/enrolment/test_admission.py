@@ -9,7 +9,7 @@ import pytest
 from weak import weakened
 
 import fastiris
-from fastiris import ConflictError, Gallery, InputError, NoIrisError
+from fastiris import ConflictError, Gallery, InputError, NoIrisError, extract, synthetic
 from fastiris.enrolment import admission
 
 
@@ -156,3 +156,15 @@ def test_memory_does_not_grow_as_the_square_of_the_people(strangers, tmp_path):
     tracemalloc.stop()
     assert [result.id for result in results if result.error] == ["again"]
     assert peak < 8 * len(people) ** 2  # a table of all their distances
+
+
+@pytest.mark.parametrize("eyes", [[1], [1, 2]])
+def test_someone_who_is_held_as_a_turned_camera_captured_them_is_a_duplicate(eyes):
+    def upside_down(identity, capture):
+        return extract(np.rot90(synthetic.eye(identity, capture, shape=(400, 400)).image, 2))
+
+    gallery = Gallery()
+    gallery.add("ada", [upside_down(identity, 0).as_captured for identity in eyes])
+    with pytest.raises(ConflictError, match="as 'ada'"):
+        gallery.enroll("again", [upside_down(identity, 1) for identity in eyes])
+    assert gallery.enroll("bo", upside_down(3, 0)) == 1
