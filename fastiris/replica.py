@@ -71,7 +71,7 @@ class Replica:
             if seconds is not None and not 0 < seconds <= threading.TIMEOUT_MAX:
                 raise InputError(f"{name} is {seconds}; expected a positive number of seconds")
         if file is not None and gallery.path is not None:
-            raise InputError(f"{gallery.path} is a folder, and anyone can read that; give `file` a Gallery() in memory")
+            raise InputError(f"`file` is for a gallery in memory, and {gallery.path} is a folder; pass Gallery()")
         self.gallery = gallery
         self._source = source
         self._every_s = every_s
@@ -86,7 +86,7 @@ class Replica:
         self._thread: threading.Thread | None = None
 
     def __enter__(self) -> "Replica":
-        """Start from the file, and sync. If that fails, the error is raised only when there is no gallery to use."""
+        """Start from the file, and sync. If that fails, the error is raised only when the gallery is no replica yet."""
         self.load()
         if self._source is None:
             self.require_fresh()
@@ -94,7 +94,7 @@ class Replica:
         try:
             self.sync()
         except (FastIrisError, OSError) as error:
-            if not self.gallery.exists() or self.gallery.synced_at is None:
+            if self.gallery.synced_at is None:
                 raise
             self._on_failure(f"the sync has failed: {error}")
         self._stopping.clear()
@@ -155,7 +155,7 @@ class Replica:
             return "the gallery's last sync lies in the future, so the clock is wrong and its age is not known"
         if age_s > self._max_age_s:
             age = timedelta(seconds=round(age_s))
-            return f"the gallery is stale: it was last in step {age} ago, and its age may be {self._max_age_s:g} s"
+            return f"the gallery is stale: it was last in step {age} ago, and the limit is {self._max_age_s:g} s"
         return None
 
     @property

@@ -9,7 +9,8 @@ import click
 from fastiris import __version__, get_num_threads, kernels
 from fastiris.cli import options
 from fastiris.cli.output import say_facts, warn
-from fastiris.gallery import Gallery
+from fastiris.cli.sync import Following, kept_in_step
+from fastiris.cli.transfer import key_option
 
 
 def _installation_facts() -> dict[str, Any]:
@@ -30,8 +31,9 @@ def _staleness(synced_at: datetime | None, as_json: bool) -> dict[str, Any]:
     return {"synced_at": synced_at, "age": timedelta(seconds=round(age_s))}
 
 
-def _describe_gallery(gallery_path: str, check: bool, as_json: bool) -> None:
-    with Gallery(gallery_path) as gallery:
+def _describe_gallery(gallery_path: str, check: bool, key_file: str | None, as_json: bool) -> None:
+    with kept_in_step(gallery_path, Following(key_file=key_file)) as replica:
+        gallery = replica.gallery
         if check:
             gallery.check(access=True)
         facts: dict[str, Any] = {
@@ -55,11 +57,12 @@ def _describe_gallery(gallery_path: str, check: bool, as_json: bool) -> None:
 @click.command()
 @click.argument("gallery_path", metavar="[GALLERY]", required=False)
 @click.option("--check", is_flag=True, help="Verify every file of the gallery, and that only its owner can read it.")
+@key_option
 @options.as_json
-def info(gallery_path: str | None, check: bool, as_json: bool) -> None:
+def info(gallery_path: str | None, check: bool, key_file: str | None, as_json: bool) -> None:
     """Describe this installation, or a gallery. Of a replica, it tells how stale it is."""
     if gallery_path is not None:
-        _describe_gallery(gallery_path, check, as_json)
+        _describe_gallery(gallery_path, check, key_file, as_json)
     elif check:
         raise click.UsageError("--check needs a GALLERY")
     else:

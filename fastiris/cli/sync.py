@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, fields
 from functools import wraps
+from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,7 +21,7 @@ from fastiris.enrolment.replication import Update
 from fastiris.errors import FastIrisError, InputError
 from fastiris.gallery import Gallery
 from fastiris.replica import DEFAULT_EVERY_S, Replica
-from fastiris.store import ENCRYPTED_SUFFIX, systemd_credential
+from fastiris.store import ENCRYPTED_SUFFIX, RefusedSourceError, systemd_credential
 
 SECONDS = click.FloatRange(0, min_open=True)
 TOKEN_CREDENTIAL = "fastiris-token"
@@ -87,6 +88,10 @@ def _opened(source: str) -> str | IO[bytes]:
 
 @contextmanager
 def _replica(gallery_path: str, following: Following) -> Iterator[Replica]:
+    if "://" in gallery_path:
+        raise InputError(
+            "the arguments seem swapped, since GALLERY is a URL; name the replica first, and then its source"
+        )
     is_in_memory = gallery_path.lower().endswith(ENCRYPTED_SUFFIX) and not os.path.isdir(gallery_path)
     source = following.sync_source
     with Gallery(None if is_in_memory else gallery_path) as gallery:
@@ -97,7 +102,7 @@ def _replica(gallery_path: str, following: Following) -> Iterator[Replica]:
             max_age_s=following.max_age,
             file=gallery_path if is_in_memory else None,
             key=following.key_file,
-            token=_token(following.token_file),
+            token=_token(following.token_file) if source else None,
             on_failure=warn,
         )
 
@@ -116,25 +121,26 @@ def _facts_of(update: Update, gallery: Gallery) -> dict[str, Any]:
 
 
 def _sync_until_stopped(replica: Replica, every_s: float, as_json: bool) -> None:
+    """It outlasts every failure but a source that is refused at the start, which is a mistake in the command."""
     replica.load()
-    is_first = True
     with suppress(KeyboardInterrupt):
-        while True:
+        for turn in count():
             try:
                 update = replica.sync()
             except FastIrisError as error:
+                if turn == 0 and isinstance(error, RefusedSourceError):
+                    raise
                 warn(f"the sync has failed: {error}")
             else:
-                if is_first or update.added or update.removed:
+                if turn == 0 or update.added or update.removed:
                     say_facts(_facts_of(update, replica.gallery), as_json)
-                is_first = False
             time.sleep(every_s)
 
 
 @click.command()
 @options.gallery
 @click.argument("source")
-@click.option("--every", type=SECONDS, metavar="SECONDS", help="Go on with this pause until stopped, failures or not.")
+@click.option("--every", type=SECONDS, metavar="SECONDS", help="Sync again and again with this pause, until stopped.")
 @token_option
 @key_option
 @force_option

@@ -3,18 +3,17 @@
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.errors import GalleryError
 from fastiris.kernels.checksum import checksums
-from fastiris.store import Delivery, Difference, Position, Snapshot, State, digests_of
+from fastiris.store import Delivery, Difference, Position, RefusedSourceError, Snapshot, State, digests_of
 
 FORCE = "--force (force=True in Python)"
 
 
-def _refusal(cause: str, remedy: str) -> GalleryError:
-    return GalleryError(f"nothing was changed: {cause}; {remedy}")
+def _refusal(cause: str, remedy: str) -> RefusedSourceError:
+    return RefusedSourceError(f"nothing was changed: {cause}; {remedy}")
 
 
-def _swapped(cause: str) -> GalleryError:
+def _swapped(cause: str) -> RefusedSourceError:
     remedy = f"name the gallery that is to change first, and its source second, or insist with {FORCE}"
     return _refusal(f"the arguments seem swapped, since {cause}", remedy)
 

@@ -18,6 +18,7 @@ from fastiris.store import (
     DamageError,
     Delivery,
     Description,
+    Offer,
     Position,
     Progress,
     Snapshot,
@@ -83,9 +84,8 @@ class Takeover:
 
     def _sync_once(self) -> Update:
         state = self.target.state()
-        known = state.source_position if state and not self.force else None
         with ExitStack() as resources:
-            offer = self.source.offer(self.target, known, resources)
+            offer = self.source.offer(self.target, None if self.force else state, resources)
             delivery = offer.delivery
             if delivery is None:
                 assert state is not None, "only a replica can be told that nothing has changed"
@@ -97,10 +97,10 @@ class Takeover:
                 provenance.require_right_source(state, delivery.start, delivery.name)
 
             def follow(writer: Writer, fetched: Delivery) -> Update:
-                is_overtaken = known is not None and writer.snapshot.state.source_position != known
+                is_overtaken = state is not None and writer.snapshot.state.exact_origin != state.exact_origin
                 if is_overtaken and self.source.can_be_read_again:
                     raise _OvertakenError
-                return self._follow(writer, fetched, offer.as_of)
+                return self._follow(writer, fetched, offer)
 
             delivery.fetch(self.progress)
             return self._under_the_lock(delivery, follow)
@@ -111,7 +111,7 @@ class Takeover:
             Model.from_bytes(delivery.description.model)  # which refuses one that no search could use
         return change_from(self.target, new, [delivery], lambda writer, fetched: change(writer, fetched[0]))
 
-    def _follow(self, writer: Writer, delivery: Delivery, as_of: float) -> Update:
+    def _follow(self, writer: Writer, delivery: Delivery, offer: Offer) -> Update:
         snapshot = writer.snapshot
         position = delivery.ending.position
         must_check = snapshot.generation and delivery.is_whole and not self.force
@@ -120,10 +120,10 @@ class Takeover:
         difference = store.difference(snapshot, delivery)
         if must_check:
             provenance.require_right_contents(snapshot, delivery, difference)
-        if not (difference.is_empty and _is_in_step_at(snapshot, position) and _has_model_of(snapshot, delivery)):
-            store.follow(writer, delivery, difference, as_of)
+        if not (difference.is_empty and _remembers(snapshot, position, offer) and _has_model_of(snapshot, delivery)):
+            store.follow(writer, delivery, difference, offer)
         with suppress(OSError):  # the sync stands, and the replica only seems older
-            store.note_sync(self.target, writer.fence.state, as_of)
+            store.note_sync(self.target, writer.fence.state, offer.as_of)
         return Update(added=len(difference.added), removed=len(difference.removed))
 
     def restore(self, audit: AuditLog | None) -> Update:
@@ -165,9 +165,10 @@ class Takeover:
         return Update(added=len(difference.added), removed=len(difference.removed), erased=len(erased))
 
 
-def _is_in_step_at(snapshot: Snapshot, position: Position) -> bool:
-    state = snapshot.state
-    return state.is_in_step and state.origin is not None and state.origin.position == position
+def _remembers(snapshot: Snapshot, position: Position, offer: Offer) -> bool:
+    """Whether a replica has nothing new to note about its source."""
+    origin = snapshot.state.exact_origin
+    return origin is not None and origin.position == position and offer.file_digest in ("", origin.file_digest)
 
 
 def _has_model_of(snapshot: Snapshot, delivery: Delivery) -> bool:

@@ -136,10 +136,10 @@ class _Survey:
         self.growing_ids: set[bytes] = set()  # are held already, and would gain a row
         self.erased_ids: set[bytes] = set()  # have a row that was erased
         looks_for_erased = not rules.revive and (holdings.snapshot.has_erasures or bool(inherited))
-        needs_codes = looks_for_erased or holdings.snapshot.count or holdings.accepted
-        for numbers, rows in delivery.batches(np.arange(delivery.count), ("id", "codes") if needs_codes else ("id",)):
-            if needs_codes:
-                self._compare_with_held(numbers, rows, holdings)
+        if not (looks_for_erased or holdings.snapshot.count or holdings.accepted):
+            return
+        for numbers, rows in delivery.batches(np.arange(delivery.count), ("id", "codes")):
+            self._compare_with_held(numbers, rows, holdings)
             if looks_for_erased:
                 digests = digests_of(rows["codes"])
                 erased = holdings.snapshot.erased_among(digests) | inherited.intersection(digests)

@@ -1,7 +1,8 @@
 """Rows on disk, behind one narrow interface. Nothing else speaks SQL or knows the files of a gallery.
 
 The rest of the package imports only the names below. A `Store` gives a `Snapshot` to read, and `writing` gives the
-`Writer`. Copying a gallery (`transfer/`) and mending one (`repair/`) are clients of those two.
+`Writer`. Copying a gallery or keeping it in step (`transfer/`) and mending one (`repair/`) are clients of those
+two.
 
 The rules for threads and processes:
 
@@ -29,8 +30,8 @@ from fastiris.store.transfer.copying import Progress, backup, export
 from fastiris.store.transfer.deliveries import Delivery, SourceChangedError, export_delivery, gallery_delivery
 from fastiris.store.transfer.difference import Difference, difference
 from fastiris.store.transfer.encryption import ENCRYPTED_SUFFIX, key_file, systemd_credential
-from fastiris.store.transfer.serving import AGE_HEADER, CHANGES_PATH, Feed, feed
-from fastiris.store.transfer.sources import Source
+from fastiris.store.transfer.serving import AGE_HEADER, CHANGES_PATH, Feed, RefusedSourceError, feed
+from fastiris.store.transfer.sources import Offer, Source
 from fastiris.store.transfer.taking_over import follow, go_back
 from fastiris.store.writer import Writer, failing_clearly, finish_interrupted_change, writing
 
@@ -45,8 +46,10 @@ __all__ = [
     "Difference",
     "Entry",
     "Feed",
+    "Offer",
     "Position",
     "Progress",
+    "RefusedSourceError",
     "Repair",
     "Rows",
     "Snapshot",

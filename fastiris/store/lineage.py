@@ -50,10 +50,11 @@ class Position:
         return Bookmark(self.uuid, self.generation, self.mark, self.model_crc)
 
     def is_older_than(self, other: "Position") -> bool:
-        """Both must be of one office."""
-        if self.uuid == other.uuid:
-            return self.generation < other.generation
-        return self.revision < other.revision
+        """Both must be of one office, or of one gallery. A replica that began as a copy has its office's uuid."""
+        if self.office == other.office and self.revision != other.revision:
+            return self.revision < other.revision
+        is_same_gallery = self.uuid == other.uuid and self.is_replica == other.is_replica
+        return is_same_gallery and self.generation < other.generation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,5 +63,6 @@ class Origin:
 
     position: Position  # of the source
     as_of: float  # when the office was in that state, in seconds since 1970
+    file_digest: str  # tells the export from any other, if the source was a file
     erasure_count: int  # the records that the replica's own log of erasures had afterwards
     is_confirmed: bool  # a sync has begun it or changed its rows, so it is no office that was named by mistake

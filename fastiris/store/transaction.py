@@ -16,7 +16,7 @@ from fastiris.errors import IncompatibleError
 from fastiris.store import erasures
 from fastiris.store.damage import DamageError, damaged
 from fastiris.store.formats import NEWEST_ROW_FORMAT
-from fastiris.store.lineage import Origin, Position
+from fastiris.store.lineage import Bookmark, Origin, Position
 from fastiris.threads import spans
 
 Query: TypeAlias = tuple[str, list[Any]]  # a statement and its parameters
@@ -75,11 +75,15 @@ class State:
         return self.origin if self.origin and (self.origin.is_confirmed or self.is_in_step) else None
 
     @property
-    def source_position(self) -> Position | None:
-        """The position of the source whose rows it holds exactly, if that source has a name."""
-        if self.is_in_step and self.origin and self.origin.position.uuid:
-            return replace(self.origin.position, model_crc=self.model_crc)
-        return None
+    def exact_origin(self) -> Origin | None:
+        """The origin of a replica to which nothing has been done since."""
+        return self.origin if self.is_in_step else None
+
+    @property
+    def bookmark_in_source(self) -> Bookmark | None:
+        """Where the source's changes can go on from."""
+        origin = self.exact_origin
+        return origin.position.bookmark if origin and origin.position.uuid else None
 
     @property
     def position(self) -> Position:

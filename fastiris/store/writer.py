@@ -134,7 +134,7 @@ class Writer:
     def replace_model(self, model: bytes) -> None:
         self.prepare()
         with self.fence.transaction() as db:
-            self.fence.save(db, self._write_model(db, self.fence.state, model))
+            self.fence.save(db, self._write_model(db, replace(self.fence.state, is_in_step=False), model))
         self._refresh()
         self.keep_spare()
 

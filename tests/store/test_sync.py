@@ -148,8 +148,9 @@ def test_only_what_changed_is_sent(office, door, rows_sent):
 
 
 def test_an_unchanged_export_is_not_read(office, door, rows_sent):
-    assert door.sync(as_file(office)) == UNCHANGED
-    assert rows_sent == []
+    for _ in range(3):
+        assert door.sync(as_file(office)) == UNCHANGED
+    assert rows_sent == [10]
 
 
 def test_a_replica_that_starts_from_another_s_export_goes_on_at_the_office(office, door, rows_sent):
@@ -188,6 +189,9 @@ def test_the_model_follows(office, door):
     office.set_model(replace(office.model, centres=office.model.centres[:2]))
     assert door.sync(office) == UNCHANGED
     assert len(door.model.centres) == 2
+    door.set_model(replace(office.model, centres=office.model.centres[::-1]))
+    door.sync(office)
+    assert door.model.to_bytes() == office.model.to_bytes()
     os.remove(door.path / "catalogue.sqlite")
     door.repair()
     assert len(door.model.centres) == 2
@@ -270,6 +274,16 @@ def test_an_older_state_is_refused(office, door, tmp_path):
     door.sync(office)
     for source in (tmp_path / "backup", hub, export, io.BytesIO(exported(hub))):
         assert_refused(door, source, "older state")
+
+
+def test_a_door_moves_between_the_office_and_a_replica_that_began_as_its_backup(office, door, tmp_path):
+    office.backup(tmp_path / "hub")
+    hub = Gallery(tmp_path / "hub")
+    change_everything(office)
+    hub.sync(office)
+    for source in (office, hub, office):
+        door.sync(source)
+        assert_equal(door, office)
 
 
 def test_an_office_that_was_put_back_by_hand_revives_nobody(office, door, tmp_path):

@@ -76,17 +76,13 @@ def _listed(values: Array) -> Iterator[Part]:
     yield [_number(0)]
 
 
-def _encoded_position(position: Position) -> bytes:
-    return json.dumps(asdict(position)).encode()
-
-
 def _ending_parts(ending: Ending) -> Iterator[Part]:
     yield from _listed(ending.withdrawn.astype(ROW_NUMBER))
     yield from _listed(np.frombuffer(b"".join(ending.erased), DIGEST))
     yield from _listed(np.frombuffer(b"".join(ending.revived), DIGEST))
     yield from _listed(ending.slots.astype(ROW_NUMBER))
     yield from _listed(ending.changed_slots.astype(ROW_NUMBER))
-    yield _sized(_encoded_position(ending.position))
+    yield _sized(json.dumps(asdict(ending.position)).encode())
 
 
 def _with_checksums(parts: Iterable[Part]) -> Iterator[memoryview]:
@@ -132,16 +128,6 @@ def export_chunks(
     return _with_checksums(parts())
 
 
-def ends_at(file: IO[bytes], position: Position) -> bool:
-    """Whether the end of a seekable export names this position. Nothing else is read, and the file is rewound."""
-    expected = _encoded_position(position)
-    size = file.seek(0, 2)
-    file.seek(max(size - len(expected) - NUMBER_BYTES, 0))
-    found = file.read(len(expected))
-    file.seek(0)
-    return found == expected
-
-
 class ExportReader:
     """Reads all that comes before the rows at once. The `ending` is known once `blocks` has come to its end."""
 
@@ -166,7 +152,7 @@ class ExportReader:
         if start and MAGIC.startswith(start) and start != MAGIC:
             raise InputError("the export is cut short")
         if start != MAGIC:
-            cause = "decrypt or unpack it first, or use merge for a gallery" if start else "it is empty"
+            cause = "decrypt or unpack it first, or use merge for a gallery" if start else "it is empty or cut short"
             raise InputError(f"this is not a fastiris export; {cause}")
         self._crc = zlib.crc32(start)
 
@@ -219,8 +205,8 @@ class ExportReader:
             raise InputError("the export does not give a slot for each of its rows")
         return ending
 
-    def blocks(self) -> Iterator[Block]:
-        """Where each block lies, once it is verified. The export is whole only if this comes to its end."""
+    def blocks(self) -> Iterator[tuple[Block, Rows]]:
+        """Where each verified block lies, and its ids. The export is whole only if this comes to its end."""
         widths = rows.column_widths(self.description.scheme)
         row_count = 0
         while count := self._read_size(MAX_BLOCK_ROWS):
@@ -229,7 +215,7 @@ class ExportReader:
             self._end_part()
             _require_possible(np.frombuffer(columns["facts"], rows.FACTS))
             row_count += count
-            yield block
+            yield block, {"id": np.frombuffer(columns["id"], np.uint8).reshape(count, -1)}
         self._end_part()
         self.ending = self._read_ending(row_count)
         if self._take(1):

@@ -150,11 +150,10 @@ class Copy:
         ending = self._ending()
         state = self.snapshot.state
         with self._store.catalogue.transaction() as db:
-            if state.source_position is None or db.state() != state:
+            if state.origin is None or state.bookmark_in_source is None or db.state() != state:
                 return ending
             source_slots = slot_map.source_slots(db, state.high)
-        position = replace(state.source_position, model_crc=self._model_crc)
-        return replace(ending, slots=source_slots[ending.slots], position=position)
+        return replace(ending, slots=source_slots[ending.slots], position=state.origin.position)
 
     def export_chunks(self, *, as_source: bool = False) -> Iterator[memoryview]:
         """The copy as an export. With `as_source`, that of a replica names the position of the replica's source."""

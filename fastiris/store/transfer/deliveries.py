@@ -40,8 +40,8 @@ class SourceChangedError(GalleryError):
 class Delivery(ABC):
     """The rows of a source at one moment, numbered from 0 to `count`. Their ids come behind a prefix.
 
-    `count` and `ending` are known only after `fetch`. That does all the waiting for the source, and finds any damage in
-    it, so it is called before the writer's lock is taken. The rows can then be read in any order, again and again.
+    `count` and `ending` are known only after `fetch`. That does all the waiting for the source, and finds any damage or
+    unfit id in it, so it is called before the writer's lock is taken. The rows can then be read in any order and often.
     """
 
     name: str
@@ -77,6 +77,11 @@ class Delivery(ABC):
             if ids != own_ids:
                 batch["id"] = rows.id_column(ids)
             yield numbers[span], batch
+
+    def _check_ids(self, batch: Rows) -> None:
+        """Raise `InputError` unless a gallery can hold each id behind the prefix."""
+        if len(batch["id"]):
+            rows.prefixed_ids(self._prefix, rows.ids_in(batch))
 
     def arriving(self, numbers: Array) -> Iterator[Rows]:
         """The rows at rising numbers, as `Writer.add_rows` takes them."""
@@ -115,7 +120,9 @@ class _GalleryDelivery(Delivery):
         )
 
         def verify(span: slice) -> int:
-            return sum(len(batch.slots) for batch in snapshot.batches(self._slots[span]))
+            (batch,) = snapshot.batches(self._slots[span])
+            self._check_ids(batch.rows)
+            return len(batch.slots)
 
         # A gallery in memory makes readers wait for its writer, which may itself be waiting for the pool.
         mapping = parallel_map if self._source.folder else map
@@ -164,7 +171,8 @@ class _ExportDelivery(Delivery):
         return status.st_size, status.st_mtime_ns
 
     def fetch(self, progress: Progress) -> None:
-        for block in self._verified_blocks():
+        for block, ids in self._verified_blocks():
+            self._check_ids(ids)
             self._blocks.append(block)
             if progress:
                 progress(block.count)
@@ -173,7 +181,7 @@ class _ExportDelivery(Delivery):
         self._places = np.delete(np.arange(self._block_starts[-1]), self.ending.withdrawn)
         self.count = len(self._places)
 
-    def _verified_blocks(self) -> Iterator[Block]:
+    def _verified_blocks(self) -> Iterator[tuple[Block, Rows]]:
         with naming(self.name):
             yield from self._reader.blocks()
             self._file.seek(0)  # which writes out what a scratch file has buffered

@@ -11,19 +11,19 @@ from dataclasses import dataclass
 from typing import IO
 from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
-from fastiris.errors import GalleryError, InputError
+from fastiris.errors import GalleryError
 from fastiris.store.lineage import Bookmark
 from fastiris.store.streams import reader_of
-from fastiris.store.transfer.serving import AGE_HEADER, CHANGES_PATH
+from fastiris.store.transfer.serving import AGE_HEADER, CHANGES_PATH, RefusedSourceError
 
 TIMEOUT_S = 60  # of silence
 READ_BYTES = 2**20
 REFUSALS = {
     401: "does not know the token, or has revoked it",
     403: "does not let this token read the changes; give it one with the role replica",
-    404: "serves no changes; check the address, and upgrade fastiris there",
+    404: "has no changes to serve; check the address, enrol someone there, or upgrade fastiris there",
     429: "is busy; try again",
-    503: "cannot use its gallery, or has enrolled nobody yet; its log says which",
+    503: "cannot use its gallery; its log says why",
 }
 
 
@@ -49,20 +49,22 @@ def _checked_address(url: str) -> SplitResult:
     except ValueError:
         is_valid = False
     if "@" in url or "?" in url or "#" in url:
-        raise InputError(f"the source has a user, a query or a fragment; {expected}, and the token apart from it")
+        raise RefusedSourceError(
+            f"the source has a user, a query or a fragment; {expected}, and the token apart from it"
+        )
     if not is_valid:
-        raise InputError(f"the source is no valid http or https address; {expected}")
+        raise RefusedSourceError(f"the source is no valid http or https address; {expected}")
     if address.scheme == "http" and not _is_loopback(address.hostname or ""):
-        raise InputError(f"{url} would carry the token and the templates in the clear; use https")
+        raise RefusedSourceError(f"{url} would carry the token and the templates in the clear; use https")
     return address
 
 
 def _checked_token(given: str | None) -> str:
     token = (given or os.environ.get("FASTIRIS_TOKEN", "")).strip()
     if not token:
-        raise InputError("a service needs a token: set FASTIRIS_TOKEN, or give --token-file (token= in Python)")
+        raise RefusedSourceError("a service needs a token: set FASTIRIS_TOKEN, or give --token-file (token= in Python)")
     if not re.fullmatch(r"[!-~]+", token):
-        raise InputError("the token has a space or a character that is not ASCII; no header can hold it")
+        raise RefusedSourceError("the token has a space or a character that is not ASCII; no header can hold it")
     return token
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from fastiris.errors import GalleryError
 from fastiris.store import freshness
 from fastiris.store.lineage import Bookmark
 from fastiris.store.reader import Store
@@ -11,6 +12,10 @@ from fastiris.store.transfer.copying import Copy
 
 CHANGES_PATH = "/changes"
 AGE_HEADER = "Fastiris-Age"
+
+
+class RefusedSourceError(GalleryError):
+    """A source is the wrong one, or wrongly given, so that trying it again will not help."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ def feed(store: Store, since: Bookmark | None) -> Feed:
     state = store.state()
     if state is None or not state.generation:
         raise store.absent()
-    synced_at = freshness.synced_at(store, state)
+    synced_at = freshness.synced_at(store, state) if state.origin and state.origin.is_confirmed else None
     age_s = 0 if synced_at is None else abs(time.time() - synced_at)
     if since == state.position.bookmark:
         return Feed(None, is_whole=False, age_s=age_s)

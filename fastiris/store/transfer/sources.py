@@ -1,5 +1,6 @@
 """What a sync or a restore reads from: a gallery, an export or a service."""
 
+import hashlib
 import os
 import time
 from contextlib import ExitStack, closing
@@ -9,12 +10,14 @@ from typing import IO
 
 from fastiris.errors import GalleryError, InputError, naming
 from fastiris.inputs.files import PathLike
-from fastiris.store.formats.export import ends_at
-from fastiris.store.lineage import Position
+from fastiris.store.lineage import Bookmark
 from fastiris.store.reader import Store
 from fastiris.store.streams import reader_of
+from fastiris.store.transaction import State
 from fastiris.store.transfer.deliveries import Delivery, changes_delivery, export_delivery, gallery_delivery
-from fastiris.store.transfer.serving import feed
+from fastiris.store.transfer.serving import RefusedSourceError, feed
+
+END_BYTES = 4096  # of each end of a file, which hold an export's checksum and the random key of its encryption
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Offer:
 
     delivery: Delivery | None  # not fetched yet; None if the source is where the gallery last found it
     as_of: float  # when the office was in this state, in seconds since 1970 by this machine's clock
+    file_digest: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,10 @@ class Source:
             return os.path.isfile(self.place) or os.path.isdir(self.place) or not os.path.exists(self.place)
         return isinstance(self.place, Store)
 
-    def offer(self, target: Store, known: Position | None, resources: ExitStack) -> Offer:
-        """The changes since a position that `target` has, or else everything. It lasts as long as `resources`."""
+    def offer(self, target: Store, state: State | None, resources: ExitStack) -> Offer:
+        """The changes for a `target` in this state, or without one everything. It lasts as long as `resources`."""
         place = self.place
+        known = state.bookmark_in_source if state else None
         if isinstance(place, Store):
             return _offer_of_gallery(place, target, known, resources)
         if isinstance(place, str) and "://" in place:
@@ -56,29 +61,37 @@ class Source:
                 store = resources.enter_context(closing(Store(Path(os.path.abspath(place)))))
                 return _offer_of_gallery(store, target, known, resources)
             if os.path.isfile(place):
-                return self._offer_of_file(place, target, known, resources)
+                return self._offer_of_file(place, target, state, resources)
             if not os.path.exists(place):
                 raise GalleryError(f"{os.fspath(place)} does not exist; expected a gallery, an export or a URL")
         asked_at = time.time()
         return Offer(export_delivery(place, "", target, resources, key=self.key), asked_at)
 
-    def _offer_of_file(self, path: PathLike, target: Store, known: Position | None, resources: ExitStack) -> Offer:
+    def _offer_of_file(self, path: PathLike, target: Store, state: State | None, resources: ExitStack) -> Offer:
         """An export is as fresh as the time at which its file was written."""
         with naming(path), open(path, "rb") as file:
             as_of = os.fstat(file.fileno()).st_mtime
-            if known and ends_at(file, known):
-                return Offer(None, as_of)
-        return Offer(export_delivery(path, "", target, resources, key=self.key), as_of)
+            digest = _digest_of_ends(file)
+        if state and state.exact_origin and state.exact_origin.file_digest == digest:
+            return Offer(None, as_of, digest)
+        return Offer(export_delivery(path, "", target, resources, key=self.key), as_of, digest)
 
-    def _offer_of_service(self, url: str, target: Store, known: Position | None, resources: ExitStack) -> Offer:
+    def _offer_of_service(self, url: str, target: Store, known: Bookmark | None, resources: ExitStack) -> Offer:
         from fastiris.store.transfer import remote  # slow to import, and most commands never need it
 
         asked_at = time.time()
-        answer = remote.ask(url, self.token, known.bookmark if known else None, resources)
+        answer = remote.ask(url, self.token, known, resources)
         delivery = changes_delivery(answer.changes, url, target, resources) if answer.changes else None
         if known is None and not (delivery and delivery.is_whole):
             raise GalleryError(f"{url} was asked for its whole gallery, and has not sent it; try again")
         return Offer(delivery, asked_at - answer.age_s)
+
+
+def _digest_of_ends(file: IO[bytes]) -> str:
+    start = file.read(END_BYTES)
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(size - END_BYTES, 0))
+    return hashlib.sha256(b"%d" % size + start + file.read(END_BYTES)).hexdigest()
 
 
 def _is_same(source: Store, target: Store) -> bool:
@@ -87,11 +100,11 @@ def _is_same(source: Store, target: Store) -> bool:
     return source is target
 
 
-def _offer_of_gallery(source: Store, target: Store, known: Position | None, resources: ExitStack) -> Offer:
+def _offer_of_gallery(source: Store, target: Store, known: Bookmark | None, resources: ExitStack) -> Offer:
     if _is_same(source, target):
-        raise GalleryError(f"{target} is named as its own source; name another")
+        raise RefusedSourceError(f"{target} is named as its own source; name another")
     asked_at = time.time()
-    answer = feed(source, known.bookmark if known else None)
+    answer = feed(source, known)
     delivery = None
     if answer.is_whole:  # which is quicker read where it lies
         delivery = gallery_delivery(source, "", target, resources)

@@ -8,6 +8,7 @@ from fastiris.store.lineage import Origin
 from fastiris.store.transaction import State, Transaction
 from fastiris.store.transfer.deliveries import Delivery
 from fastiris.store.transfer.difference import Difference
+from fastiris.store.transfer.sources import Offer
 from fastiris.store.writer import Exchange, Writer
 
 
@@ -22,7 +23,7 @@ def _exchange(delivery: Delivery, difference: Difference) -> Exchange:
     )
 
 
-def follow(writer: Writer, delivery: Delivery, difference: Difference, as_of: float) -> None:
+def follow(writer: Writer, delivery: Delivery, difference: Difference, offer: Offer) -> None:
     """Take the source's rows, erasures and model, and remember where the source was."""
     before = writer.snapshot.state
     ending = delivery.ending
@@ -36,7 +37,8 @@ def follow(writer: Writer, delivery: Delivery, difference: Difference, as_of: fl
         slot_map.assign(db, ending.slots[difference.added], added_slots)
         origin = Origin(
             position=ending.position,
-            as_of=as_of,
+            as_of=offer.as_of,
+            file_digest=offer.file_digest,
             erasure_count=after.erasure_count,
             is_confirmed=was_confirmed or not before.generation or not difference.is_empty,
         )
