@@ -37,9 +37,9 @@ def start(*arguments, **options):
 
 
 @contextmanager
-def serving(gallery_path):
+def serving(gallery_path, *options):
     """The service's process and its address."""
-    with start("serve", gallery_path, "--port", 0, stderr=subprocess.PIPE) as process:
+    with start("serve", gallery_path, "--port", 0, *options, stderr=subprocess.PIPE) as process:
         draining = threading.Thread(target=process.stderr.read)
         try:
             url = next(line for line in process.stderr if "serving" in line).split()[-1]

@@ -584,7 +584,8 @@ class Gallery:
         >>> from fastiris import synthetic
         >>> gallery = Gallery()
         >>> _ = gallery.add("ada", gallery.extract(synthetic.eye(1).image))
-        >>> _ = gallery.export(file := io.BytesIO())
+        >>> file = io.BytesIO()
+        >>> _ = gallery.export(file)
         >>> Gallery().import_(io.BytesIO(file.getvalue()))
         Transfer(added=1, skipped=0)
         """
@@ -654,8 +655,9 @@ class Gallery:
         >>> door = Gallery()
         >>> door.sync(office)
         Update(added=2, removed=0)
-        >>> office.remove("ada"), door.sync(office), door.ids()
-        (1, Update(added=0, removed=1), ['bo'])
+        >>> _ = office.remove("ada")
+        >>> door.sync(office), door.ids()
+        (Update(added=0, removed=1), ['bo'])
         """
         place = source._store if isinstance(source, Gallery) else source
         return self._takeover(Source(place, token, key), force, progress).sync()
@@ -689,7 +691,9 @@ class Gallery:
         >>> gallery = Gallery()
         >>> _ = gallery.add(["ada", "bo"], synthetic.templates(2))
         >>> with tempfile.TemporaryDirectory() as folder:
-        ...     _ = gallery.backup(folder), gallery.remove("ada"), gallery.rename("bo", "bob")
+        ...     _ = gallery.backup(folder)
+        ...     _ = gallery.remove("ada")
+        ...     _ = gallery.rename("bo", "bob")
         ...     gallery.restore(folder), gallery.ids()
         (Update(added=1, removed=1, erased=1), ['bo'])
         """

@@ -84,6 +84,7 @@ class Takeover:
 
     def _sync_once(self) -> Update:
         state = self.target.state()
+        origin = state.exact_origin if state else None
         with ExitStack() as resources:
             offer = self.source.offer(self.target, None if self.force else state, resources)
             delivery = offer.delivery
@@ -97,8 +98,7 @@ class Takeover:
                 provenance.require_right_source(state, delivery.start, delivery.name)
 
             def follow(writer: Writer, fetched: Delivery) -> Update:
-                is_overtaken = state is not None and writer.snapshot.state.exact_origin != state.exact_origin
-                if is_overtaken and self.source.can_be_read_again:
+                if writer.snapshot.state.exact_origin != origin and self.source.can_be_read_again:
                     raise _OvertakenError
                 return self._follow(writer, fetched, offer)
 

@@ -1,5 +1,7 @@
 """Replicas of a service, on loopback."""
 
+import shutil
+import subprocess
 import sys
 import threading
 import traceback
@@ -69,14 +71,29 @@ def test_damage_at_the_office_ends_the_answer(office, url, door):
 
 
 def test_a_door_needs_the_role_and_loses_it_when_revoked(office, url, door, command):
-    tokens = {role: command("token", "add", office.path, role, "--role", role).stdout for role in ("door", "replica")}
+    tokens = {}
+    for role in ("door", "replica"):
+        tokens[role] = command("token", "add", office.path, f"{role}-1", "--role", role).stdout
     with pytest.raises(GalleryError, match="role replica"):
         door.sync(url, token=tokens["door"])
     assert door.sync(url, token=tokens["replica"]) == Update(added=0, removed=0)
-    command("token", "revoke", office.path, "replica")
+    command("token", "revoke", office.path, "replica-1")
     with pytest.raises(GalleryError, match="revoked"):
         door.sync(url, token=tokens["replica"])
     assert len(door) == len(office)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_tls_needs_a_certificate_that_is_trusted(office, tmp_path, monkeypatch):
+    certificate = tmp_path / "certificate.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=office -days 1"
+    files = ["-keyout", tmp_path / "key.pem", "-out", certificate, "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
+    with fleet.serving(office.path, "--tls-cert", certificate, "--tls-key", tmp_path / "key.pem") as (_, address):
+        with pytest.raises(GalleryError, match="certificate verify failed"):
+            Gallery().sync(address, token=TOKEN)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert Gallery().sync(address, token=TOKEN).added == len(office)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ from fastiris.store.writer import Writer, writing
 Progress: TypeAlias = Callable[[int], Any] | None
 Piece: TypeAlias = tuple[slice, Batch | None]  # a range of slots, and the rows that were read from it
 
-NOT_COPIED = -1
+NOT_COPIED = 0  # zeros take no time or memory until they are used, and a few changes use few
 
 
 class Copy:
@@ -58,9 +58,9 @@ class Copy:
             self._model_crc = zlib.crc32(model)
         self.description = Description(self.snapshot.scheme, model)
         self._count = 0  # of the rows that have been passed on
-        # For each slot, the generation of the last row that was read there, and its place among those passed on.
-        self._generations = np.full(self.snapshot.end, NOT_COPIED)
-        self._numbers = np.full(self.snapshot.end, NOT_COPIED)
+        # For each slot: the generation of the last row read there, and its place among those passed on, from 1.
+        self._generations = np.zeros(self.snapshot.end, np.int64)
+        self._numbers = np.zeros(self.snapshot.end, np.int64)
         self._has_missed = False
 
     def _changes_until(self, snapshot: Snapshot) -> change_log.Changes | None:
@@ -97,7 +97,7 @@ class Copy:
         count = len(batch.slots)
         self._has_missed |= count < len(slots)
         self._generations[batch.slots] = batch.generations
-        self._numbers[batch.slots] = np.arange(self._count, self._count + count)
+        self._numbers[batch.slots] = self._count + 1 + np.arange(count)
         self._count += count
         return batch if count else None
 
@@ -131,10 +131,8 @@ class Copy:
         return replace(self.snapshot.state.position, model_crc=self._model_crc)
 
     def _ending(self) -> Ending:
-        is_copied = self._numbers != NOT_COPIED
-        is_copied[self.snapshot.dead] = False
-        slots = np.flatnonzero(is_copied)
-        numbers = self._numbers[slots]
+        slots = np.concatenate([NO_SLOTS, *(wanted for _, wanted in self._wanted())])
+        numbers = self._numbers[slots] - 1
         log = self.snapshot.erasure_log(self._changes.first_erasure if self._changes else 0)
         return Ending(
             withdrawn=np.delete(np.arange(self._count), numbers),

@@ -109,6 +109,12 @@ class _Relay:
         """The file's owner does that."""
 
 
+def _pass_on_interrupt(error: Exception) -> None:
+    """pyrage reports Ctrl-C as a failure of its own."""
+    if str(error).startswith("KeyboardInterrupt"):
+        raise KeyboardInterrupt from None
+
+
 def encrypt(chunks: Iterable[memoryview], file: IO[bytes], keys: list[Any]) -> None:
     """Write the chunks to a file, for those who have the secret half of one of the `public_keys`."""
     pyrage = import_extra("pyrage", "age")
@@ -116,8 +122,7 @@ def encrypt(chunks: Iterable[memoryview], file: IO[bytes], keys: list[Any]) -> N
     try:
         pyrage.encrypt_io(reader_of(relay.passing(chunks)), relay, keys)
     except pyrage.EncryptError as error:
-        if str(error).startswith("KeyboardInterrupt"):
-            raise KeyboardInterrupt from None
+        _pass_on_interrupt(error)
         if relay.error is None:
             raise InputError(f"the export cannot be encrypted: {error}") from error
     if relay.error is not None:
@@ -133,6 +138,7 @@ def decrypt(file: IO[bytes], plain: IO[bytes], key: PathLike | None) -> None:
     try:
         pyrage.decrypt_io(file, plain, identities)
     except pyrage.DecryptError as error:
+        _pass_on_interrupt(error)
         is_for_others = "No matching keys" in str(error)
         raise InputError(f"it was not encrypted for the key in {os.fspath(path)}" if is_for_others else cut) from error
     except OSError as error:

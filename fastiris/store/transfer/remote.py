@@ -60,7 +60,7 @@ def _checked_address(url: str) -> SplitResult:
 
 
 def _checked_token(given: str | None) -> str:
-    token = (given or os.environ.get("FASTIRIS_TOKEN", "")).strip()
+    token = (os.environ.get("FASTIRIS_TOKEN", "") if given is None else given).strip()
     if not token:
         raise RefusedSourceError("a service needs a token: set FASTIRIS_TOKEN, or give --token-file (token= in Python)")
     if not re.fullmatch(r"[!-~]+", token):

@@ -44,8 +44,9 @@ class Source:
 
     @property
     def can_be_read_again(self) -> bool:
+        """An open file and a pipe cannot."""
         if isinstance(self.place, str | os.PathLike):
-            return os.path.isfile(self.place) or os.path.isdir(self.place) or not os.path.exists(self.place)
+            return _is_url(self.place) or os.path.isfile(self.place) or os.path.isdir(self.place)
         return isinstance(self.place, Store)
 
     def offer(self, target: Store, state: State | None, resources: ExitStack) -> Offer:
@@ -54,7 +55,7 @@ class Source:
         known = state.bookmark_in_source if state else None
         if isinstance(place, Store):
             return _offer_of_gallery(place, target, known, resources)
-        if isinstance(place, str) and "://" in place:
+        if isinstance(place, str) and _is_url(place):
             return self._offer_of_service(place, target, known, resources)
         if isinstance(place, str | os.PathLike):
             if os.path.isdir(place):
@@ -85,6 +86,10 @@ class Source:
         if known is None and not (delivery and delivery.is_whole):
             raise GalleryError(f"{url} was asked for its whole gallery, and has not sent it; try again")
         return Offer(delivery, asked_at - answer.age_s)
+
+
+def _is_url(place: PathLike) -> bool:
+    return "://" in os.fspath(place)
 
 
 def _digest_of_ends(file: IO[bytes]) -> str:
