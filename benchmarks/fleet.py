@@ -243,7 +243,7 @@ def run(folder, replicas, changes, seed=0):
     return tally
 
 
-def main(parent, replicas=20, changes=300):
+def main(parent, replicas=20, changes=120):
     with tempfile.TemporaryDirectory(dir=parent) as name:
         for what, count in sorted(run(Path(name), int(replicas), int(changes)).items()):
             print(f"{count:8,}  {what}")
