@@ -24,6 +24,7 @@ from .door.tracks import View as View
 from .door.video import read_video as read_video
 from .door.visits import Visit as Visit
 from .door.visits import visits as visits
+from .enrolment.replication import Update as Update
 from .enrolment.transfers import Transfer as Transfer
 from .errors import ConflictError as ConflictError
 from .errors import FastIrisError as FastIrisError
@@ -49,6 +50,7 @@ from .inspection import inspect as inspect
 from .pipeline import encode as encode
 from .pipeline import extract as extract
 from .pipeline import extract_eyes as extract_eyes
+from .replica import Replica as Replica
 from .search.duplicate_list import Duplicate as Duplicate
 from .search.duplicate_list import EyeMatch as EyeMatch
 from .search.nearest import Candidate as Candidate

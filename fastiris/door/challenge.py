@@ -18,17 +18,16 @@ chance = random.SystemRandom()  # no seed of the program's own may make the mome
 
 BASELINE_S = 0.6  # of sizes before the step
 DENSE_BASELINE_S = 0.3  # the last of them come from every frame
-LEAST_BASELINE_SIZES = 3
 # The moment is drawn evenly. The wider its range, the less a replay can hit it; but a visit should end within 3 s.
 SHORTEST_DELAY_S = 0.1
 LAST_MOMENT_S = 1.95  # after the person's arrival
-NARROWEST_RANGE_S = 1.3  # however long they took to be recognised
+NARROWEST_RANGE_S = 1.5  # however long they took to be recognised
 RECOVERY_S = 2.0  # before a further step, so that the pupil has widened again
 FURTHER_RANGE_S = 3.0
-PATIENCE_S = 4.0  # beyond the moment that was drawn first, for an eye that keeps hiding
 
 USUAL_LATENCY_S = 0.25  # recorded pupils begin to narrow after 0.2 to 0.3 s
 LATENCY_TOLERANCE_S = 0.1
+MOST_BENEFIT_OF_DOUBT_S = 0.1  # or else a replay with a blink over its onset would fit too many moments
 LONGEST_LATENCY_S = 0.7  # of a slow eye behind a slow camera
 LEAST_NARROWING_S = 0.45  # of the narrowing are seen before it is judged
 MOST_NARROWING_S = 1.3
@@ -36,7 +35,8 @@ LONGEST_GAP_S = 0.55  # without a size; a longer one could hide the onset of any
 
 # Blur makes a pupil measure smaller, so a picture could feign a reflex by going out of focus. Blurs are in iris radii.
 SHRINKAGE_PER_BLUR = 0.9
-MOST_CHANGE_OF_BLUR = 0.012  # from before the step
+MOST_CHANGE_OF_BLUR = 0.012  # from that of the most recent sizes before the step
+RECENT_SIZES = 3
 LEAST_OPENNESS = 0.85  # of the usual share of the iris that shows; a lid on its way spoils the widths
 
 
@@ -79,7 +79,6 @@ class Challenge:
         self._interval_s = math.inf  # between frames
         self._recovered_s: float | None = None  # None before the first step
         self._moment_s: float | None = None
-        self._deadline_s: float | None = None
         self._is_waiting = True
         self._step_s: float | None = None
 
@@ -120,19 +119,14 @@ class Challenge:
         return chance.uniform(earliest_s, max(self._arrived_s + LAST_MOMENT_S, earliest_s + NARROWEST_RANGE_S))
 
     def _wait(self, now_s: float) -> Verdict | None:
-        """If the eye is hidden at the moment, a new one is drawn. Waiting for the eye would let a replay choose it."""
+        """An eye that is hidden at the moment fails: waiting for it, or drawing again, would let a replay choose."""
         self._sizes = [size for size in self._sizes if size.time_s >= now_s - BASELINE_S]
         if self._moment_s is None:
             self._moment_s = self._draw_moment(now_s)
-        if self._deadline_s is None:
-            self._deadline_s = self._moment_s + PATIENCE_S
         if now_s < self._moment_s:
             return None
-        if now_s > self._deadline_s:
+        if not self._sizes:
             return Verdict("lost_sight")
-        if len(self._sizes) < LEAST_BASELINE_SIZES:
-            self._moment_s = self._draw_moment(now_s)
-            return None
         self._lamp.on()
         self._is_waiting = False
         return None if self._lamp.is_lit else Verdict("lamp_failed")
@@ -158,15 +152,17 @@ class Challenge:
     def _comparable_sizes(self, step_s: float) -> tuple[Array, Array]:
         """The times from the step, and the sizes, of the frames that are open, and as sharp as those just before it."""
         times_s, values, blurs, visibles = np.array(self._sizes).T
-        usual_blur = np.median(blurs[times_s < step_s][-LEAST_BASELINE_SIZES:])
+        usual_blur = np.median(blurs[times_s <= step_s][-RECENT_SIZES:])
         is_comparable = np.abs(blurs - usual_blur) <= MOST_CHANGE_OF_BLUR
         is_comparable &= visibles >= LEAST_OPENNESS * np.median(visibles)
         return times_s[is_comparable] - step_s, values[is_comparable]
 
     def _judge(self, response: Response, now_s: float) -> Verdict | None:
         """A first response that is merely slow or quick proves nothing, but a further step may show the same."""
-        is_early = response.latest_s < self._latency_s - LATENCY_TOLERANCE_S
-        is_late = response.earliest_s > self._latency_s + LATENCY_TOLERANCE_S
+        earliest_s = max(response.earliest_s, response.onset_s - MOST_BENEFIT_OF_DOUBT_S)
+        latest_s = min(response.latest_s, response.onset_s + MOST_BENEFIT_OF_DOUBT_S)
+        is_early = latest_s < self._latency_s - LATENCY_TOLERANCE_S
+        is_late = earliest_s > self._latency_s + LATENCY_TOLERANCE_S
         if not is_early and not is_late:
             self._steps_left -= 1
         elif self._recovered_s is None and SHORTEST_DELAY_S <= response.onset_s <= self._longest_latency_s:
@@ -179,6 +175,5 @@ class Challenge:
         self._is_waiting = True
         self._recovered_s = now_s + RECOVERY_S
         self._moment_s = None
-        self._deadline_s = None
         self._step_s = None
         return None
