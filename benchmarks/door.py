@@ -160,7 +160,8 @@ def fakes(arguments):
 def replays(arguments):
     """Each holds a deep reflex, whose lamp came on at a moment between these two."""
     recordings = Recordings(arguments.recordings)
-    for name, moments_s in {"somewhere in 10 s": (0, 10), "timed by someone who knows the door": (0.4, 1.7)}.items():
+    kinds = {"somewhere in 10 s": (0, 10), "timed by someone who knows the door": (0.5, 1.7)}
+    for name, moments_s in kinds.items():
 
         def make_replay(path, seed, moments_s=moments_s):
             reflex_s = np.random.default_rng(seed).uniform(*moments_s)

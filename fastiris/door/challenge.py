@@ -20,16 +20,16 @@ BASELINE_S = 0.6  # of sizes before the step
 DENSE_BASELINE_S = 0.3  # the last of them come from every frame
 # The moment is drawn evenly. The wider its range, the less a replay can hit it; but a visit should end within 3 s.
 SHORTEST_DELAY_S = 0.1
-LAST_MOMENT_S = 1.95  # after the person's arrival
+LAST_MOMENT_S = 1.85  # after the person's arrival
 NARROWEST_RANGE_S = 1.5  # however long they took to be recognised
 RECOVERY_S = 2.0  # before a further step, so that the pupil has widened again
 FURTHER_RANGE_S = 3.0
 
 USUAL_LATENCY_S = 0.25  # recorded pupils begin to narrow after 0.2 to 0.3 s
 LATENCY_TOLERANCE_S = 0.1
-MOST_BENEFIT_OF_DOUBT_S = 0.1  # or else a replay with a blink over its onset would fit too many moments
+MOST_BENEFIT_OF_DOUBT_S = 0.15  # or else a replay with a blink over its onset would fit too many moments
 LONGEST_LATENCY_S = 0.7  # of a slow eye behind a slow camera
-LEAST_NARROWING_S = 0.45  # of the narrowing are seen before it is judged
+LEAST_NARROWING_S = 0.55  # of the narrowing are seen before it is judged
 MOST_NARROWING_S = 1.3
 LONGEST_GAP_S = 0.55  # without a size; a longer one could hide the onset of any recording, or an exchange
 

@@ -42,10 +42,15 @@ FOLLOWING = Pace(looks_per_s=12, longest_wait_s=0.19)  # someone who has had the
 
 
 class Look(NamedTuple):
-    """What one frame shows. `fitness` is "no_match" if it is good enough to decide on, and otherwise says why not."""
+    """What one frame shows.
+
+    `fitness` is "no_match" if it is good enough to decide on, and otherwise says why not. `blocks` are the mean greys
+    of a few hundred squares that cover the frame.
+    """
 
     time_s: float
     pixels: Array
+    blocks: Array
     extractions: list[Extraction]
     fitness: Decision
 
@@ -147,7 +152,7 @@ class Lookout:
         return pace is not WAITING or self._saved_looks >= MOST_SAVED_LOOKS or _may_show_an_eye(sketch)
 
     def look(self, time_s: float, frame: ImageLike, options: ExtractionOptions) -> Look | None:
-        """The eyes of a frame, or None if it is no image."""
+        """The eyes of the frame that it last wanted, or None if it is no image."""
         try:
             upright = upright_frame(frame)
         except InputError as error:
@@ -155,7 +160,7 @@ class Lookout:
             return None
         self._is_failing = False
         extractions = extractions_of_frame(upright, options)
-        return Look(time_s, upright.pixels, extractions, decide_fitness(extractions))
+        return Look(time_s, upright.pixels, self._blocks, extractions, decide_fitness(extractions))
 
     def _pass_over(self, error: InputError) -> None:
         if not self._is_failing:

@@ -25,7 +25,7 @@ CONTOUR_POINTS = 64
 
 ONSETS_S = np.arange(-0.4, 0.9, 0.02)
 JUMP_S = 0.01  # the time constant of one picture that is exchanged for another
-MUSCLE_TIME_CONSTANTS_S = [0.15, 0.22, 0.33, 0.5, 0.75, 1.1, 2.0]  # recorded pupils take 0.6 to 0.9
+MUSCLE_TIME_CONSTANTS_S = [0.15, 0.22, 0.33, 0.5, 0.75, 1.1]  # recorded pupils take 0.6 to 0.9
 TIME_CONSTANTS_S = np.array([JUMP_S, *MUSCLE_TIME_CONSTANTS_S])
 
 # Standard deviations of what the curve does not explain, and how long each lasts.

@@ -14,19 +14,22 @@ from fastiris.codes.matching import distances
 from fastiris.codes.template import Template
 from fastiris.decision import Decision, EyePlace
 from fastiris.door.looks import Look
+from fastiris.door.surroundings import Surroundings
 from fastiris.enrolment.person import TELLING_QUALITY, quality_of
 from fastiris.errors import HINTS
 from fastiris.pipeline import Extraction, templates_of
 
 LEAVING_S = 0.9  # unseen for so long, a person has left; a blink takes a third of a second at most
+SHUT_EYES_S = 3.0  # the same, for as long as their face seems to be there
 OUTAGE_S = 15.0  # after so long without a frame, nobody is taken to have stayed
 LONGEST_LOOK_S = 0.25  # the most time that one look stands for
 MOST_VIEWS = 12
 REPEAT = 0.15  # of the threshold: so close a template would find nobody that a held one did not
 SAME_DILATION = 0.015  # in iris radii
 SAME_OPENING = 0.04  # as a share of the iris
-RESEMBLANCE_FMR = 1e-4  # asked of two tracks' best views, and only once or twice, so it can be laxer than a match
-BEST_VIEWS = 3
+# Two tracks are compared only once or twice, and each one's views are alike, so this can be laxer than a match.
+RESEMBLANCE_FMR = 1e-4
+PAIRS_PER_CHANCE = 12
 PAIRED_LOOKS = 10  # an eye that stays so long beside a known one is its fellow, and not the next person's
 # The evidence that a track is a person, from one look. Poor images of one eye are often unlike each other.
 DISTINCT_EVIDENCE = 24
@@ -152,8 +155,9 @@ class Track:
     def resembles(self, other: "Track") -> bool:
         if not self.views or not other.views:
             return False
-        table = distances(self.templates[:BEST_VIEWS], other.templates[:BEST_VIEWS])
-        return bool(table.min() <= self.templates[0].scheme.threshold_at(RESEMBLANCE_FMR))
+        table = distances(self.templates, other.templates)
+        chances = max(table.size / PAIRS_PER_CHANCE, 1)
+        return bool(table.min() <= self.templates[0].scheme.threshold_at(RESEMBLANCE_FMR / chances))
 
 
 class Scene:
@@ -166,6 +170,8 @@ class Scene:
         self.is_trusted = True  # whether the last look is free of the doubt that a fake casts
         self._time_s = 0.0
         self._empty_since_s: float | None = None
+        self._surroundings: Surroundings | None = None  # of the eye that was seen last
+        self._has_face = True  # whether they showed in the last look
         self._distrusted_looks = 0
         self._fake = Decision("refused")
         self._recent_hints: deque[str | None] = deque(maxlen=HINT_LOOKS)
@@ -174,7 +180,9 @@ class Scene:
         """Whether everyone had left by the time of this look."""
         if look.time_s - self._time_s > OUTAGE_S:
             return True
-        return self._empty_since_s is not None and look.time_s - self._empty_since_s >= LEAVING_S
+        if self._empty_since_s is None:
+            return False
+        return look.time_s - self._empty_since_s >= (SHUT_EYES_S if self._has_face else LEAVING_S)
 
     @property
     def hint(self) -> str:
@@ -193,8 +201,11 @@ class Scene:
         if look.is_empty:
             if self._empty_since_s is None:
                 self._empty_since_s = look.time_s
+            self._has_face = self._surroundings is not None and self._surroundings.remain_in(look)
             return None
         self._empty_since_s = None
+        if look.fitness.eyes:
+            self._surroundings = Surroundings.of(look)
 
         track = self._track_of_eyes(look) if look.eyes else self.latest or self._begin_track()
         track.seen_s = look.time_s

@@ -36,6 +36,15 @@ def test_a_stay_with_blinks_and_poor_frames_is_one_visit(gallery):
         assert answers(gallery, frames) == [expected]
 
 
+def test_shut_eyes_that_pass_for_no_eye_end_no_visit_while_the_face_is_there(gallery):
+    shading = np.linspace(0.5, 1.1, 640)
+    face = np.uint8(synthetic.eye(1, 1, shape=(480, 640), iris_radius_px=70).image * shading)
+    shut = np.uint8(np.full((480, 640), 170) * shading)
+    assert fastiris.decide(gallery, shut).outcome == "no_eye"
+    for between, seconds, expected in ((shut, 2, 1), (shut, 4, 2), (shut[:, ::-1], 2, 2)):
+        assert answers(gallery, held(face, 0.2) + held(between, seconds) + held(face, 0.2)) == ["ada"] * expected
+
+
 def test_a_match_comes_with_the_first_usable_frame(gallery):
     frames = iter(held(EMPTY, 1) + held(eye(1), 2))
     visit = next(fastiris.visits(gallery, frames, FPS))
