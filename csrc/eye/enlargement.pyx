@@ -106,23 +106,26 @@ cdef class MirrorFinder:
         cdef Py_ssize_t pitch = spectra.pitch
         cdef float* strengths = scratch.floats(self.waves * pitch)
         cdef float* real
+        cdef float* imaginary
         cdef float slow_total = 0
         cdef float gain
         cdef Py_ssize_t wave, line
         for wave in range(self.waves):
             real = spectra.parts + 2 * wave * pitch
+            imaginary = real + pitch
             for line in range(pitch):
-                strengths[wave * pitch + line] = sqrtf(real[line] * real[line] + real[pitch + line] * real[pitch + line])
+                strengths[wave * pitch + line] = sqrtf(real[line] * real[line] + imaginary[line] * imaginary[line])
         for wave in range(FIRST_SLOW_WAVE, FIRST_SLOW_WAVE + SLOW_WAVES):
             for line in range(spectra.lines):
                 slow_total += strengths[wave * pitch + line]
         cdef float floor = self.faint * slow_total / (SLOW_WAVES * spectra.lines) + 1e-3
         for wave in range(self.waves):
             real = spectra.parts + 2 * wave * pitch
+            imaginary = real + pitch
             for line in range(pitch):
                 gain = <float>(<int>line < <int>spectra.lines) / (strengths[wave * pitch + line] + floor)
                 real[line] *= gain
-                real[pitch + line] *= gain
+                imaginary[line] *= gain
         return 0
 
     def peaks(self, Levels levels not None, Point centre, double span_px, bint downwards, Py_ssize_t lines,

@@ -116,8 +116,9 @@ cdef class Inspector:
                                                               polar(self.iris_places[number] * radius, -angle))
         return 0
 
-    cdef int read_detail(self, Levels levels, const PatchPlaces* places, Scratch scratch, float* detail) except -1 nogil:
-        """The views' local contrast over its own strength, so that faint dots show as well beside an edge as anywhere."""
+    cdef int read_detail(self, Levels levels, const PatchPlaces* places, Scratch scratch,
+                         float* detail) except -1 nogil:
+        """The views' local contrast over its own strength, so that faint dots show well even beside an edge."""
         cdef Py_ssize_t size = VIEWS * PATCH_SIZE
         cdef void* mark = scratch.mark()
         cdef float* sizes = scratch.floats(size)

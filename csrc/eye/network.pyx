@@ -16,7 +16,8 @@ from common.arithmetic cimport ceil_div, dot, quick_log, sum_of_floats, to_float
 from common.arrays cimport Arrays, extent, require
 from common.scratch cimport Scratch
 from common.simd cimport (
-    FAST_DOT16, FLOATS, REGISTERS, all_f32, all_i32, dot16, load_bits, load_f32, max_i32, store_bits, vf32, vi32, vu64,
+    FAST_DOT16, FLOATS, REGISTERS, all_f32, all_i32, dot16, load_bits, load_f32, max_i32, pinned, store_bits, vf32,
+    vi32, vu64,
 )
 
 
@@ -116,6 +117,8 @@ cdef inline vi32 convolve_block(const Convolution* work, const float** patches, 
     cdef Py_ssize_t outputs = work.layer.outputs
     cdef Py_ssize_t row, i, p, v
     cdef int32_t bits
+    cdef vu64 factors[2]
+    cdef const float* lines[PIXEL_BLOCK]
     cdef vf32 scale, bias, total
     cdef vi32 activation
     cdef vi32 floor = all_i32(work.floor_bits)
@@ -126,14 +129,18 @@ cdef inline vi32 convolve_block(const Convolution* work, const float** patches, 
             floats[p][v] = all_f32(0)
             wholes[p][v] = all_i32(0)
     for row in range(work.layer.size):
-        for i in range(row * work.pitch, row * work.pitch + words):
+        for p in range(PIXEL_BLOCK):
+            lines[p] = patches[p] + row * work.pitch
+        for i in range(words):
+            for v in range(vectors):
+                factors[v] = pinned(load_bits(weights + v * apart))  # or each product would load them again
             for p in range(PIXEL_BLOCK):
-                memcpy(&bits, patches[p] + i, 4)
+                memcpy(&bits, lines[p] + i, 4)
                 for v in range(vectors):
                     if paired:
-                        wholes[p][v] = dot16(wholes[p][v], all_i32(bits), <vi32>load_bits(weights + v * apart))
+                        wholes[p][v] = dot16(wholes[p][v], all_i32(bits), <vi32>factors[v])
                     else:
-                        floats[p][v] += all_f32(patches[p][i]) * load_f32(weights + v * apart)
+                        floats[p][v] += all_f32(lines[p][i]) * <vf32>factors[v]
             weights += OUTPUT_GROUP
     for v in range(vectors):
         scale = load_f32(weights + v * apart) * unit

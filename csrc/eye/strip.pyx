@@ -1,4 +1,4 @@
-# A strip's local contrast: its log brightness less its background, the Gaussian-weighted mean of the valid pixels around.
+# A strip's local contrast: its log brightness less the Gaussian-weighted mean of the valid pixels around.
 
 cimport cython
 from libc.math cimport fabsf

@@ -97,8 +97,8 @@ cdef class Unwrapper:
                 sheet.start[axis * STRIP_COLUMNS + column] = inner[source]
                 sheet.course[axis * STRIP_COLUMNS + column] = outer[source] - inner[source]
 
-    cdef int read_sheet(self, Levels levels, const Annulus* annulus, const Sheet* sheet, const float* along, Py_ssize_t rows,
-                        float* room, uint8_t* pixels, uint8_t* mask) except -1 nogil:
+    cdef int read_sheet(self, Levels levels, const Annulus* annulus, const Sheet* sheet, const float* along,
+                        Py_ssize_t rows, float* room, uint8_t* pixels, uint8_t* mask) except -1 nogil:
         """The pixels at the shares `along` of each ray. What is out of the frame is taken from `mask`."""
         cdef const Picture* image = levels.level(annulus.iris.terms[0] / self.full_detail_radius_px)
         cdef Rays rays = Rays(start=&sheet.start[0], course=&sheet.course[0], count=STRIP_COLUMNS)

@@ -218,7 +218,8 @@ cdef class TextonLabeller:
                 if in_16_bits:
                     self.label_16_bits(<vi16*>tiles.terms + y * FILTERS, labels)
                 else:
-                    label_floats(<vf32*>tiles.terms + y * FILTERS, FILTERS, self.weights, self.bias, self.groups, labels)
+                    label_floats(<vf32*>tiles.terms + y * FILTERS, FILTERS, self.weights, self.bias, self.groups,
+                                 labels)
                 for i in range(min(block_rows, rows - y)):
                     memcpy(out + (y + i) * plane.columns + x, labels + i * tile_columns, columns * sizeof(int32_t))
         return 0
