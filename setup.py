@@ -61,10 +61,10 @@ def tiers(platform: str, architectures: list[str]) -> dict[str, list[str]]:
 
 
 def extension(name: str, source: str, flags: list[str]) -> Extension:
-    link_flags = []
+    link_flags = [] if sys.platform == "darwin" else ["-s"]  # the names of the functions would be a tenth of each tier
     if sysconfig.get_platform() in ("win-amd64", "win-arm64"):
         flags = [*flags, "-DMS_WIN64"]
-        link_flags = ["-static"]  # users have none of the compiler's DLLs
+        link_flags.append("-static")  # users have none of the compiler's DLLs
         if "clang" not in os.environ.get("CC", ""):
             # GCC spills AVX registers with aligned moves to a stack that it cannot align on Windows (its bug 54412).
             flags.append("-Wa,-muse-unaligned-vector-move")

@@ -6,6 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
+
 from fastiris.cluster import Cluster
 from fastiris.coarse.model import ModelLike
 from fastiris.codes.registry import encoder_of
@@ -15,12 +17,14 @@ from fastiris.eye.inspector import Allow, as_allowed
 from fastiris.inputs.images import ImageLike
 from fastiris.inputs.sending import for_another_host
 from fastiris.pipeline import ExtractionOptions, extract_all, extract_one
-from fastiris.threads import parallel_map
+from fastiris.threads import get_num_threads, parallel_map
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 CLUSTER_CHUNK = 32  # images to a hand-over between hosts
+THREAD_CHUNK = 8  # and between threads: each hand-over wakes the caller's thread, which takes a core and the GIL
+LEAST_CHUNKS = 8  # for each thread, so that all finish at about the same time
 
 
 def _attempt(function: Callable[[T], R], item: T) -> R | FastIrisError:
@@ -45,10 +49,22 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield [first, *islice(iterator, size - 1)]
 
 
+def _map_on_threads(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R | FastIrisError]:
+    """The images of a stream are handed over one by one, so that few of them wait in memory."""
+    threads = get_num_threads()
+    count = len(items) if isinstance(items, list | tuple | np.ndarray) else 0
+    size = min(count // (LEAST_CHUNKS * threads), THREAD_CHUNK)
+    if threads == 1 or size < 2:
+        yield from parallel_map(partial(_attempt, function), items)
+        return
+    for results in parallel_map(partial(_attempt_all, function), chunks(items, size)):
+        yield from results
+
+
 def map_images(function: Callable[[T], R], items: Iterable[T], scheduler: Any = None) -> Iterator[R | FastIrisError]:
     """The result for each item in order, or the `FastIrisError` that it raised."""
     if scheduler is None:
-        yield from parallel_map(partial(_attempt, function), items)
+        yield from _map_on_threads(function, items)
         return
     sendable = (_attempt(for_another_host, item) for item in items)
     with closing(Cluster(scheduler)) as cluster:

@@ -9,6 +9,7 @@ import pytest
 
 import fastiris
 from fastiris import InputError, NoIrisError, extract
+from fastiris.batch import map_images
 
 
 def test_threads_and_batches_agree(eye_folder):
@@ -18,6 +19,24 @@ def test_threads_and_batches_agree(eye_folder):
     assert [type(results.pop(5)) for _ in range(2)] == [InputError, NoIrisError] and results == expected
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(extract, paths)) == list(fastiris.extract_many(paths)) == expected
+
+
+def halved(number):
+    if number % 2:
+        raise InputError(f"{number} is odd")
+    return number // 2
+
+
+@pytest.mark.parametrize("as_items", [list, iter, np.array])
+def test_a_long_batch_keeps_its_order_and_its_errors(as_items):
+    threads = fastiris.get_num_threads()
+    fastiris.set_num_threads(2)
+    try:
+        results = list(map_images(halved, as_items(range(301))))
+    finally:
+        fastiris.set_num_threads(threads)
+    assert results[::2] == list(range(151))
+    assert [str(error) for error in results[1::2]] == [f"{number} is odd" for number in range(1, 301, 2)]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forking is safe only there")

@@ -33,7 +33,7 @@ cdef Annulus read_annulus(found) except *:
     return Annulus(pupil=read_boundary(found.pupil), iris=read_boundary(found.iris), turn_columns=found.turn_columns)
 
 
-cdef void keep_within_frame(const Sheet* sheet, const float* along, Py_ssize_t rows, const Picture* frame,
+cdef void mark_within_frame(const Sheet* sheet, const float* along, Py_ssize_t rows, const Picture* frame,
                             uint8_t* mask) noexcept nogil:
     cdef float right = frame.width - 1
     cdef float bottom = frame.height - 1
@@ -44,7 +44,7 @@ cdef void keep_within_frame(const Sheet* sheet, const float* along, Py_ssize_t r
         for j in range(STRIP_COLUMNS):
             x = sheet.start[j] + share * sheet.course[j]
             y = sheet.start[STRIP_COLUMNS + j] + share * sheet.course[STRIP_COLUMNS + j]
-            mask[j] &= min(x, y, right - x, bottom - y) >= <float>0
+            mask[j] = min(x, y, right - x, bottom - y) >= <float>0
         mask += STRIP_COLUMNS
 
 
@@ -99,14 +99,14 @@ cdef class Unwrapper:
 
     cdef int read_sheet(self, Levels levels, const Annulus* annulus, const Sheet* sheet, const float* along,
                         Py_ssize_t rows, float* room, uint8_t* pixels, uint8_t* mask) except -1 nogil:
-        """The pixels at the shares `along` of each ray. What is out of the frame is taken from `mask`."""
+        """The pixels at the shares `along` of each ray. `mask` says which lie within the frame."""
         cdef const Picture* image = levels.level(annulus.iris.terms[0] / self.full_detail_radius_px)
         cdef Rays rays = Rays(start=&sheet.start[0], course=&sheet.course[0], count=STRIP_COLUMNS)
         cdef Py_ssize_t i
         sample_along(image, rays, along, rows, room)
         for i in range(rows * STRIP_COLUMNS):
             pixels[i] = <int32_t>(room[i] + <float>0.5)
-        keep_within_frame(sheet, along, rows, &levels.pictures[0], mask)
+        mark_within_frame(sheet, along, rows, &levels.pictures[0], mask)
         return 0
 
     cdef float enhance_without_streaks(self, const float* logs, Scratch scratch, uint8_t* mask,
@@ -124,11 +124,12 @@ cdef class Unwrapper:
             spread = self.contrast.find_texture(logs, mask, scratch, texture)
         return spread
 
-    def unwrap(self, Levels levels not None, found, cover, pixels, mask, texture):
-        """Fill a strip's pixels and texture, take from its mask all that is not iris, and return the spread."""
+    def unwrap(self, Levels levels not None, found, cover, allowed, pixels, mask, texture):
+        """Fill a strip's pixels, mask and texture, and return the spread. The mask stays within any `allowed`."""
         cdef Arrays arrays = Arrays()
         cdef Annulus annulus = read_annulus(found)
         cdef Picture cover_maps = borrow_cover(arrays, cover)
+        cdef const uint8_t* given = NULL if allowed is None else arrays.octets(allowed, STRIP_SIZE)
         cdef uint8_t* grey = arrays.octets_to_fill(pixels, STRIP_SIZE)
         cdef uint8_t* valid = arrays.octets_to_fill(mask, STRIP_SIZE)
         cdef float* enhanced = arrays.floats_to_fill(texture, STRIP_SIZE)
@@ -137,9 +138,13 @@ cdef class Unwrapper:
         cdef float* maps = scratch.floats(COVER_MAPS * GRID_SIZE)
         cdef Sheet sheet
         cdef float spread
+        cdef Py_ssize_t i
         with nogil:
             self.stretch(&annulus, &sheet)
             self.read_sheet(levels, &annulus, &sheet, self.along, STRIP_ROWS, logs, grey, valid)
+            if given:
+                for i in range(STRIP_SIZE):
+                    valid[i] &= given[i]
             self.contrast.read_logs(grey, logs)
             sample_cells(&cover_maps, &sheet, maps)
             mask_strip(self.contrast, logs, maps, self.mask_rule, scratch, valid)

@@ -11,30 +11,20 @@ from papers.box cimport box_dimensions
 from papers.enhancement cimport Enhancer
 
 
-cdef enum:
-    YU_BLOCK_SIDE = 32
-    YU_GROUP = 8  # blocks side by side; the upper group lies above the lower
-    YU_ROWS = 2 * YU_BLOCK_SIDE
-    YU_COLUMNS = YU_GROUP * YU_BLOCK_SIDE
-
-
-def cut_yu_strip(pixels, heights, out):
+cdef void cut_yu_rows(const uint8_t* strip, const float* heights, uint8_t* out) noexcept nogil:
     """The last columns of a strip, interpolated at each of the `heights`."""
-    cdef Arrays arrays = Arrays()
-    cdef const uint8_t* lower_half = arrays.octets(pixels, STRIP_SIZE) + STRIP_COLUMNS - YU_COLUMNS
-    cdef const float* places = arrays.floats(heights, YU_ROWS)
-    cdef uint8_t* cut = arrays.octets_to_fill(out, YU_ROWS * YU_COLUMNS)
+    cdef const uint8_t* lower_half = strip + STRIP_COLUMNS - YU_COLUMNS
     cdef const uint8_t* above
     cdef float place, share, shade
     cdef Py_ssize_t row, y, x
     for y in range(YU_ROWS):
-        place = clamped(places[y], 0, STRIP_ROWS - 1)
+        place = clamped(heights[y], 0, STRIP_ROWS - 1)
         row = min(<Py_ssize_t>place, <Py_ssize_t>STRIP_ROWS - 2)
         share = place - row
         above = lower_half + row * STRIP_COLUMNS
         for x in range(YU_COLUMNS):
             shade = above[x]
-            cut[y * YU_COLUMNS + x] = <int32_t>(shade + share * (above[STRIP_COLUMNS + x] - shade) + <float>0.5)
+            out[y * YU_COLUMNS + x] = <int32_t>(shade + share * (above[STRIP_COLUMNS + x] - shade) + <float>0.5)
 
 
 cdef double group_dimension(const uint8_t* rows) noexcept nogil:
@@ -52,16 +42,33 @@ cdef double group_dimension(const uint8_t* rows) noexcept nogil:
     return total / YU_GROUP
 
 
-def group_dimensions(yu_strip, Enhancer enhancer not None):
+cdef int require_yu_shape(Enhancer enhancer) except -1:
+    return require(enhancer.height == YU_ROWS and enhancer.width == YU_COLUMNS, "an enhancer for Yu's strip")
+
+
+cdef int find_dimensions(const uint8_t* yu_strip, Enhancer enhancer, Scratch scratch, Dimensions* out) except -1 nogil:
     """Of the upper and the lower group, after enhancement."""
-    require(enhancer.height == YU_ROWS and enhancer.width == YU_COLUMNS, "an enhancer for Yu's strip")
+    cdef uint8_t* enhanced = <uint8_t*>scratch.take(YU_ROWS * YU_COLUMNS)
+    enhancer.enhance_pixels(yu_strip, scratch, enhanced)
+    out.upper = group_dimension(enhanced)
+    out.lower = group_dimension(enhanced + YU_BLOCK_SIDE * YU_COLUMNS)
+    return 0
+
+
+def cut_yu_strip(pixels, heights, out):
+    """`cut_yu_rows`, for Python."""
+    cdef Arrays arrays = Arrays()
+    cut_yu_rows(arrays.octets(pixels, STRIP_SIZE), arrays.floats(heights, YU_ROWS),
+                arrays.octets_to_fill(out, YU_ROWS * YU_COLUMNS))
+
+
+def group_dimensions(yu_strip, Enhancer enhancer not None):
+    """`find_dimensions`, for Python."""
+    require_yu_shape(enhancer)
     cdef Arrays arrays = Arrays()
     cdef Scratch scratch = Scratch()
     cdef const uint8_t* pixels = arrays.octets(yu_strip, YU_ROWS * YU_COLUMNS)
-    cdef uint8_t* enhanced = <uint8_t*>scratch.take(YU_ROWS * YU_COLUMNS)
-    cdef double upper, lower
+    cdef Dimensions dimensions
     with nogil:
-        enhancer.enhance_pixels(pixels, scratch, enhanced)
-        upper = group_dimension(enhanced)
-        lower = group_dimension(enhanced + YU_BLOCK_SIDE * YU_COLUMNS)
-    return upper, lower
+        find_dimensions(pixels, enhancer, scratch, &dimensions)
+    return dimensions.upper, dimensions.lower

@@ -152,12 +152,6 @@ cdef class TextonLabeller:
 
     The axes, the weights and the bias are given as the bits of int32, and are floats if the bank's taps are.
     """
-    cdef Arrays arrays
-    cdef GaborBank bank
-    cdef const int32_t* axes
-    cdef const int32_t* weights
-    cdef const int32_t* bias
-    cdef Py_ssize_t groups
 
     def __cinit__(self, GaborBank bank not None, axes, weights, bias):
         cdef Py_ssize_t size = PAIRS if bank.in_16_bits else FILTERS
@@ -224,6 +218,24 @@ cdef class TextonLabeller:
                     memcpy(out + (y + i) * plane.columns + x, labels + i * tile_columns, columns * sizeof(int32_t))
         return 0
 
+    cdef int count_plane(self, Plane plane, const uint8_t* mask, const int32_t* first_bins, size_t bins,
+                         Scratch scratch, int32_t* counts) except -1 nogil:
+        """``bincount((first_bins + labels)[mask[::step, ::step]])``, as far as there are bins."""
+        cdef void* mark = scratch.mark()
+        cdef int32_t* labels = <int32_t*>scratch.take(plane.rows * plane.columns * sizeof(int32_t))
+        cdef Py_ssize_t y, x
+        cdef size_t chosen
+        self.label_plane(plane, mask, scratch, labels)
+        memset(counts, 0, bins * sizeof(int32_t))
+        for y in range(plane.rows):
+            for x in range(plane.columns):
+                if mask[(y * plane.width + x) * plane.step]:
+                    chosen = <size_t>first_bins[y * plane.columns + x] + labels[y * plane.columns + x]
+                    if chosen < bins:
+                        counts[chosen] += 1
+        scratch.free_since(mark)
+        return 0
+
     def label(self, pixels, Py_ssize_t step, out):
         """The nearest texton at every step-th row and column."""
         cdef Arrays arrays = Arrays()
@@ -234,7 +246,7 @@ cdef class TextonLabeller:
             self.label_plane(plane, NULL, scratch, labels)
 
     def count(self, pixels, mask, Py_ssize_t step, first_bins, out):
-        """Fill `out` with ``bincount((first_bins + labels)[mask[::step, ::step]])``, as far as it has bins."""
+        """`count_plane`, for Python."""
         cdef Arrays arrays = Arrays()
         cdef Scratch scratch = Scratch()
         cdef Plane plane = borrow_plane(arrays, pixels, step)
@@ -242,15 +254,5 @@ cdef class TextonLabeller:
         cdef const int32_t* firsts = arrays.ints(first_bins, plane.rows * plane.columns)
         cdef size_t bins = extent(out, 0)
         cdef int32_t* counts = arrays.ints_to_fill(out, bins)
-        cdef int32_t* labels = <int32_t*>scratch.take(plane.rows * plane.columns * sizeof(int32_t))
-        cdef Py_ssize_t y, x
-        cdef size_t chosen
         with nogil:
-            self.label_plane(plane, counted, scratch, labels)
-            memset(counts, 0, bins * sizeof(int32_t))
-            for y in range(plane.rows):
-                for x in range(plane.columns):
-                    if counted[(y * plane.width + x) * step]:
-                        chosen = <size_t>firsts[y * plane.columns + x] + labels[y * plane.columns + x]
-                        if chosen < bins:
-                            counts[chosen] += 1
+            self.count_plane(plane, counted, firsts, bins, scratch, counts)

@@ -36,34 +36,47 @@ def _first_bins() -> Array:
     return (part * N_TEXTONS).astype(np.int32)
 
 
-_FIRST_BINS = _first_bins()
+FIRST_BINS = _first_bins()
 
 
 @per_tier()
-def _stored_form() -> isa.core.StoredHistograms:
+def stored_form() -> isa.core.StoredHistograms:
+    """What stores counts, and derives all else from them."""
     return isa.core.StoredHistograms(COUNT_SCALE, PRIOR_COUNT, DESCRIPTOR_SCALE)
+
+
+def texture_labeller(textons: Array) -> isa.core.TextonLabeller:
+    """What finds the nearest of these textons in the texture of a strip."""
+    return labeller(textons, -TEXTURE_LIMIT, TEXTURE_LIMIT)
 
 
 def histograms(strip: Strip, textons: Array) -> Array:
     """The counts of each texton in four bands of the left and the right half, as 512 bytes."""
     counts = np.empty(HISTOGRAM_SIZE, np.int32)
-    labeller(textons, -TEXTURE_LIMIT, TEXTURE_LIMIT).count(strip.texture, strip.mask, STEP, _FIRST_BINS, counts)
+    texture_labeller(textons).count(strip.texture, strip.mask, STEP, FIRST_BINS, counts)
     stored = np.empty(HISTOGRAM_SIZE, np.uint8)
-    _stored_form().store(counts, stored)
+    stored_form().store(counts, stored)
     return stored
 
 
 def whole_histograms(stored: Array) -> Array:
     """Qiu's histograms of the whole iris, each summing to 1."""
     out = np.empty((len(stored), N_TEXTONS), np.float32)
-    _stored_form().whole_histograms(np.ascontiguousarray(stored), out)
+    stored_form().whole_histograms(np.ascontiguousarray(stored), out)
     return out
+
+
+def categories(stored: Array, centres: Array) -> Array:
+    """The category, from 1, whose centre is nearest to each whole histogram."""
+    out = np.empty(len(stored), np.int32)
+    stored_form().categories(np.ascontiguousarray(stored), np.ascontiguousarray(centres), out)
+    return out.astype(np.int64)
 
 
 def root_shares(stored: Array) -> Array:
     """What is whitened: the square root of each texton's share of its part."""
     out = np.empty((len(stored), HISTOGRAM_SIZE), np.float32)
-    _stored_form().root_shares(np.ascontiguousarray(stored), out)
+    stored_form().root_shares(np.ascontiguousarray(stored), out)
     return out
 
 
@@ -74,7 +87,7 @@ def side_differences(stored: Array) -> Array:
     camera, which whitened ones are not, and nothing here is fitted.
     """
     out = np.empty((len(stored), DESCRIPTOR_SIZE), np.int8)
-    _stored_form().side_differences(np.ascontiguousarray(stored), out)
+    stored_form().side_differences(np.ascontiguousarray(stored), out)
     return out
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from fastiris.checks import Array
 from fastiris.errors import InputError
 from fastiris.kernels import chi_square, nearest_texton
-from fastiris.kernels.chi import chi_square_of_shares
 
 MOST_ROUNDS = 100
 SETTLED_SHARE = 0.002  # stop when fewer points than this change their centre
@@ -62,7 +61,7 @@ def learn_textons(vectors: Array, k: int, rng: np.random.Generator) -> Array:
 
 def nearest_category(histograms: Array, centres: Array) -> Array:
     """The category, from 1, whose centre is nearest by Qiu's equation 4."""
-    return chi_square_of_shares(centres, histograms).argmin(axis=0) + 1
+    return chi_square(centres, histograms).argmin(axis=0) + 1
 
 
 def learn_categories(histograms: Array, k: int, rng: np.random.Generator) -> Array:

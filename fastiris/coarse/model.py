@@ -11,7 +11,6 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.coarse import descriptor
-from fastiris.coarse.kmeans import nearest_category
 from fastiris.errors import IncompatibleError, InputError, damage_as
 from fastiris.inputs.files import FileLike, PathLike, opened, read_all
 from fastiris.threads import prepared_once
@@ -107,7 +106,7 @@ class Model:
 
     def categories(self, histograms: Array) -> Array:
         """Qiu's category for each row of stored histograms."""
-        return nearest_category(descriptor.whole_histograms(histograms), self.centres)
+        return descriptor.categories(histograms, self.centres)
 
     def descriptors(self, histograms: Array) -> Array:
         """A unit vector for each row of stored histograms; those of one eye have a large dot product."""

@@ -164,18 +164,21 @@ def _in_image(strip_mask: Array, found: Segmentation, shape: tuple[int, ...]) ->
     return mask
 
 
-def _allowed_by_caller(found: Segmentation, along: Array) -> Array:
-    """Which points of the rubber sheet the caller's own lids and mask leave."""
+def _allowed_by_caller(found: Segmentation, along: Array) -> Array | None:
+    """Which points of the rubber sheet the caller's own lids and mask leave, if there are any such."""
+    lids = None if found.cover else found.eyelids
+    if lids is None and found.usable is None:
+        return None
+    start, course = found.rays()
     allowed = np.ones((len(along), STRIP_SHAPE[1]), np.bool_)
-    if found.eyelids and not found.cover:
-        start, course = found.rays()
+    if lids:
         x, y = start[:, None] + along[:, None] * course[:, None]
-        upper, lower = found.eyelids
+        upper, lower = lids
         allowed &= y >= upper.height(x) + UPPER_LID_MARGIN * found.iris.radius
         allowed &= y <= lower.height(x) - LOWER_LID_MARGIN * found.iris.radius
     if found.usable is not None:
         usable = np.ascontiguousarray(found.usable != 0).view(np.uint8)
-        allowed &= imaging.sample_rays(usable, *found.rays(), along) > 0.5
+        allowed &= imaging.sample_rays(usable, start, course, along) > 0.5
     return allowed
 
 
@@ -187,9 +190,12 @@ def _mended(pyramid: Pyramid, iris: Boundary) -> Pyramid:
 
 def rubber_sheet(pyramid: Pyramid, found: Segmentation, along: Array) -> tuple[Array, Array]:
     """The pixels at the shares `along` of the way to the limbus, and which of them the lids and the frame leave."""
-    clear = _allowed_by_caller(found, along)
-    pixels = np.empty(clear.shape, np.uint8)
+    pixels = np.empty((len(along), STRIP_SHAPE[1]), np.uint8)
+    clear = np.empty(pixels.shape, np.bool_)
     _unwrapper(GUIDED).rubber_sheet(_mended(pyramid, found.iris).levels, found, along, pixels, clear)
+    allowed = _allowed_by_caller(found, along)
+    if allowed is not None:
+        clear &= allowed
     if found.cover:
         opening = imaging.sample_rays(found.cover.pixels[0], *found.rays(), along, found.cover.at)
         clear &= opening > 255 * GUIDED.least_opening
@@ -201,9 +207,10 @@ def unwrap(pyramid: Pyramid, found: Segmentation) -> Strip:
     levels = _mended(pyramid, found.iris).levels
     unwrapper = _unwrapper(GUIDED if found.cover else UNGUIDED)
     pixels = np.empty(STRIP_SHAPE, np.uint8)
+    mask = np.empty(STRIP_SHAPE, np.bool_)
     texture = np.empty(STRIP_SHAPE, np.float32)
-    mask = _allowed_by_caller(found, ALONG)
-    spread = unwrapper.unwrap(levels, found, found.cover or UNCOVERED, pixels, mask, texture)
+    allowed = _allowed_by_caller(found, ALONG)
+    spread = unwrapper.unwrap(levels, found, found.cover or UNCOVERED, allowed, pixels, mask, texture)
     return Strip._unwrapped(pixels, mask, texture, spread)
 
 

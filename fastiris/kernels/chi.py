@@ -47,10 +47,3 @@ def chi_square(a: ArrayLike, b: ArrayLike) -> Array:
 
     parallel_spans(fill, len(right), least_shared_rows)
     return out
-
-
-def chi_square_of_shares(a: Array, b: Array) -> Array:
-    """`chi_square`, for the package's own histograms of one size, whose bins are from 0 to 1."""
-    out = np.empty((len(a), len(b)), np.float32)
-    isa.core.chi_square(np.ascontiguousarray(a, np.float32), np.ascontiguousarray(b, np.float32), 2.0**30, out)
-    return out

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fastiris import Boundary, Segmentation
+from fastiris.coarse.description import _describer
 from fastiris.coarse.model import default_model
 from fastiris.codes.schemes.fastiris import _encoder
 from fastiris.eye import banding, enlargement, inspector, normalization, outline
@@ -39,7 +40,7 @@ def entries():
         (isa.core.halve, [octets(6, 8), octets(3, 4)]),
         (shipped("finder").compiled.answer, [floats(16, 32), floats(2, 4, 16)]),
         (outline._outliner().outline, [levels, 30j, 1, 0, octets(*outline.MAPS_SHAPE)]),
-        (unwrapper.unwrap, [levels, found, normalization.UNCOVERED, pixels, mask, texture]),
+        (unwrapper.unwrap, [levels, found, normalization.UNCOVERED, None, pixels, mask, texture]),
         (unwrapper.rubber_sheet, [levels, found, floats(3), octets(3, 512), octets(3, 512)]),
         (contrast().enhance, [pixels, mask, texture]),
         (banding._stripe_finder().peak, [floats(9, 9), transform(8), transform(8)]),
@@ -47,6 +48,7 @@ def entries():
         (inspector._inspector().patches, [levels, found, floats(32), 0, floats(48, 288)]),
         (labeller.label, [floats(8, 8), 1, np.ones((8, 8), np.int32)]),
         (enhancer(8, 9).enhance, [octets(8, 9), octets(8, 9)]),
+        (_describer(default_model()).describe, [pixels, mask, texture, octets(512), octets(256)]),
         (_encoder().encode, [texture, mask, octets(2048)]),
     ]
 

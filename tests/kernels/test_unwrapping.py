@@ -154,3 +154,6 @@ def test_the_rubber_sheet_heeds_the_frame_and_the_callers_lids_and_mask(radius):
     above_lower = points.imag <= lids[1].height(points.real) - normalization.LOWER_LID_MARGIN * radius
     allowed = below_upper & above_lower & (eye_twins.sample(usable, points) > 0.5)
     assert (clear != allowed & in_frame(points, image.shape)).sum() <= 2
+    mask = unwrap(Pyramid(image), found).mask[::3]
+    assert not (mask & ~clear).any()
+    assert mask.sum() > 0.5 * clear.sum()
