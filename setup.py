@@ -61,7 +61,9 @@ def tiers(platform: str, architectures: list[str]) -> dict[str, list[str]]:
 
 
 def extension(name: str, source: str, flags: list[str]) -> Extension:
-    link_flags = [] if sys.platform == "darwin" else ["-s"]  # the names of the functions would be a tenth of each tier
+    # The names of the functions would be a tenth of each tier. A sanitizer's reports need them, and macOS has no -s.
+    keeps_names = "-fsanitize" in os.environ.get("CFLAGS", "") or sys.platform == "darwin"
+    link_flags = [] if keeps_names else ["-s"]
     if sysconfig.get_platform() in ("win-amd64", "win-arm64"):
         flags = [*flags, "-DMS_WIN64"]
         link_flags.append("-static")  # users have none of the compiler's DLLs

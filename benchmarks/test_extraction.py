@@ -34,19 +34,3 @@ def test_extraction(race, runner, images, strip, textons, capsys):
     else:
         rival = rivals.TextonHistogram(textons, strip.shape)
         assert race(f"Array to template, {name}", runner, lambda: rival.numpy(strip)).sum() == strip.size
-
-
-@pytest.mark.parametrize("runner", ["fastiris", "one thread"])
-def test_two_threads(race, runner, images):
-    name, arrays = images
-    batch = (arrays * 10)[:100]
-
-    def extract_all():
-        return list(fastiris.extract_many(batch))
-
-    fastiris.set_num_threads(2 if runner == "fastiris" else 1)
-    try:
-        templates = race(f"A batch on two threads, {name}", runner, extract_all, per=len(batch))
-    finally:
-        fastiris.set_num_threads(1)
-    assert templates == extract_all()

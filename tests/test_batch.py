@@ -49,13 +49,16 @@ def test_a_forked_child_gets_a_pool_of_its_own(captures, eye_folder):
 
 
 OTHER_THREADS_SHARE = """
-import sys, time, fastiris
+import sys, time, fastiris, numpy
 image = fastiris.synthetic.eye(1).image
+flicker = 1 + 0.05 * numpy.sin(0.4 * numpy.arange(len(image)))[:, None]
+striped = (image * flicker).clip(0, 255).astype(numpy.uint8)
 templates = [fastiris.extract(image, scheme=sys.argv[1])] * 200
 time.sleep(0.5)  # BLAS's threads spin for a while after the eye was drawn
 process, thread = time.process_time(), time.thread_time()
 for _ in range(10):
     fastiris.extract(image, scheme=sys.argv[1])
+    fastiris.extract(striped)
     fastiris.distances(templates[:8], templates)
 print(1 - (time.thread_time() - thread) / (time.process_time() - process))
 """

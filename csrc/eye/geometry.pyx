@@ -1,4 +1,4 @@
-# The arithmetic of placements, boundaries and tilts. The Python classes of the same names call it too.
+# The arithmetic of placements, boundaries and tilts. Python's `Boundary` calls it too.
 
 from libc.math cimport M_PI, atan2, cos, remainder, sin
 from libc.string cimport memset

@@ -1,5 +1,5 @@
-# The power spectrum of a small complex image. At these sizes, two passes of weighted sums of whole rows
-# are quicker than NumPy's FFT, and need no GIL.
+# The power spectrum of a small complex image. At these sizes, two passes of weighted sums of whole rows are quicker
+# than NumPy's FFT, and need no GIL.
 #
 # A complex matrix is its real rows followed by its imaginary rows.
 

@@ -129,7 +129,9 @@ cdef class Unwrapper:
         cdef Arrays arrays = Arrays()
         cdef Annulus annulus = read_annulus(found)
         cdef Picture cover_maps = borrow_cover(arrays, cover)
-        cdef const uint8_t* given = NULL if allowed is None else arrays.octets(allowed, STRIP_SIZE)
+        cdef const uint8_t* given = NULL
+        if allowed is not None:
+            given = arrays.octets(allowed, STRIP_SIZE)
         cdef uint8_t* grey = arrays.octets_to_fill(pixels, STRIP_SIZE)
         cdef uint8_t* valid = arrays.octets_to_fill(mask, STRIP_SIZE)
         cdef float* enhanced = arrays.floats_to_fill(texture, STRIP_SIZE)

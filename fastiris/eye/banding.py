@@ -12,6 +12,7 @@ from fastiris.checks import Array
 from fastiris.eye.geometry import Boundary
 from fastiris.kernels import isa
 from fastiris.kernels.prepared import per_tier
+from fastiris.kernels.products import float_product
 from fastiris.kernels.spectrum import transform
 from fastiris.threads import call_lapack
 
@@ -60,15 +61,20 @@ def _peak(log_pixels: Array) -> Array | None:
     return np.array([(row - height // 2) / height, (column - width // 2) / width])
 
 
+def _transformed(planes: Array, frequencies: Array) -> Array:
+    """From complex [plane, y, x] to [plane, x, frequency along y]. NumPy's product would wake threads of its own."""
+    count, height, width = planes.shape
+    waves = np.exp(-2j * np.pi * np.outer(np.arange(height), frequencies)).astype(np.complex64)
+    columns = np.concatenate([planes.real, planes.imag], axis=1).transpose(0, 2, 1).reshape(-1, 2 * height)
+    parts = float_product(columns, np.concatenate([waves, 1j * waves]).view(np.float32))
+    return parts.view(np.complex64).reshape(count, width, len(frequencies))
+
+
 def _strongest(log_pixels: Array, choices: Array) -> Array:
     """The best pair of a y and an x frequency, from a row of choices for each."""
-    height, width = _slope_shape(log_pixels)
-    down = np.exp(-2j * np.pi * np.outer(choices[0], np.arange(height)))
-    across = np.exp(-2j * np.pi * np.outer(choices[1], np.arange(width)))
-    slopes = np.empty((2, height, width), np.float32)
+    slopes = np.empty((2, *_slope_shape(log_pixels)), np.float32)
     _stripe_finder().saturated_slopes(log_pixels, slopes)
-    # Unlike a product of matrices, einsum wakes no threads of BLAS.
-    spectra = np.einsum("pkx,lx->pkl", np.einsum("ky,pyx->pkx", down, slopes), across)
+    spectra = _transformed(_transformed(slopes, choices[0]), choices[1])
     power = (np.abs(spectra) ** 2).sum(axis=0)
     y, x = np.unravel_index(np.argmax(power), power.shape)
     return np.array([choices[0, y], choices[1, x]])
@@ -94,7 +100,7 @@ def _amplitudes(log_pixels: Array, waves: Array) -> Array:
     basis = np.array([_slopes(wave) for wave in waves])
     values = _slopes(log_pixels)
     amplitudes = np.zeros(2, np.float32)
-    for _ in range(FITTING_ROUNDS):
+    for _ in range(FITTING_ROUNDS):  # unlike a product of matrices, einsum wakes no threads
         weighted = basis / (EDGE + np.abs(values - np.einsum("w,wi->i", amplitudes, basis)))
         normal = np.einsum("vi,wi->vw", weighted, basis)
         amplitudes = call_lapack(np.linalg.lstsq, normal, np.einsum("wi,i->w", weighted, values), rcond=1e-4)[0]

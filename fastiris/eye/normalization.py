@@ -18,7 +18,7 @@ from fastiris.eye.geometry import Boundary, Eyelid, fourier_basis
 from fastiris.eye.interlacing import even_field, is_combed
 from fastiris.eye.pyramid import SMALLEST_SIDE_PX, Pyramid, square_around
 from fastiris.eye.streaks import STREAK_RULE
-from fastiris.eye.strip import STRIP_SHAPE, Strip, contrast
+from fastiris.eye.strip import STRIP_SHAPE, Strip, contrast, enhanced_strip
 from fastiris.eye.upright import upright_image
 from fastiris.inputs.images import ImageLike
 from fastiris.kernels import imaging, isa
@@ -211,7 +211,7 @@ def unwrap(pyramid: Pyramid, found: Segmentation) -> Strip:
     texture = np.empty(STRIP_SHAPE, np.float32)
     allowed = _allowed_by_caller(found, ALONG)
     spread = unwrapper.unwrap(levels, found, found.cover or UNCOVERED, allowed, pixels, mask, texture)
-    return Strip._unwrapped(pixels, mask, texture, spread)
+    return enhanced_strip(pixels, mask, texture, spread)
 
 
 def is_ring(pupil: Boundary, iris: Boundary) -> bool:

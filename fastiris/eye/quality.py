@@ -125,7 +125,8 @@ def _margin_adequacy(iris: Boundary, shape: tuple[int, ...]) -> float:
 
 def measure(image: Array, found: Segmentation, strip: Strip) -> Quality:
     """`assess`, for an image that is segmented already."""
-    pupil, iris = found.pupil, found.iris
+    pupil = found.pupil
+    iris = found.iris
     area = pupil.radius + ALONG * (iris.radius - pupil.radius)  # outer rows of the strip stand for more of the iris
     to_sclera, to_pupil = _contrasts(image, found, strip)
     suspicion = suspect(found, strip)

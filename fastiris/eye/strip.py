@@ -76,13 +76,6 @@ class Strip:
         object.__setattr__(self, "pixels", resized(pixels, STRIP_SHAPE))
         object.__setattr__(self, "mask", mask.view(np.bool_))
 
-    @classmethod
-    def _unwrapped(cls, pixels: Array, mask: Array, texture: Array, spread: float) -> Strip:
-        """From the arrays that a kernel filled, which need no checks."""
-        strip = object.__new__(cls)
-        vars(strip).update(pixels=pixels, mask=mask, _enhanced=(texture, spread))
-        return strip
-
     @property
     def visible_share(self) -> float:
         """The share of the strip that is iris."""
@@ -107,6 +100,13 @@ class Strip:
             enhanced = texture, spread
             object.__setattr__(self, "_enhanced", enhanced)
         return enhanced
+
+
+def enhanced_strip(pixels: Array, mask: Array, texture: Array, spread: float) -> Strip:
+    """From the arrays that a kernel filled, which need no checks."""
+    strip = object.__new__(Strip)
+    vars(strip).update(pixels=pixels, mask=mask, _enhanced=(texture, spread))
+    return strip
 
 
 StripLike: TypeAlias = Strip | Array

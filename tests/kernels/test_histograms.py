@@ -13,6 +13,7 @@ from fastiris.coarse.description import describe
 from fastiris.coarse.descriptor import BANDS, COUNT_SCALE, N_TEXTONS, SIDES, STEP
 from fastiris.coarse.fractal import group_dimensions
 from fastiris.coarse.model import default_model
+from fastiris.eye.strip import enhanced_strip
 
 pytestmark = pytest.mark.usefixtures("tier")
 
@@ -24,7 +25,7 @@ def test_the_histograms_count_the_visible_textons_of_each_part(hidden_below):
     textons = default_model().textons
     texture = strip.texture.copy()
     texture[0, :2] = -2, 2  # so that 16 bits have the same scale in both
-    strip = Strip._unwrapped(strip.pixels, strip.mask, texture, strip.spread)
+    strip = enhanced_strip(strip.pixels, strip.mask, texture, strip.spread)
     labels = np.where(strip.mask[::STEP, ::STEP], kernels.texton_map(texture, textons, step=STEP), -1)
     right_half_first = np.roll(labels, labels.shape[1] // 4, axis=1)
     parts = right_half_first.reshape(BANDS, -1, SIDES, labels.shape[1] // SIDES)
