@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from fastiris.checks import Array
-from fastiris.coarse import descriptor
-from fastiris.coarse.fractal import group_dimensions
+from fastiris.coarse.description import describe
 from fastiris.coarse.model import Model, ModelLike, as_model, default_model
 from fastiris.codes.registry import encoder_of
 from fastiris.codes.scheme import Scheme
@@ -77,20 +76,6 @@ class Extraction:
         return self.place is None and self.refusal is not None and self.refusal.reason in ("not_an_eye", "too_dark")
 
 
-def describe(strip: Strip, model: Model) -> tuple[Array, int]:
-    """The texton histograms of a strip, and Qiu's category."""
-    histograms = descriptor.histograms(strip, model.textons)
-    return histograms, int(model.categories(histograms[None])[0])
-
-
-def _descriptor(strip: Strip, model: Model, histograms: Array) -> Array:
-    """The descriptor is part of the distance, which no model may change, so it counts the shipped textons."""
-    shipped = default_model()
-    if model.textons_id != shipped.textons_id:
-        histograms = descriptor.histograms(strip, shipped.textons)
-    return descriptor.side_differences(histograms[None])[0]
-
-
 def build_template(
     strip: Strip, found: Segmentation | None, model: Model, scheme: str | Scheme, side: str | None = None
 ) -> Template:
@@ -98,16 +83,16 @@ def build_template(
     made_scheme, record = encoder_of(scheme)(strip, found, model)
     if isinstance(scheme, Scheme) and not scheme.is_comparable(made_scheme):
         raise IncompatibleError(f"the scheme {scheme} was asked for, but this model and version make {made_scheme}")
-    histograms, category = describe(strip, model)
+    described = describe(strip, model)
     return Template(
         scheme=scheme if isinstance(scheme, Scheme) else made_scheme,
         record=record,
-        category=category,
+        category=described.category,
         quality=quality_score(strip, found),
-        dimensions=group_dimensions(strip),
-        histograms=histograms,
+        dimensions=described.dimensions,
+        histograms=described.histograms,
         textons=model.textons_id,
-        descriptor=_descriptor(strip, model, histograms),
+        descriptor=described.descriptor,
         side=side,
     )
 

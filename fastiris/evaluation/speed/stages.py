@@ -9,6 +9,7 @@ from PIL import Image
 
 from fastiris import kernels, pipeline
 from fastiris.checks import Array
+from fastiris.coarse import descriptor
 from fastiris.coarse.fractal import group_dimensions
 from fastiris.coarse.kmeans import nearest_category
 from fastiris.coarse.model import default_model
@@ -49,6 +50,11 @@ def _category_by_every_pixel(strip: Strip) -> Array:
     model = default_model()
     counts = kernels.texton_histogram(strip.texture, model.textons, strip.mask)
     return nearest_category(counts[None] / counts.sum(), model.centres)
+
+
+def _category_as_extracted(strip: Strip) -> Array:
+    model = default_model()
+    return model.categories(descriptor.histograms(strip, model.textons)[None])
 
 
 def _encode(scheme: str, strip: Strip) -> None:
@@ -106,7 +112,7 @@ def stage_times(images: Sequence[Array], allowed: frozenset[str] = frozenset()) 
         "network: inspect it for fakes": Job(lambda eye: suspect(*eye.usable()), eyes),
         **{f"T1 {name}": Job(partial(_encode, name), strips) for name in SCHEMES},
         "T2 textons, every pixel": Job(_category_by_every_pixel, strips),
-        TEXTONS: Job(partial(pipeline.describe, model=default_model()), strips),
+        TEXTONS: Job(_category_as_extracted, strips),
         BOXES: Job(group_dimensions, strips),
         EXTRACTION: Job(extract_eyes, images),
         **_matching("fastiris", templates),
