@@ -62,8 +62,8 @@ RECIPES = {
         draw=fake_lessons.draw,
         example=fake_lessons.example,
         loss=fake_lessons.loss,
-        drawings=2_600,
-        steps=11_000,
+        drawings=2_800,
+        steps=12_000,
     ),
 }
 

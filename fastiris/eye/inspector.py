@@ -50,14 +50,14 @@ ROUNDS = len(WIDE_PLACES)
 BLACK_OFFSET = 8  # keeps the noise of the darkest levels small
 BACKGROUND_SIGMA_PX = 2.0
 STRENGTH_SIGMA_PX = 2.4
-FAINT_DETAIL = 0.006  # of log brightness; fainter detail is not raised to full strength
-FAINT_POWER = 0.1  # of the spectrum; white noise of full strength has about 1
+FAINT_DETAIL = 0.025  # of log brightness; fainter detail stays faint, or the noise on a smooth iris would pass for dots
+FAINT_POWER = 0.03  # of the spectrum; white noise of full strength has about 1
 SLOPE_REMOVED = 0.7  # of the spectrum's smooth shape, so that its peaks stand out
 
-# The logits above which an eye is refused. No live eye of the odd subjects reaches them.
-PAPER_LIMIT = 2.0
-LENS_LIMIT = 2.0
-DOUBT = 1.5  # an eye whose first logits are further than this below the limits needs no more rounds
+# The logits above which an eye is refused. Each is 1 above the highest live eye of the large real sets.
+PAPER_LIMIT = 1.1
+LENS_LIMIT = 0.8
+DOUBT = 2.3  # an eye whose first logits are further than this below the limits needs no more rounds
 REFUSED_ABOVE = 0.5  # the `Suspicion` at the limits
 REFUSED_BESIDE_A_FAKE = 0.25
 

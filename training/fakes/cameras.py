@@ -20,10 +20,10 @@ def photograph(dice: Dice, light: Array, radius_px: float, pitch_px: float | Non
     """A square uint8 picture of any size. Marks that are `pitch_px` apart stay visible; a live eye has none."""
     light = _through_the_lens(dice, light.astype(np.float32), radius_px, pitch_px)
     picture = _on_the_sensor(dice, light)
-    if dice.chance(0.3):
+    if dice.chance(0.4):
         picture += dice.scale(0.3, 3) * (picture - blur(picture, dice.scale(0.6, 2.5)))
     picture = _as_bytes(picture)
-    if dice.chance(0.35):
+    if dice.chance(0.45):
         picture = _compressed(picture, dice.count(55, 97))
     harms = [_striped, _interlaced, _cut_off, _noisy]
     if pitch_px is None:  # these would wipe a fake's marks out
@@ -40,7 +40,7 @@ def _as_bytes(picture: Array) -> Array:
 
 def _through_the_lens(dice: Dice, light: Array, radius_px: float, pitch_px: float | None) -> Array:
     if dice.chance(0.8):
-        widest_px = 0.34 * pitch_px if pitch_px else (5 if dice.chance(0.3) else 1.3)
+        widest_px = 0.4 * pitch_px if pitch_px else (5 if dice.chance(0.3) else 1.3)
         light = blur(light, dice.scale(0.4, widest_px))
     if dice.chance(0.07):  # the eye moves
         streak_px = dice.count(2, int(pitch_px / 2 + 1) if pitch_px else 20)

@@ -29,7 +29,8 @@ LAYERS = (
 LIVE_WEIGHT = 2.0  # a false alarm costs more than a miss
 CELL_WEIGHTS = (0.15, 0.8)  # of single cells' errors beside that of the sum: paper, lens
 CELL_SHARE = 0.35  # of the whole logit, for which one patch of the iris should answer
-LEAST_LENS_SHARE = 0.55  # of the variance of an iris's detail
+LEAST_LENS_SHARE = 0.6  # of the variance of an iris's detail
+LEAST_LENS_CONTRAST = 0.013  # the median of its detail, in log brightness; a fainter print is lost in a camera's noise
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,10 @@ def _lens_shows(sitter: Sitter, worn: Array, bare: Array) -> bool:
         smooth = blur(picture.astype(np.float32), sigma_px)
         details.append(np.tanh((smooth - blur(smooth, 3 * sigma_px))[ring] / 6))
     with_lens, without = details
+    levels = np.log(worn.astype(np.float32) + inspector.BLACK_OFFSET)
+    contrast = abs(blur(levels, 1.5 * sigma_px) - blur(levels, 3.75 * sigma_px))[ring]
+    if not ring.any() or np.median(contrast) < LEAST_LENS_CONTRAST:
+        return False
     explained = (with_lens @ without) ** 2 / (without @ without + 1e-6)
     return bool(explained < (1 - LEAST_LENS_SHARE) * (with_lens @ with_lens))
 

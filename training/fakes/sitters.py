@@ -111,8 +111,8 @@ def _fine_texture(sitter: Sitter) -> Array:
         elif dice.chance(0.4):  # thin threads
             fibres = dice.sign() * (2 * bell(2 * fibres) - 0.8)
         sheet += dice.scale(0.02, 0.25) * fibres * np.exp(dice.between(0, 0.5) * random_sheet(dice, 4, 12))
-    if dice.chance(0.2):  # contraction furrows, which cross the fibres
-        sheet += dice.around(0.05) * random_sheet(dice, dice.between(15, 50), dice.between(4, 20))
+    if dice.chance(0.3):  # contraction furrows, which cross the fibres
+        sheet += dice.around(0.07) * random_sheet(dice, dice.between(15, 50), dice.between(4, 20))
     distance, turns = sitter.polar
     radius_px = sitter.iris.radius
     texture = around_the_centre(sheet, distance, turns + dice.between(0, 0.005) * sitter.canvas.noise(0.2 * radius_px))
@@ -125,19 +125,31 @@ def _fine_texture(sitter: Sitter) -> Array:
     return texture
 
 
+def _crypts(sitter: Sitter) -> Array:
+    """The logarithm of the small dark pits that crowd around the collarette, and thin out beyond it."""
+    dice = sitter.canvas.dice
+    radius_px = sitter.iris.radius
+    reach = dice.between(0.55, 0.8) + 0.08 * sitter.canvas.noise(0.3 * radius_px)
+    rarity = dice.between(0.5, 1.1) + 5 * np.maximum(sitter.polar[0] - reach, 0)
+    pits = step(sitter.canvas.noise(dice.scale(0.02, 0.05) * radius_px) - rarity)
+    return -dice.scale(0.1, 0.45) * pits
+
+
 def appearance(sitter: Sitter) -> Array:
     """The light from one of the many live eyes that a sitter can stand for."""
     dice = sitter.canvas.dice
     light = sitter.canvas.light.astype(np.float32)
-    if dice.chance(0.3):  # a brown iris in infrared: smooth but for the collarette
+    if dice.chance(0.5):  # a brown iris in infrared: smooth but for the collarette
         outer_part = sitter.shown * step((sitter.polar[0] - dice.between(0.4, 0.7)) * 6)
         smooth = cv2.blur(light * sitter.shown, (15, 15)) / (cv2.blur(sitter.shown, (15, 15)) + 1e-3)
-        light += dice.between(0.5, 1) * outer_part * (smooth - light)
-    elif dice.chance(0.6):
+        light += dice.between(0.6, 1) * outer_part * (smooth - light)
+        if dice.chance(0.7):
+            light *= np.exp(_crypts(sitter) * sitter.shown)
+    elif dice.chance(0.65):
         light *= np.exp(_fine_texture(sitter) * sitter.shown)
-    if dice.chance(0.6):  # faint mottling, of all sizes
+    if dice.chance(0.7):  # faint mottling, of all sizes
         fine, coarse = (sitter.canvas.noise(dice.scale(1, 2) * size * sitter.iris.radius) for size in (0.018, 0.045))
-        light *= 1 + dice.scale(0.005, 0.025) * (dice.between(0.3, 1) * fine + coarse) * sitter.shown
+        light *= 1 + dice.scale(0.008, 0.032) * (dice.between(0.3, 1) * fine + coarse) * sitter.shown
     if dice.chance(0.06):  # a cataract, or light from the retina
         cover = sitter.in_pupil() * (sitter.uncovered if dice.chance(0.5) else 1)
         cloud = 1 + dice.between(0, 0.1) * dice.chance(0.5) * sitter.canvas.noise(dice.scale(6, 40))
