@@ -6,13 +6,16 @@ The parts are those of `PARTS`. `reflex`, `fakes` and `replays` need the recordi
 
 import argparse
 import itertools
+import multiprocessing
 import random
-import resource
+import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from functools import cache
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -79,14 +82,8 @@ def queue(_):
     random.Random(0).shuffle(order)
     stays = (RealVisitor(later_captures(eye)[::-1], seed).frames(VISIT_S) for seed, eye in enumerate(order))
     decided = list(fastiris.visits(gallery_of(enrolled), itertools.chain.from_iterable(stays), FPS))
-    by_place = [[] for _ in order]
-    for visit in decided:
-        place = min(int(visit.arrived_s / VISIT_S + 0.4), len(order) - 1)
-        by_place[place].append(visit.id)
-    lost = sum(not ids for ids in by_place)
-    doubled = sum(len(ids) > 1 for ids in by_place)
     is_right = [visit.id for visit in decided] == [eye if eye in enrolled else None for eye in order]
-    print(f"a queue of {len(order)}: {len(decided)} visits, {lost} lost, {doubled} doubled; all right: {is_right}")
+    print(f"a queue of {len(order)}: {len(decided)} visits; each right, and in order: {is_right}")
 
 
 def strangers(_):
@@ -232,22 +229,36 @@ def cost(_):
         print(f"{name}, of 3 s: {np.median(shares):.1%}")
 
 
-def hour(_):
-    """An hour of frames, with a visit of a second every ten seconds. Run it alone in its process."""
-    gallery = generated_gallery()
-    stays = [[in_frame(frame) for frame in synthetic.Visitor(identity).frames(1, 10)] for identity in (1, 2)]
-    empty = list(room(9, is_moving=False))
+def peak_mb():
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
+
+
+def watch_for_an_hour(folder):
+    """A visit of a second every ten seconds. The frames are decoded once, and held."""
+    empty, *stays = (list(fastiris.read_video(f"{folder}/{name}.mkv")) for name in ("empty", "ada", "stranger"))
     peaks_mb = []
 
     def frames():
         for number in range(360):
-            yield from empty
+            yield from itertools.islice(itertools.cycle(empty), 9 * FPS)
             yield from (frame for frame in stays[number % 2] for _ in range(3))
             if number % 60 == 59:
-                peaks_mb.append(round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024))
+                peaks_mb.append(peak_mb())
 
-    decided = outcomes(fastiris.visits(gallery, frames(), FPS))
+    decided = outcomes(fastiris.visits(fastiris.Gallery(f"{folder}/people"), frames(), FPS))
     print(f"an hour: {decided}; peak memory after each ten minutes, in MB: {peaks_mb}")
+
+
+def hour(_):
+    """The door has a process of its own, which has drawn no eyes."""
+    with tempfile.TemporaryDirectory() as folder:
+        generated_gallery().backup(f"{folder}/people")
+        synthetic.write_video(f"{folder}/empty.mkv", room(10 / FPS, is_moving=False))
+        for name, identity in (("ada", 1), ("stranger", 2)):
+            synthetic.write_video(f"{folder}/{name}.mkv", map(in_frame, synthetic.Visitor(identity).frames(1, 10)))
+        door = multiprocessing.get_context("spawn").Process(target=watch_for_an_hour, args=[folder])
+        door.start()
+        door.join()
 
 
 PARTS = {part.__name__: part for part in (later_visits, queue, strangers, reflex, fakes, replays, tracker, cost, hour)}

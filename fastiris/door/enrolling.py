@@ -7,7 +7,7 @@ from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
 from fastiris.door import looks
 from fastiris.door.looks import Lookout
-from fastiris.door.tracks import Scene, Track, View
+from fastiris.door.tracks import FAKES, Scene, Track, View
 from fastiris.enrolment.person import EyeGroup, eyes_to_add
 from fastiris.enrolment.selection import KEPT_PER_EYE
 from fastiris.errors import HINTS, ConflictError, NoIrisError
@@ -17,6 +17,7 @@ from fastiris.pipeline import ExtractionOptions, templates_of
 
 ENOUGH_IF_VARIED_S = 2.5  # of good looks; the first are seldom the best
 ENOUGH_S = 4.0  # an eye that has not varied by then will not
+LEAST_PAIRED_SHARE = 0.25  # of the frames show both eyes; or else they may be two people's, as one made way
 ONE_AT_A_TIME = "the person in front of the camera changed; enrol one person, and one eye or pair of eyes, at a time"
 
 
@@ -45,8 +46,10 @@ def _best_templates(scene: Scene) -> list[Template]:
     if not people:
         raise NoIrisError("no usable iris: the video shows no eye; look into the camera", "not_an_eye")
     (track,) = people
-    is_mostly_fake = 2 * (track.faults["paper"] + track.faults["printed_lens"]) > track.looks
+    is_mostly_fake = 2 * sum(track.faults[reason] for reason in FAKES) > track.looks
     eyes = _eyes_of(track) if track.conclusive_s and not is_mostly_fake else []
+    if len(eyes) > 1 and track.paired_looks < LEAST_PAIRED_SHARE * track.usable_frames:
+        raise ConflictError(ONE_AT_A_TIME)
     if not eyes:
         advice = HINTS[track.chief_fault].lower().rstrip(".")
         raise NoIrisError(f"no usable iris: no frame of the video is good enough; {advice}", track.chief_fault)

@@ -13,6 +13,7 @@ from fastiris.inputs.files import PathLike
 
 SourceLike: TypeAlias = PathLike | int
 
+STANDARD_INPUT = "pipe:0"
 URL = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9+]+)://(?P<authority>[^/?#]*)(?P<rest>.*)", re.DOTALL)
 HOST_AND_PORT = re.compile(r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?")
 STREAM_OPTIONS = {
@@ -59,7 +60,7 @@ def as_source(source: SourceLike) -> Source:
     if url:
         return Source(_name_of_url(url), "stream", url[0], options=STREAM_OPTIONS)
     if text == "-":
-        return Source("standard input", "file", "pipe:0")
+        return Source("standard input", "file", STANDARD_INPUT)
     if text.startswith(("/dev/video", "/dev/v4l/")):
         return Source(text, "camera", text, "v4l2")
     if os.path.exists(text):

@@ -1,6 +1,7 @@
 """The frames of a file, a camera or a stream, through PyAV."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastiris.checks import Array
-from fastiris.door.sources import Source, SourceLike, as_source
+from fastiris.door.sources import STANDARD_INPUT, Source, SourceLike, as_source
 from fastiris.errors import InputError, import_extra
 from fastiris.inputs.pixels import check_size, to_grey
 
@@ -134,6 +135,8 @@ class _Receiver(threading.Thread):
             except InputError as error:
                 cause = str(error)
             self._hold(None)
+            if self._source.address == STANDARD_INPUT:  # it cannot come back
+                self._stopping.set()
             if not self._is_away and not self._stopping.is_set():
                 log.warning("the camera %s has gone away, and is waited for (%s)", self._source.name, cause)
             self._is_away = True
@@ -181,6 +184,8 @@ class Video(Iterator[VideoFrame]):
     """The frames that `read_video` gives. `is_live` says whether they are happening now, and `name` is safe to show."""
 
     def __init__(self, source: Source, options: Mapping[str, str], live: bool | None) -> None:
+        if live and os.path.isfile(source.address):
+            raise InputError(f"{source.name} is a file, and cannot be live; expected a camera, a stream or a pipe")
         container = _open(source, options)
         is_download = source.kind == "stream" and ((container.size or 0) > 0 or container.duration)
         has_an_end = source.kind == "file" or is_download

@@ -50,6 +50,11 @@ def test_it_refuses_if_one_eye_of_a_pair_changed():
         fastiris.capture(frames, FPS)
 
 
+def test_two_people_who_were_side_by_side_for_a_moment_are_no_pair():
+    with pytest.raises(fastiris.ConflictError, match="changed"):
+        fastiris.capture([*stay(1), np.hstack([stay(1)[1], stay(2)[1]]), *stay(2)], FPS)
+
+
 def test_a_glimpse_of_someone_else_is_not_enrolled(captures):
     templates = fastiris.capture(stay(1) + stay(2)[1:2] + stay(1), FPS)
     assert all(fastiris.compare(template, captures[1][0]).is_match for template in templates)

@@ -66,6 +66,11 @@ def test_a_file_that_is_cut_short_gives_what_it_has(tmp_path):
     assert 3 <= len(list(fastiris.read_video(path))) < 10
 
 
+def test_a_file_is_never_live(tmp_path):
+    with pytest.raises(fastiris.InputError, match="cannot be live"):
+        fastiris.read_video(write(tmp_path / "eye.mkv", IMAGE, "gray", "gray"), live=True)
+
+
 @pytest.mark.parametrize("content", [None, b"", b"this is no video" * 100])
 def test_a_file_that_is_no_video_is_refused_at_once(tmp_path, content):
     if content is not None:

@@ -149,6 +149,20 @@ def test_a_gallery_may_be_missing_emptied_or_broken_meanwhile(tmp_path, captures
     assert caplog.text.count("being restored") == 1
 
 
+def test_a_restore_by_another_holder_ends_nothing(tmp_path, captures):
+    gallery = fastiris.Gallery(tmp_path / "people")
+    gallery.add("ada", captures[1][0])
+    gallery.backup(tmp_path / "backup")
+    gallery.add("bo", captures[2][0])
+
+    def frames():
+        yield from held(eye(2), 0.3)
+        fastiris.Gallery(tmp_path / "people").restore(tmp_path / "backup")
+        yield from held(eye(1), 1.2) + held(eye(2), 0.3)
+
+    assert answers(gallery, frames()) == ["bo", "ada", "no_match"]
+
+
 def test_an_empty_scene_is_seldom_looked_at(gallery, monkeypatch):
     looked = []
     extract = looks.extractions_of_frame
