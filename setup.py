@@ -115,6 +115,8 @@ def compile_glue_for_size(source: str) -> str:
 
     The kernels are kept apart from them, since a function that is inlined is compiled like its caller.
     """
+    if "__pyx_f_4core" not in source or "__pyx_pf_4core" not in source:
+        return source  # this Cython names its functions otherwise, so the kernels could be taken for glue
 
     def marked(declaration: re.Match[str]) -> str:
         name = declaration["name"]
