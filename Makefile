@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 OPEN_IRIS = $(VENV)/open-iris
 SOURCES = setup.py pyproject.toml $(wildcard csrc/*.pyx csrc/*/*)
 
-.PHONY: demo test lint bench test-open-iris bench-open-iris test-sanitized test-arm test-windows test-packaging
+.PHONY: demo test lint docs bench test-open-iris bench-open-iris test-sanitized test-arm test-windows test-packaging
 
 demo: $(VENV)/built
 	$(BIN)/fastiris demo
@@ -16,6 +16,11 @@ lint: $(VENV)/with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The site. Any warning fails it, such as a dead link or a page that the side bar lacks.
+docs: $(VENV)/with-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs --doctree-dir build/doctrees . build/site
+	@echo "The site is at build/site/index.html"
 
 bench: $(VENV)/with-bench
 	$(BIN)/pytest benchmarks/test_*.py

@@ -8,7 +8,6 @@ import numpy as np
 from native_files import SHAPES, write
 
 import fastiris
-from scripts import write_api_page
 
 
 def test_readme(run_examples, capsys):
@@ -51,17 +50,9 @@ def test_camera_loop(capsys):
     assert capsys.readouterr().out.splitlines() == ["no_eye", "blurred", "open for second", "no_match"]
 
 
-def test_every_public_function_has_its_parameters_and_an_example():
-    assert list(write_api_page.gaps()) == []
-
-
-def test_the_api_page_is_current():
-    assert write_api_page.PAGE.read_text("utf-8") == write_api_page.page(), "run scripts/write_api_page.py"
-
-
 def test_links_lead_somewhere():
     root, broken = Path(__file__).parents[1], []
-    for page in (root / "README.md", *root.glob("docs/*.md")):
+    for page in (root / "README.md", root / "CHANGELOG.md", *root.glob("docs/*.md")):
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor and target.exists() else []
