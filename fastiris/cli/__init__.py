@@ -94,8 +94,10 @@ class Commands(click.Group):
 def cli() -> None:
     """Fast iris identification.
 
-    An INPUT is an image, an ISO/IEC 19794-6 record or a template file, a folder of them, or a CSV manifest with the
-    columns path and id.
+    A GALLERY is the folder that holds the enrolled people. An INPUT is an image, a record (ISO/IEC 19794-6, CBEFF or
+    ANSI/NIST-ITL) or a template file; a folder of them; or a CSV manifest with the columns path and id.
+
+    To see it work without any files, run 'fastiris demo'.
     """
     active_tier()  # an unusable FASTIRIS_ISA fails once, here, and not once for each image
 
