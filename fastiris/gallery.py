@@ -21,7 +21,7 @@ from fastiris.codes.registry import describe, no_laxer_than_shipped, restore
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, strictest
 from fastiris.codes.schemes import ma
 from fastiris.codes.template import Template
-from fastiris.enrolment import admission, selection, transfers
+from fastiris.enrolment import admission, provenance, selection, transfers
 from fastiris.enrolment.admission import Admission
 from fastiris.enrolment.replication import Takeover, Update
 from fastiris.enrolment.transfers import Transfer, TransferRules
@@ -152,6 +152,12 @@ class Gallery:
     def format(self) -> int:
         """The format of its files: 3, or 2 until its first change, or 1 until something is added."""
         return self._store.snapshot().format
+
+    @property
+    def is_replica(self) -> bool:
+        """Whether a `sync` has begun it or changed its templates. `enroll`, `merge` and `import_` then add nobody."""
+        state = self._store.state()
+        return state is not None and state.is_surely_replica
 
     @property
     def synced_at(self) -> datetime | None:
@@ -296,6 +302,7 @@ class Gallery:
             results = admission.admit(writer.snapshot, self._calibrated(writer.snapshot), offers, rules)
             ids, added = admission.added_by(results)
             if added:
+                provenance.require_office(writer.snapshot)
                 writer.add(ids, added)
         return results
 
@@ -531,7 +538,12 @@ class Gallery:
             return self._bring_in(deliveries, TransferRules(trust_ids=trust_ids, revive=revive), progress, audit)
 
     def export(
-        self, file: PathLike | IO[bytes], *, recipients: PathLike | Iterable[PathLike] = (), progress: Progress = None
+        self,
+        file: PathLike | IO[bytes],
+        *,
+        recipients: PathLike | Iterable[PathLike] = (),
+        dated: bool = True,
+        progress: Progress = None,
     ) -> int:
         """Write the gallery as it is at one moment as a stream for `import_`, and return the number of templates.
 
@@ -541,6 +553,9 @@ class Gallery:
             It may be a pipe. A path is written whole or not at all, for its owner only.
         recipients : str, path or iterable of them, optional
             Encrypt it in age's format for these public keys, or for the keys in these files.
+        dated : bool
+            State the time in it, rounded up to ten minutes, so that a later copy of the file makes no replica seem
+            fresh. Without that, a gallery that has not changed always gives the same bytes.
         progress : callable, optional
             Is called with each further number of templates done.
 
@@ -554,7 +569,7 @@ class Gallery:
         1
         """
         listed = [recipients] if isinstance(recipients, str | os.PathLike) else recipients
-        return store.export(self._store, file, progress, listed)
+        return store.export(self._store, file, progress, listed, dated=dated)
 
     def import_(
         self,

@@ -120,7 +120,10 @@ class Replica:
             return
         if os.path.exists(self._file) or self._source is None:
             self.gallery.sync(self._file, key=self._key)
-            self._saved_bookmark = self.gallery.bookmark
+            synced_at = self.gallery.synced_at
+            # An export that was copied here states an older time than its file has, and must be written anew.
+            if synced_at and os.path.getmtime(self._file) - synced_at.timestamp() < 1:
+                self._saved_bookmark = self.gallery.bookmark
         self._is_loaded = True
 
     def sync(self, *, force: bool = False, progress: store.Progress = None) -> Update:
@@ -139,7 +142,7 @@ class Replica:
             return
         bookmark = self.gallery.bookmark
         if bookmark != self._saved_bookmark or not os.path.exists(self._file):
-            self.gallery.export(self._file, recipients=self._key)
+            self.gallery.export(self._file, recipients=self._key, dated=False)
             self._saved_bookmark = bookmark
         with naming(self._file):
             os.utime(self._file, (synced_at.timestamp(), synced_at.timestamp()))

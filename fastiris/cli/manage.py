@@ -18,6 +18,11 @@ MOST_NAMED = 10
 IDS_THAT_SET_THE_WIDTH = 1000  # the rest are streamed
 
 
+def _warn_if_replica(gallery: Gallery) -> None:
+    if gallery.is_replica:
+        warn("this gallery is a replica, so its next sync undoes this; do the same at the office")
+
+
 @click.command("list")
 @options.gallery
 @options.as_json
@@ -47,6 +52,7 @@ def rename(gallery_path: str, old: str, new: str, trust_ids: bool, audit: AuditL
         is_another_id = normalized_id(new) != normalized_id(old)
         joined = is_another_id and new in gallery
         renamed = gallery.rename(old, new, trust_ids=trust_ids)
+        _warn_if_replica(gallery)
     if is_another_id:
         audit.renamed(old, new)
     say_facts({"renamed": renamed, "joined": joined}, as_json)
@@ -75,6 +81,7 @@ def remove(
             names += read_ids(source, known=gallery, may_be_gone=skip_unknown)
         unknown = [name for name in dict.fromkeys(names) if name not in gallery] if skip_unknown else []
         facts: dict[str, Any] = {"removed": gallery.remove(names, skip_unknown=skip_unknown), "templates": len(gallery)}
+        _warn_if_replica(gallery)
     audit.erased(sorted(set(map(normalized_id, set(names) - set(unknown)))))
     if unknown:
         more = ", ..." if len(unknown) > MOST_NAMED else ""

@@ -42,8 +42,8 @@ def sdk(
     """
     for module in ("starlette", "uvicorn", "pydantic"):
         import_extra(module, "mosip")
-    from fastiris.compat.mosip.conventions import is_loopback
     from fastiris.compat.mosip.sdk.app import BASE_PATH, create_app
+    from fastiris.inputs.hosts import is_loopback
     from fastiris.pipeline import ExtractionOptions
     from fastiris.service import server
 

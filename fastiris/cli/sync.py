@@ -20,6 +20,7 @@ from fastiris.cli.transfer import key_option, tidying_up_when_terminated
 from fastiris.enrolment.replication import Update
 from fastiris.errors import FastIrisError, InputError
 from fastiris.gallery import Gallery
+from fastiris.inputs.files import text_encoding
 from fastiris.replica import DEFAULT_EVERY_S, Replica
 from fastiris.store import ENCRYPTED_SUFFIX, RefusedSourceError, systemd_credential
 
@@ -76,7 +77,7 @@ def _token(token_file: str | None) -> str | None:
         data = Path(path).read_bytes()
     except OSError as error:  # the name is not quoted, since it may be the token itself
         raise InputError(f"the token's file cannot be read: {error.strerror}") from None
-    token = data.decode("utf-8-sig", "replace").strip()
+    token = data.decode(text_encoding(data), "replace").strip()
     if not token:
         raise InputError(f"{path} holds no token")
     return token

@@ -1,8 +1,9 @@
-"""Which sources a sync or a restore refuses, because taking them over would lose people or bring back erased ones."""
+"""What is refused because a sync or a restore would otherwise lose people, or bring back erased ones."""
 
 import numpy as np
 
 from fastiris.checks import Array
+from fastiris.errors import InputError
 from fastiris.kernels.checksum import checksums
 from fastiris.store import Delivery, Difference, Position, RefusedSourceError, Snapshot, State, digests_of
 
@@ -16,6 +17,15 @@ def _refusal(cause: str, remedy: str) -> RefusedSourceError:
 def _swapped(cause: str) -> RefusedSourceError:
     remedy = f"name the gallery that is to change first, and its source second, or insist with {FORCE}"
     return _refusal(f"the arguments seem swapped, since {cause}", remedy)
+
+
+def require_office(snapshot: Snapshot) -> None:
+    """Refuse to take people into a replica, whose next sync would drop them."""
+    if snapshot.state.is_surely_replica:
+        raise InputError(
+            "nothing was added: this gallery is a replica, and its next sync would drop anyone whom its source lacks; "
+            "add them at the office, or make an office of this gallery with `fastiris restore NEW_FOLDER REPLICA`"
+        )
 
 
 def _was_made_from(source: Position, own: Position) -> bool:

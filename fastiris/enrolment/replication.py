@@ -18,6 +18,7 @@ from fastiris.store import (
     DamageError,
     Delivery,
     Description,
+    Difference,
     Offer,
     Position,
     Progress,
@@ -151,15 +152,20 @@ class Takeover:
     def _go_back(self, writer: Writer, backup: Delivery, audit: AuditLog | None) -> Update:
         snapshot = writer.snapshot
         difference = store.difference(snapshot, backup)
-        erased = _rows_of_the_erased(snapshot, backup, difference.added)
+        erased = difference.added[:0]
+        if snapshot.has_erasures:
+            erased = _rows_of_the_erased(backup, difference.added, snapshot.erased_among)
+        found_erased: set[bytes] = set()
         if snapshot.generation and not self.force:
             provenance.require_right_backup(snapshot.state, backup.ending.position, backup.name)
-            provenance.require_familiar(backup, len(difference.kept_numbers) + len(erased))
+            found_erased = _erased_by_earlier_versions(snapshot, backup, difference)
+        if found_erased:
+            erased = np.union1d(erased, _rows_of_the_erased(backup, difference.added, found_erased.intersection))
         difference = replace(difference, added=np.setdiff1d(difference.added, erased, assume_unique=True))
-        if not (difference.is_empty and snapshot.generation and _has_model_of(snapshot, backup)):
+        if found_erased or not (difference.is_empty and snapshot.generation and _has_model_of(snapshot, backup)):
             diminished = list(store.ids_at(snapshot, difference.removed)) if audit else []
             with recording_arrivals(writer, audit):
-                store.go_back(writer, backup, difference)
+                store.go_back(writer, backup, difference, found_erased)
             if audit:
                 audit.erased(name for name in diminished if not len(writer.snapshot.slots_of(name)))
         return Update(added=len(difference.added), removed=len(difference.removed), erased=len(erased))
@@ -176,14 +182,36 @@ def _has_model_of(snapshot: Snapshot, delivery: Delivery) -> bool:
     return not model or model == snapshot.location.model_bytes()
 
 
-def _rows_of_the_erased(snapshot: Snapshot, backup: Delivery, numbers: Array) -> Array:
-    """Those of some rows of a backup whose id has a template among them that the gallery has erased."""
+def _erased_by_earlier_versions(snapshot: Snapshot, backup: Delivery, difference: Difference) -> set[bytes]:
+    """The digests of the codes that versions 0.1 and 0.2, which kept no record of it, have erased since a backup.
+
+    Those are the codes of which the gallery knows nothing, unless it can have lost some in another way. If they are
+    too many, the backup is refused as another gallery's.
+    """
+    if backup.has_history:
+        return set()
+    unknown = _unknown_codes(snapshot, backup, difference)
+    provenance.require_familiar(backup, known_count=backup.count - len(unknown))
+    return set() if snapshot.state.may_have_lost_rows or snapshot.state.origin else unknown
+
+
+def _unknown_codes(snapshot: Snapshot, backup: Delivery, difference: Difference) -> set[bytes]:
+    """The digests of a backup's codes that the gallery neither holds, under any id, nor has ever erased."""
+    lacking = set()
+    for _, rows in backup.batches(difference.added, ("id", "codes")):
+        lacking.update(digests_of(rows["codes"]))
+    for batch in snapshot.batches(difference.removed, ("id", "codes")):
+        lacking.difference_update(digests_of(batch.rows["codes"]))
+    return lacking - snapshot.erasure_states(lacking).keys()
+
+
+def _rows_of_the_erased(backup: Delivery, numbers: Array, erased_among: Callable[[list[bytes]], set[bytes]]) -> Array:
+    """Those of some rows of a backup whose id has an erased template among them."""
     erased_ids: set[bytes] = set()
-    if snapshot.has_erasures:
-        for _, rows in backup.batches(numbers, ("id", "codes")):
-            digests = digests_of(rows["codes"])
-            erased = snapshot.erased_among(digests)
-            erased_ids.update(compress(ids_in(rows), map(erased.__contains__, digests)))
+    for _, rows in backup.batches(numbers, ("id", "codes")):
+        digests = digests_of(rows["codes"])
+        erased = erased_among(digests)
+        erased_ids.update(compress(ids_in(rows), map(erased.__contains__, digests)))
     found = [numbers[:0]]
     if erased_ids:
         for some_numbers, rows in backup.batches(numbers, ("id",)):

@@ -18,6 +18,7 @@ from fastiris.checks import Array
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
 from fastiris.enrolment.person import require_joinable, require_same_person
+from fastiris.enrolment.provenance import require_office
 from fastiris.errors import ConflictError
 from fastiris.ids import checked_id
 from fastiris.kernels.checksum import checksums
@@ -234,6 +235,7 @@ def bring_in(writer: Writer, deliveries: Sequence[Delivery], scheme: Scheme, rul
         transfers.append(transfer)
     count = sum(transfer.added for transfer in transfers)
     if count or is_new:
+        require_office(snapshot)
         batches = (batch for each in accepted for batch in each.delivery.arriving(each.numbers))
         writer.add_rows(count, batches, inherited, copied_from=deliveries[0].start.office if is_new else "")
     return transfers

@@ -1,5 +1,6 @@
 """Open a file that is given by its path, as its bytes, or as a binary file object."""
 
+import codecs
 import io
 import os
 from collections.abc import Iterator
@@ -29,6 +30,11 @@ def name_of(source: FileLike) -> str:
         return f"the {len(source):,} bytes given"
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
     return os.fspath(name) if isinstance(name, str | os.PathLike) else "the file given"
+
+
+def text_encoding(start: bytes) -> str:
+    """That of a text file which begins so: UTF-8, or UTF-16 with a byte order mark, as PowerShell's ``>`` writes."""
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
 def _open_at_once(path: str, flags: int) -> int:

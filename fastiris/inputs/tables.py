@@ -1,6 +1,5 @@
 """CSV tables, as spreadsheets and people save them."""
 
-import codecs
 import csv
 import io
 import re
@@ -11,7 +10,7 @@ from itertools import chain, islice
 from typing import TypeAlias
 
 from fastiris.errors import InputError
-from fastiris.inputs.files import FileLike, opened, size_of
+from fastiris.inputs.files import FileLike, opened, size_of, text_encoding
 
 SEPARATORS = ",;\t|"
 MAX_TABLE_BYTES = 2**30
@@ -48,9 +47,9 @@ def lines_of(source: FileLike) -> Iterator[Iterator[str]]:
     with opened(source) as file:
         if size_of(file) > MAX_TABLE_BYTES:
             raise InputError("it is larger than 1 GiB; split it")
-        is_utf_16 = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding = text_encoding(file.read(2))
         file.seek(0)
-        text = io.TextIOWrapper(file, "utf-16" if is_utf_16 else "utf-8-sig", newline="")
+        text = io.TextIOWrapper(file, encoding, newline="")
         try:
             yield _without_nul(text)
         except UnicodeDecodeError:

@@ -1,6 +1,8 @@
 """The route from which replicas get the gallery's changes."""
 
-from collections.abc import Iterable, Iterator
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator
+from itertools import islice
 
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
@@ -11,6 +13,7 @@ from fastiris.service.log import RequestLog
 from fastiris.store import AGE_HEADER
 
 SENT_BYTES = 2**18  # at a time, so that a slow client shows progress, and a small answer is one message
+MESSAGES_AHEAD = 32  # are made on a thread while as many are sent, so the replica seldom waits for the disk here
 PARAMETERS = [
     {
         "name": "since",
@@ -21,13 +24,18 @@ PARAMETERS = [
 ]
 
 
-def _messages(chunks: Iterable[memoryview], entry: RequestLog) -> Iterator[bytes]:
+def _messages(chunks: Iterable[memoryview], entry: RequestLog) -> Iterator[bytes | memoryview]:
     """A fault ends the answer early, since its status has been sent. The replica then finds it cut short."""
     unsent = bytearray()
     try:
         for chunk in chunks:
             for start in range(0, len(chunk), SENT_BYTES):
-                unsent += chunk[start : start + SENT_BYTES]
+                piece = chunk[start : start + SENT_BYTES]
+                if len(piece) == SENT_BYTES:  # which goes as it is, without a copy
+                    yield from (bytes(unsent), piece)
+                    unsent.clear()
+                    continue
+                unsent += piece
                 if len(unsent) >= SENT_BYTES:
                     yield bytes(unsent)
                     unsent.clear()
@@ -35,6 +43,17 @@ def _messages(chunks: Iterable[memoryview], entry: RequestLog) -> Iterator[bytes
         entry.fault = str(error)
     else:
         yield bytes(unsent)
+
+
+async def _made_ahead(messages: Iterator[bytes | memoryview]) -> AsyncIterator[bytes | memoryview]:
+    def make_more() -> asyncio.Future[list[bytes | memoryview]]:
+        return asyncio.get_running_loop().run_in_executor(None, list, islice(messages, MESSAGES_AHEAD))
+
+    coming = make_more()
+    while made := await coming:
+        coming = make_more()
+        for message in filter(None, made):
+            yield message
 
 
 def answer(gallery: Gallery, request: Request) -> Response:
@@ -46,4 +65,5 @@ def answer(gallery: Gallery, request: Request) -> Response:
         entry.outcome = "unchanged"
         return Response(status_code=204, headers=headers)
     entry.outcome = "whole" if feed.is_whole else "changes"
-    return StreamingResponse(_messages(feed.chunks, entry), headers=headers, media_type="application/octet-stream")
+    body = _made_ahead(_messages(feed.chunks, entry))
+    return StreamingResponse(body, headers=headers, media_type="application/octet-stream")

@@ -23,7 +23,7 @@ from fastiris.decision import (
     options_of,
     require_no_crowd,
 )
-from fastiris.errors import ConflictError, FastIrisError, GalleryError
+from fastiris.errors import ConflictError, FastIrisError, GalleryError, InputError
 from fastiris.gallery import Gallery
 from fastiris.pipeline import Extraction, ExtractionOptions, require_templates, templates_of
 from fastiris.search.limits import DEFAULT_FPIR
@@ -257,6 +257,8 @@ class Operations:
         job.log.finished("wait")
         if self._is_new():
             raise _unknown_id()
+        if self._gallery.is_replica:
+            raise InputError("this gallery is a replica, and its next sync would undo an erasure; erase at the office")
         self._audit.check()
         # An id that seems unknown goes to the gallery too, which then finishes an erasure that a kill interrupted.
         removed = self._gallery.remove(job.form.id, skip_unknown=True)

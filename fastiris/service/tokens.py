@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from fastiris import platforms
 from fastiris.errors import FastIrisError, InputError, naming
+from fastiris.inputs.files import text_encoding
 from fastiris.service import token_file
 from fastiris.service.token_file import Token, hash_of
 
@@ -94,7 +95,8 @@ def stored_token(path: Path) -> str:
             raise InputError(
                 "others can read this token; delete the file, and a new one will be made, or mount it with mode 0440"
             )
-        token = path.read_text("utf-8-sig").strip()
+        data = path.read_bytes()
+        token = data.decode(text_encoding(data), "replace").strip()
         if not token:
             raise InputError("it holds no token; delete the file, and a new one will be made")
         return token

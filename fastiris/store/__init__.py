@@ -17,6 +17,7 @@ The rules for threads and processes:
 from fastiris.store.checking import check, check_access
 from fastiris.store.damage import DamageError
 from fastiris.store.erasures import digests_of
+from fastiris.store.folder import ENCRYPTED_SUFFIX
 from fastiris.store.formats.export import Description
 from fastiris.store.freshness import note_sync, synced_at
 from fastiris.store.lineage import Bookmark, Position
@@ -29,7 +30,7 @@ from fastiris.store.transaction import State
 from fastiris.store.transfer.copying import Progress, backup, export
 from fastiris.store.transfer.deliveries import Delivery, SourceChangedError, export_delivery, gallery_delivery
 from fastiris.store.transfer.difference import Difference, difference
-from fastiris.store.transfer.encryption import ENCRYPTED_SUFFIX, key_file, systemd_credential
+from fastiris.store.transfer.encryption import key_file, systemd_credential
 from fastiris.store.transfer.serving import AGE_HEADER, CHANGES_PATH, Feed, RefusedSourceError, feed
 from fastiris.store.transfer.sources import Offer, Source
 from fastiris.store.transfer.taking_over import follow, go_back

@@ -14,6 +14,7 @@ from fastiris.store.formats.export import Description, ExportReader, export_chun
 from fastiris.store.formats.layout import Layout
 from fastiris.store.streams import write_chunks
 
+ENCRYPTED_SUFFIX = ".age"  # promises encryption, so nothing is written in the clear under such a name
 LOCK = "lock"
 SPARE = "description"  # the scheme and the model once more, for the day that the catalogue is lost
 LOCK_WAIT_S = 120
@@ -47,6 +48,11 @@ def open_own(path: Path, flags: int) -> int:
 
 def make(folder: Path) -> None:
     """Create the folder and an empty catalogue, for their owner only."""
+    if folder.suffix.lower() == ENCRYPTED_SUFFIX and not folder.exists():
+        raise InputError(
+            f"{folder} is named as if it were encrypted, and a gallery's folder is not; give it another name, or "
+            "write an encrypted file with export or sync (fastiris.replica.Replica in Python)"
+        )
     platforms.make_private_folder(folder)
     names = [name for name in os.listdir(folder) if not name.startswith(".") and name != "lost+found"]
     if catalogue.FILE_NAME not in names:

@@ -42,6 +42,14 @@ def synced_at(location: Location, state: State | None) -> float | None:
     return as_of if note == _encoded(state.followed.position.mark, as_of) else state.followed.as_of
 
 
+def age_s(location: Location, state: State | None) -> float:
+    """How far a gallery is behind its office, as it tells those who copy it. An office is not behind."""
+    seconds = synced_at(location, state)
+    if seconds is None or state is None or not state.is_surely_replica:
+        return 0
+    return abs(time.time() - seconds)
+
+
 def note_sync(location: Location, state: State, as_of: float) -> None:
     """Note that the office was in the replica's state at a time, unless a later time is known that has passed."""
     known = synced_at(location, state)

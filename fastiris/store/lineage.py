@@ -64,5 +64,6 @@ class Origin:
     position: Position  # of the source
     as_of: float  # when the office was in that state, in seconds since 1970
     file_digest: str  # tells the export from any other, if the source was a file
+    not_after: int | None = None  # the time that this export states
     erasure_count: int  # the records that the replica's own log of erasures had afterwards
     is_confirmed: bool  # a sync has begun it or changed its rows, so it is no office that was named by mistake

@@ -68,6 +68,12 @@ class State:
     copied_from: str = ""  # the office of which a backup, a merge or an import made this gallery
     origin: Origin | None = None  # of the last sync
     is_in_step: bool = False  # the last change was a sync, so the slot map holds
+    may_have_lost_rows: bool = False  # a repair or a restore may have taken out templates that were not erased
+
+    @property
+    def is_surely_replica(self) -> bool:
+        """Whether a sync has begun it or changed its rows."""
+        return self.origin is not None and self.origin.is_confirmed
 
     @property
     def followed(self) -> Origin | None:

@@ -191,8 +191,9 @@ class Writer:
         if state.is_settled and not (len(dirty) or must_copy_erasures or self._leftovers()):
             return
         with self.fence.transaction() as db:
-            if path:
-                folder.discard(path, self._leftovers())
+            leftovers = self._leftovers()
+            if path and (leftovers or state.reserved > state.high):  # a killed writer's deletions may be unsynced
+                folder.discard(path, leftovers)
             try:
                 if path and must_copy_erasures:
                     witness.copy_erasures(path, db, state)

@@ -100,3 +100,10 @@ def test_the_audit_log_has_each_change_once(command, office):
         ("rename", "renamed", "person 0."),
         ("restore", "erased", "zero"),
     ]
+
+
+def test_a_change_that_the_next_sync_undoes_says_so(command):
+    command("sync", "door", "office")
+    for change in (("rename", "person 0.", "zero"), ("remove", "zero")):
+        assert "is a replica" in command(change[0], "door", *change[1:]).stderr
+        assert "is a replica" not in command(change[0], "office", *change[1:]).stderr

@@ -12,9 +12,13 @@ import fleet
 import pytest
 from fleet import TOKEN, Relay
 from galleries import contents, flip, noise, people
+from service_client import Client
 
-from fastiris import FastIrisError, Gallery, GalleryError, InputError
+from fastiris import FastIrisError, Gallery, GalleryError, InputError, platforms
 from fastiris.enrolment.replication import Update
+from fastiris.service.app import create_app
+from fastiris.service.operations import Settings
+from fastiris.service.tokens import Tokens, stored_token
 
 
 @pytest.fixture(scope="module")
@@ -157,3 +161,20 @@ def test_a_fleet_ends_equal_to_its_office(tmp_path):
     tally = fleet.run(tmp_path, replicas=4, changes=20)
     assert tally["replica equal to the office"] == 4
     assert tally["search for the erased"] and tally["replica killed"] and tally["service killed"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_token_s_file_as_windows_saves_it(url, tmp_path, command, encoding):
+    path = tmp_path / "token"
+    path.write_text(f"{TOKEN}\r\n", encoding)
+    platforms.make_private(path)
+    assert stored_token(path) == TOKEN
+    assert command("sync", tmp_path / "door", url, "--token-file", path).exit_code == 0
+
+
+def test_a_hub_refuses_changes_that_its_next_sync_would_undo(door, photo):
+    with Client(create_app(door, Tokens("full"), Settings())) as client:
+        for answer in (client.ask("enroll", photo(1), id="ada"), client.ask("remove", id="person 9.")):
+            assert answer.status_code == 400
+            assert "is a replica" in answer.json()["detail"]
+    assert "ada" not in door and "person 9." in door

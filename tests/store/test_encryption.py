@@ -42,8 +42,10 @@ def office():
 def test_age_reads_ours_and_we_read_its(office, tmp_path, armour):
     subprocess.run(["age-keygen", "-o", tmp_path / "key"], check=True, capture_output=True)
     public = subprocess.check_output(["age-keygen", "-y", tmp_path / "key"], text=True).strip()
-    office.export(tmp_path / "ours.age", recipients=public)
-    assert subprocess.check_output(["age", "-d", "-i", tmp_path / "key", tmp_path / "ours.age"]) == exported(office)
+    office.export(tmp_path / "ours.age", recipients=public, dated=False)
+    office.export(tmp_path / "plain", dated=False)
+    decrypted = subprocess.check_output(["age", "-d", "-i", tmp_path / "key", tmp_path / "ours.age"])
+    assert decrypted == (tmp_path / "plain").read_bytes()
     theirs = subprocess.check_output(["age", *armour, "-r", public], input=exported(office))
     for take in (Gallery.import_, Gallery.sync, Gallery.restore):
         gallery = Gallery()
@@ -161,6 +163,34 @@ def test_the_file_keeps_the_age(office, tmp_path, key):
         with Replica(Gallery(), file=file, key=key, max_age_s=3600) as door:
             assert not door.is_stale
     assert file.read_bytes() == written
+
+
+def test_an_old_export_that_is_copied_to_a_door_is_stale_until_it_has_synced(office, tmp_path, key, monkeypatch):
+    file = tmp_path / "people.age"
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: 1e9)
+        office.export(file, recipients=key)
+    with pytest.raises(GalleryError, match="stale"), Replica(Gallery(), file=file, key=key, max_age_s=3600):
+        pass
+    Replica(Gallery(), office, file=file, key=key).sync()
+    with Replica(Gallery(), file=file, key=key, max_age_s=3600) as door:
+        assert not door.is_stale
+
+
+WRITES = {
+    "add": lambda office, path: Gallery(path).add("ada", noise(1)),
+    "sync": lambda office, path: Gallery(path).sync(office),
+    "restore": lambda office, path: Gallery(path).restore(office),
+    "merge": lambda office, path: Gallery(path).merge(office),
+    "backup": lambda office, path: office.backup(path),
+}
+
+
+@pytest.mark.parametrize("write", WRITES)
+def test_no_plain_folder_gets_the_name_of_an_encrypted_file(office, tmp_path, write):
+    with pytest.raises(InputError, match="named as if it were encrypted"):
+        WRITES[write](office, tmp_path / "people.AGE")
+    assert not (tmp_path / "people.AGE").exists()
 
 
 def test_a_file_that_is_not_the_door_s_own_is_left_alone(office, tmp_path, key):

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 from galleries import contents, everything_in, exported, flip, in_memory, noise, people
@@ -12,6 +13,7 @@ from golden.archives import unpacked
 from fastiris import Gallery, GalleryError, InputError
 from fastiris.audit import AuditLog
 from fastiris.enrolment.replication import Update
+from fastiris.store import Store, writing
 
 
 @pytest.fixture
@@ -153,3 +155,36 @@ def test_a_released_export_is_a_source_a_start_and_a_backup(tmp_path):
             door.sync(export)
     office.restore(export)
     assert office.ids() == ["007", "Zoë"]
+
+
+def erase_without_a_record(gallery, id):
+    """As the versions 0.1 and 0.2 did."""
+    with closing(Store(gallery.path)) as store, writing(store) as writer:
+        writer._commit(removed=writer.snapshot.slots_of(id))
+
+
+@pytest.mark.parametrize("source", ["gallery", "export"])
+def test_those_whom_an_earlier_version_erased_stay_erased(tmp_path, source):
+    backup = unpacked("0.2") / "programme" / source
+    office = Gallery(shutil.copytree(backup.with_name("gallery"), tmp_path / "office"))
+    expected = contents(office)
+    count = len(expected.pop("007"))
+    erase_without_a_record(office, "007")
+    for name in expected:
+        office.rename(name, f"mistaken {name}")
+    for _ in range(2):
+        assert office.restore(backup).erased == count
+        assert contents(office) == expected
+    office.check()
+
+
+def test_rows_lost_to_damage_are_not_taken_for_erasures_of_an_earlier_version(tmp_path):
+    backup = unpacked("0.2") / "programme" / "gallery"
+    office = Gallery(shutil.copytree(backup, tmp_path / "office"))
+    expected = contents(office)
+    code = office.templates("ada")[0].record.tobytes()
+    (rows,) = office.path.glob("rows-*")
+    flip(rows, rows.read_bytes().index(code))
+    assert office.repair().lost == 1
+    assert office.restore(backup) == Update(added=1, removed=0)
+    assert contents(office) == expected

@@ -256,6 +256,12 @@ def test_another_office_is_refused_even_with_the_same_people(door, tmp_path, kin
     assert_equal(door, other)
 
 
+def test_a_swap_with_a_door_that_is_still_to_be_made_is_named(office, tmp_path):
+    (tmp_path / "empty").mkdir()
+    for door in (Gallery(), Gallery(tmp_path / "new"), tmp_path / "new", tmp_path / "empty"):
+        assert_refused(office, door, "swapped")
+
+
 def test_another_scheme_is_refused_even_by_force(door):
     scheme = BIT_SCHEMES["open-iris"]
     other = Gallery()
@@ -468,6 +474,44 @@ def test_a_replica_is_as_stale_as_its_source(office):
         hub.sync(export)
         door.sync(hub)
         assert door.synced_at.timestamp() == pytest.approx(1e9, abs=60)
+
+
+@pytest.mark.parametrize("kind", ["export", "stream"])
+@pytest.mark.parametrize("through_hub", [False, True])
+def test_a_copy_of_an_old_export_is_as_old(office, tmp_path, monkeypatch, kind, through_hub):
+    hub = Gallery()
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: 1e9)
+        hub.sync(office)
+        old = exported(office)
+    if through_hub:
+        old = exported(hub)
+    door = Gallery()
+    for _ in range(2):
+        (tmp_path / "copy").write_bytes(old)
+        door.sync(tmp_path / "copy" if kind == "export" else io.BytesIO(old))
+        assert 1e9 <= door.synced_at.timestamp() <= 1e9 + 600
+    door.sync(SOURCES[kind](office))
+    assert door.synced_at.timestamp() == pytest.approx(time.time(), abs=60)
+
+
+ARRIVALS = {
+    "enroll": lambda gallery, clinic: gallery.enroll("new", clinic.templates("person 50.")),
+    "merge": lambda gallery, clinic: gallery.merge(clinic),
+    "import": lambda gallery, clinic: gallery.import_(io.BytesIO(exported(clinic))),
+}
+
+
+@pytest.mark.parametrize("arrival", ARRIVALS)
+def test_a_replica_takes_nobody_whom_its_next_sync_would_drop(office, door, tmp_path, arrival):
+    clinic = in_memory([50])
+    with pytest.raises(InputError, match=r"is a replica.*restore"):
+        ARRIVALS[arrival](door, clinic)
+    assert door.sync(office) == UNCHANGED
+    promoted = Gallery(tmp_path / "promoted")
+    promoted.restore(door)
+    ARRIVALS[arrival](promoted, clinic)
+    assert door.sync(promoted) == Update(added=1, removed=0)
 
 
 def test_an_unchanged_sync_does_not_wait_for_a_writer(office, door):

@@ -103,10 +103,12 @@ def export_chunks(
     *,
     start: Position | None = None,
     is_whole: bool = True,
+    not_after: int | None = None,
 ) -> Iterator[memoryview]:
     """The bytes of an export, as they are made. A batch has from 1 to `MAX_BLOCK_ROWS` rows.
 
-    `start` is the source's position before the first batch, and `ending` is called after the last.
+    `start` is the source's position before the first batch, and `ending` is called after the last. `not_after` is
+    the latest time for which the export may be taken as current, in seconds since 1970.
     """
     widths = rows.column_widths(description.scheme)
     header = {
@@ -115,6 +117,7 @@ def export_chunks(
         "columns": widths,
         "position": asdict(start or Position()),
         "is_whole": is_whole,
+        "not_after": not_after,
     }
 
     def parts() -> Iterator[Part]:
@@ -140,6 +143,8 @@ class ExportReader:
         self.description = Description(self._header.scheme, self._read_sized_part(MAX_MODEL_BYTES))
         self.start = self._header.position
         self.is_whole = self._header.is_whole
+        self.not_after = self._header.not_after
+        self.has_history = self._header.format > 1
         self.ending = Ending()
 
     def _take(self, size: int) -> bytes:
@@ -189,7 +194,7 @@ class ExportReader:
         return np.frombuffer(b"".join(parts), dtype)
 
     def _read_ending(self, row_count: int) -> Ending:
-        if self._header.format == 1:
+        if not self.has_history:
             return Ending(slots=np.arange(row_count), position=Position(count=row_count))
         ending = Ending(
             withdrawn=self._read_list(ROW_NUMBER),
@@ -233,6 +238,7 @@ class _Header:
     scheme: Scheme
     position: Position
     is_whole: bool
+    not_after: int | None
 
 
 def _position_from(fields: dict[str, Any]) -> Position:
@@ -257,11 +263,15 @@ def _parse_header(encoded: bytes) -> _Header:
         scheme = restore(header["scheme"])
         if list(header["columns"].items()) != list(rows.column_widths(scheme).items()):
             raise InputError(f"the export's columns are not those of the scheme {scheme}")
+        not_after = header.get("not_after")
+        if not_after is not None and not 0 <= not_after <= LATEST_TIME:
+            raise InputError("the export's time is out of range")
         return _Header(
             format=header["format"],
             scheme=scheme,
             position=_position_from(header.get("position", {})),
             is_whole=header.get("is_whole", True),
+            not_after=not_after,
         )
     except (KeyError, TypeError, AttributeError, json.JSONDecodeError, UnicodeError) as error:
         raise InputError(f"the export's header is not valid ({type(error).__name__})") from error

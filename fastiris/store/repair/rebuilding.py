@@ -171,6 +171,7 @@ def _write_catalogue(
         erasure_count=len(old.erasure_log),
         has_untimed_arrivals=True,
         mark=new_mark(),
+        may_have_lost_rows=True,
     )
     if old.state:
         state = replace(

@@ -1,8 +1,10 @@
 """Copy a gallery as it is at one moment while others change it: to a backup or to an export."""
 
 import glob
+import math
 import os
 import re
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -16,7 +18,8 @@ from fastiris import platforms
 from fastiris.checks import Array
 from fastiris.errors import GalleryError, InputError, naming
 from fastiris.inputs.files import PathLike
-from fastiris.store import change_log, erasures, slot_map
+from fastiris.store import change_log, erasures, freshness, slot_map
+from fastiris.store.folder import ENCRYPTED_SUFFIX
 from fastiris.store.formats.export import Description, Ending, export_chunks
 from fastiris.store.lineage import Bookmark, Position
 from fastiris.store.migration import list_mirrored, mirror
@@ -33,6 +36,7 @@ Progress: TypeAlias = Callable[[int], Any] | None
 Piece: TypeAlias = tuple[slice, Batch | None]  # a range of slots, and the rows that were read from it
 
 NOT_COPIED = 0  # zeros take no time or memory until they are used, and a few changes use few
+TIME_STEP_S = 600  # an export's time is rounded up to this, so that two which are made together are the same bytes
 
 
 class Copy:
@@ -153,11 +157,13 @@ class Copy:
             source_slots = slot_map.source_slots(db, state.high)
         return replace(ending, slots=source_slots[ending.slots], position=state.origin.position)
 
-    def export_chunks(self, *, as_source: bool = False) -> Iterator[memoryview]:
+    def export_chunks(self, *, as_source: bool = False, not_after: int | None = None) -> Iterator[memoryview]:
         """The copy as an export. With `as_source`, that of a replica names the position of the replica's source."""
         batches = (batch.rows for _, batch in self.pieces() if batch)
         ending = self._ending_as_source if as_source else self._ending
-        return export_chunks(self.description, batches, ending, start=self._position(), is_whole=self.is_whole)
+        return export_chunks(
+            self.description, batches, ending, start=self._position(), is_whole=self.is_whole, not_after=not_after
+        )
 
     def withdrawn_slots(self) -> Array:
         """The slots that were copied, and are dead in the last snapshot."""
@@ -236,15 +242,27 @@ def _clear_partial_exports(path: Path) -> None:
             partial.unlink(missing_ok=True)
 
 
+def _time_to_state(store: Store) -> int:
+    """An export of a replica is as old as the replica."""
+    as_of = time.time() - freshness.age_s(store, store.state())
+    return max(math.ceil(as_of / TIME_STEP_S) * TIME_STEP_S, 0)
+
+
 def export(
-    store: Store, target: PathLike | IO[bytes], progress: Progress = None, recipients: Iterable[PathLike] = ()
+    store: Store,
+    target: PathLike | IO[bytes],
+    progress: Progress = None,
+    recipients: Iterable[PathLike] = (),
+    *,
+    dated: bool = True,
 ) -> int:
     """Write an export, and return the number of rows. A file that is named appears whole or not at all."""
     keys = encryption.public_keys(recipients)
+    not_after = _time_to_state(store) if dated else None
     copy = Copy(store, progress)
 
     def write(file: IO[bytes]) -> None:
-        chunks = copy.export_chunks(as_source=True)
+        chunks = copy.export_chunks(as_source=True, not_after=not_after)
         if keys:
             encryption.encrypt(chunks, file, keys)
         else:
@@ -254,7 +272,7 @@ def export(
         write(target)
         return copy.snapshot.count
     _refuse_inside(store, target)
-    if not keys and os.fspath(target).lower().endswith(encryption.ENCRYPTED_SUFFIX):
+    if not keys and os.fspath(target).lower().endswith(ENCRYPTED_SUFFIX):
         raise InputError(f"{os.fspath(target)} is named as if it were encrypted; give a recipient, or another name")
     with naming(target), platforms.replacing_privately(target) as file:
         _clear_partial_exports(Path(target))

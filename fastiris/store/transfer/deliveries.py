@@ -48,6 +48,8 @@ class Delivery(ABC):
     description: Description
     start: Position  # of the source when it began to deliver
     is_whole = True  # or else it has only the rows that have changed since a replica's bookmark
+    has_history: bool  # it was written by a version that remembers erasures
+    not_after: int | None = None  # the latest time for which an export may be taken as current, if it states one
     count: int
     ending: Ending
 
@@ -106,6 +108,7 @@ class _GalleryDelivery(Delivery):
         self.name = str(source.folder or "a gallery in memory")
         self.description = Description(self._snapshot.scheme, source.model_bytes())
         self.start = replace(self._snapshot.state.position, model_crc=zlib.crc32(self.description.model))
+        self.has_history = self._snapshot.state.has_history
 
     def fetch(self, progress: Progress) -> None:
         snapshot = self._snapshot
@@ -136,6 +139,7 @@ class _GalleryDelivery(Delivery):
             export(self._source, file)
             file.seek(0)
         delivery = _ExportDelivery(file, self.name, self._prefix, self._target, self._resources, stays=True)
+        delivery.has_history = self.has_history
         delivery.fetch(None)
         return delivery
 
@@ -160,6 +164,8 @@ class _ExportDelivery(Delivery):
         self.description = self._reader.description
         self.start = self._reader.start
         self.is_whole = self._reader.is_whole
+        self.has_history = self._reader.has_history
+        self.not_after = self._reader.not_after
         self._blocks: list[Block] = []
         self._verified_version = self._version() if stays else None
 

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from fastiris.errors import InputError, import_extra, naming
-from fastiris.inputs.files import PathLike
+from fastiris.inputs.files import PathLike, text_encoding
 from fastiris.store.streams import reader_of, write_chunks
 
-ENCRYPTED_SUFFIX = ".age"
 MAGICS = (b"age-encryption.o", b"-----BEGIN AGE E")  # how a binary and an armoured file begin
 MAGIC_BYTES = 16
 SECRET_PREFIX = "AGE-SECRET-KEY-"
@@ -30,8 +29,7 @@ def _keys_in(path: PathLike) -> list[str]:
         raise InputError("a secret key was given in place of the name of its file; put it in a file")
     with naming(path), open(path, "rb") as file:
         data = file.read(MAX_KEY_FILE_BYTES)
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"  # PowerShell's > writes UTF-16
-    lines = [line.strip() for line in data.decode(encoding, "replace").splitlines()]
+    lines = [line.strip() for line in data.decode(text_encoding(data), "replace").splitlines()]
     keys = [line for line in lines if line and not line.startswith("#")]
     if not keys:
         raise InputError(f"{os.fspath(path)} holds no key; make one with age-keygen")

@@ -1,23 +1,21 @@
 """Ask the service of another gallery for its changes. No redirect is followed, and no message holds the token."""
 
 import http.client
-import ipaddress
 import math
 import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, cast
 from urllib.parse import SplitResult, quote, urlencode, urlsplit
 
 from fastiris.errors import GalleryError
+from fastiris.inputs.hosts import is_loopback
 from fastiris.store.lineage import Bookmark
-from fastiris.store.streams import reader_of
 from fastiris.store.transfer.serving import AGE_HEADER, CHANGES_PATH, RefusedSourceError
 
 TIMEOUT_S = 60  # of silence
-READ_BYTES = 2**20
 REFUSALS = {
     401: "does not know the token, or has revoked it",
     403: "does not let this token read the changes; give it one with the role replica",
@@ -31,13 +29,6 @@ REFUSALS = {
 class Answer:
     changes: IO[bytes] | None  # an export, or None if nothing has changed
     age_s: float  # how far the service's own gallery was behind its office
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _checked_address(url: str) -> SplitResult:
@@ -54,7 +45,7 @@ def _checked_address(url: str) -> SplitResult:
         )
     if not is_valid:
         raise RefusedSourceError(f"the source is no valid http or https address; {expected}")
-    if address.scheme == "http" and not _is_loopback(address.hostname or ""):
+    if address.scheme == "http" and not is_loopback(address.hostname or ""):
         raise RefusedSourceError(f"{url} would carry the token and the templates in the clear; use https")
     return address
 
@@ -79,10 +70,16 @@ def _failing_as(what: str) -> Iterator[None]:
         raise GalleryError(f"{what} ({type(error).__name__})") from None
 
 
-def _body(response: http.client.HTTPResponse, url: str) -> Iterator[bytes]:
-    with _failing_as(f"the answer of {url} is cut short"):
-        while data := response.read(READ_BYTES):
-            yield data
+@dataclass(frozen=True)
+class _Body:
+    """An answer as a file that can only be read."""
+
+    response: http.client.HTTPResponse
+    url: str
+
+    def read(self, size: int) -> bytes:
+        with _failing_as(f"the answer of {self.url} is cut short"):
+            return self.response.read(size)
 
 
 def _require_success(status: int, url: str) -> None:
@@ -117,4 +114,4 @@ def ask(url: str, token: str | None, bookmark: Bookmark | None, resources: ExitS
         response = resources.enter_context(connection.getresponse())
     _require_success(response.status, url)
     age_s = _age_in(response, url)
-    return Answer(reader_of(_body(response, url)) if response.status == 200 else None, age_s)
+    return Answer(cast(IO[bytes], _Body(response, url)) if response.status == 200 else None, age_s)

@@ -1,6 +1,5 @@
 """What a gallery gives to a replica that asks for its changes."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -43,8 +42,7 @@ def feed(store: Store, since: Bookmark | None) -> Feed:
     state = store.state()
     if state is None or not state.generation:
         raise store.absent()
-    synced_at = freshness.synced_at(store, state) if state.origin and state.origin.is_confirmed else None
-    age_s = 0 if synced_at is None else abs(time.time() - synced_at)
+    age_s = freshness.age_s(store, state)
     if since == state.position.bookmark:
         return Feed(None, is_whole=False, age_s=age_s)
     copy = Copy(store, since=since)

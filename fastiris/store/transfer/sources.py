@@ -53,6 +53,11 @@ class Source:
         """The changes for a `target` in this state, or without one everything. It lasts as long as `resources`."""
         place = self.place
         known = state.bookmark_in_source if state else None
+        if state and state.generation and state.origin is None and _is_absent(place):
+            raise RefusedSourceError(
+                f"nothing was changed: {place} does not exist or has never held anyone, so the arguments may be "
+                "swapped; name the gallery that is to change first, and its source second"
+            )
         if isinstance(place, Store):
             return _offer_of_gallery(place, target, known, resources)
         if isinstance(place, str) and _is_url(place):
@@ -66,16 +71,18 @@ class Source:
             if not os.path.exists(place):
                 raise GalleryError(f"{os.fspath(place)} does not exist; expected a gallery, an export or a URL")
         asked_at = time.time()
-        return Offer(export_delivery(place, "", target, resources, key=self.key), asked_at)
+        delivery = export_delivery(place, "", target, resources, key=self.key)
+        return Offer(delivery, _no_later(asked_at, delivery.not_after))
 
     def _offer_of_file(self, path: PathLike, target: Store, state: State | None, resources: ExitStack) -> Offer:
-        """An export is as fresh as the time at which its file was written."""
+        """An export is as fresh as its file, but no fresher than it says, since a copy of a file seems new."""
         with naming(path), open(path, "rb") as file:
-            as_of = os.fstat(file.fileno()).st_mtime
+            written_at = os.fstat(file.fileno()).st_mtime
             digest = _digest_of_ends(file)
         if state and state.exact_origin and state.exact_origin.file_digest == digest:
-            return Offer(None, as_of, digest)
-        return Offer(export_delivery(path, "", target, resources, key=self.key), as_of, digest)
+            return Offer(None, _no_later(written_at, state.exact_origin.not_after), digest)
+        delivery = export_delivery(path, "", target, resources, key=self.key)
+        return Offer(delivery, _no_later(written_at, delivery.not_after), digest)
 
     def _offer_of_service(self, url: str, target: Store, known: Bookmark | None, resources: ExitStack) -> Offer:
         from fastiris.store.transfer import remote  # slow to import, and most commands never need it
@@ -88,8 +95,22 @@ class Source:
         return Offer(delivery, asked_at - answer.age_s)
 
 
+def _no_later(moment: float, not_after: int | None) -> float:
+    return moment if not_after is None else min(moment, not_after)
+
+
 def _is_url(place: PathLike) -> bool:
     return "://" in os.fspath(place)
+
+
+def _is_absent(place: Store | PathLike | IO[bytes]) -> bool:
+    """Whether it is what a door is before its first sync."""
+    if isinstance(place, Store):
+        state = place.state()
+        return state is None or not state.generation
+    if not isinstance(place, str | os.PathLike) or _is_url(place):
+        return False
+    return not os.listdir(place) if os.path.isdir(place) else not os.path.exists(place)
 
 
 def _digest_of_ends(file: IO[bytes]) -> str:

@@ -27,7 +27,6 @@ def follow(writer: Writer, delivery: Delivery, difference: Difference, offer: Of
     """Take the source's rows, erasures and model, and remember where the source was."""
     before = writer.snapshot.state
     ending = delivery.ending
-    was_confirmed = before.origin is not None and before.origin.is_confirmed
 
     def remember_source(db: Transaction, after: State, added_slots: Array) -> State:
         if delivery.is_whole:
@@ -39,26 +38,30 @@ def follow(writer: Writer, delivery: Delivery, difference: Difference, offer: Of
             position=ending.position,
             as_of=offer.as_of,
             file_digest=offer.file_digest,
+            not_after=delivery.not_after,
             erasure_count=after.erasure_count,
-            is_confirmed=was_confirmed or not before.generation or not difference.is_empty,
+            is_confirmed=before.is_surely_replica or not before.generation or not difference.is_empty,
         )
         return replace(after, origin=origin, is_in_step=True)
 
     writer.exchange(_exchange(delivery, difference), remember_source)
 
 
-def go_back(writer: Writer, delivery: Delivery, difference: Difference) -> None:
+def go_back(writer: Writer, delivery: Delivery, difference: Difference, found_erased: set[bytes]) -> None:
     """Take a backup's rows and model, and those of its erasures of which the gallery has no record of its own.
 
-    A gallery that begins in this way takes the place of the backup's office, so that the replicas go on with it.
+    The digests that were `found_erased` are recorded too. A gallery that begins in this way takes the place of the
+    backup's office, so that the replicas go on with it.
     """
     is_new = not writer.snapshot.generation
     position = delivery.ending.position
     exchange = _exchange(delivery, difference)
     recorded = writer.snapshot.erasure_states(exchange.erased | exchange.revived).keys()
 
-    def succeed_office(_db: Transaction, after: State, _added_slots: Array) -> State:
-        return replace(after, office=position.office, revision_base=position.revision) if is_new else after
+    def note_restore(_db: Transaction, after: State, _added_slots: Array) -> State:
+        if is_new:
+            return replace(after, office=position.office, revision_base=position.revision)
+        return replace(after, may_have_lost_rows=True) if len(difference.removed) else after
 
-    exchange = replace(exchange, erased=exchange.erased - recorded, revived=exchange.revived - recorded)
-    writer.exchange(exchange, succeed_office)
+    erased = (exchange.erased - recorded) | found_erased
+    writer.exchange(replace(exchange, erased=erased, revived=exchange.revived - recorded), note_restore)

@@ -123,8 +123,9 @@ def manuals_config(monkeypatch):
     return json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
 
 
-def test_the_manuals_configuration(manuals_config, tmp_path):
-    (tmp_path / "abis.json").write_text(json.dumps(manuals_config), "utf-8-sig")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_the_manuals_configuration(manuals_config, tmp_path, encoding):
+    (tmp_path / "abis.json").write_text(json.dumps(manuals_config), encoding)
     config = read_config(tmp_path / "abis.json")
     assert config.data_share.private_keys == [tmp_path / "abis.pem"]
     assert config.auth.secret_key.get_secret_value() == SECRET_KEY and SECRET_KEY not in repr(config)

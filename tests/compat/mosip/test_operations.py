@@ -227,3 +227,12 @@ def test_a_record_that_could_hide_a_duplicate_is_a_failure():
         assert failure.value.reason == reason
     one_eyed = cbeff(bir(b""), iris(1, opening=0), iris(2, "Right"))
     assert [template.side for template in templates_in(one_eyed, ExtractionOptions())] == ["right"]
+
+
+def test_a_replica_is_refused_since_its_next_sync_would_drop_each_insert(tmp_path):
+    office = Gallery()
+    office.add("ada", synthetic.templates(1))
+    replica = Gallery()
+    replica.sync(office)
+    with closing(Journal(tmp_path / "journal")) as opened, pytest.raises(GalleryError, match="is a replica"):
+        Operations(replica, opened, 0.001, AuditLog())

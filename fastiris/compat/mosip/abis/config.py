@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, ValidationInfo
 
-from fastiris.compat.mosip.conventions import is_loopback
 from fastiris.errors import InputError
-from fastiris.inputs.files import PathLike, opened, read_all
+from fastiris.inputs.files import PathLike, opened, read_all, text_encoding
+from fastiris.inputs.hosts import is_loopback
 from fastiris.search.limits import DEFAULT_FPIR
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -126,7 +126,8 @@ def _check(config: Config) -> None:
 def read_config(path: PathLike) -> Config:
     """The configuration in a JSON file. An error names the key, and never quotes a secret."""
     with opened(path) as file:
-        text = read_all(file, MAX_CONFIG_BYTES).decode("utf-8-sig")
+        data = read_all(file, MAX_CONFIG_BYTES)
+        text = data.decode(text_encoding(data))
         try:
             config = Config.model_validate_json(text, context=Path(path).parent)
         except ValidationError as error:

@@ -62,6 +62,8 @@ class Operations:
     """One gallery under one configuration. A batch that raised an error can be served again, whatever it had done."""
 
     def __init__(self, gallery: Gallery, journal: Journal, fpir: float, audit: AuditLog) -> None:
+        if gallery.is_replica:
+            raise GalleryError(f"{gallery.path} is a replica, whose next sync would drop each insert; name the office")
         self._gallery = gallery
         self._journal = journal
         self._fpir = fpir
