@@ -152,15 +152,16 @@ class Takeover:
     def _go_back(self, writer: Writer, backup: Delivery, audit: AuditLog | None) -> Update:
         snapshot = writer.snapshot
         difference = store.difference(snapshot, backup)
-        erased = difference.added[:0]
-        if snapshot.has_erasures:
-            erased = _rows_of_the_erased(backup, difference.added, snapshot.erased_among)
         found_erased: set[bytes] = set()
         if snapshot.generation and not self.force:
             provenance.require_right_backup(snapshot.state, backup.ending.position, backup.name)
-            found_erased = _erased_by_earlier_versions(snapshot, backup, difference)
-        if found_erased:
-            erased = np.union1d(erased, _rows_of_the_erased(backup, difference.added, found_erased.intersection))
+            if not backup.has_history:
+                unknown = _unknown_codes(snapshot, backup, difference)
+                provenance.require_familiar(backup, known_count=backup.count - len(unknown))
+                # Versions 0.1 and 0.2 kept no record of an erasure, but nothing else has taken these templates out.
+                if not snapshot.state.may_have_lost_rows and snapshot.state.origin is None:
+                    found_erased = unknown
+        erased = _rows_of_the_erased(snapshot, backup, difference.added, found_erased)
         difference = replace(difference, added=np.setdiff1d(difference.added, erased, assume_unique=True))
         if found_erased or not (difference.is_empty and snapshot.generation and _has_model_of(snapshot, backup)):
             diminished = list(store.ids_at(snapshot, difference.removed)) if audit else []
@@ -182,19 +183,6 @@ def _has_model_of(snapshot: Snapshot, delivery: Delivery) -> bool:
     return not model or model == snapshot.location.model_bytes()
 
 
-def _erased_by_earlier_versions(snapshot: Snapshot, backup: Delivery, difference: Difference) -> set[bytes]:
-    """The digests of the codes that versions 0.1 and 0.2, which kept no record of it, have erased since a backup.
-
-    Those are the codes of which the gallery knows nothing, unless it can have lost some in another way. If they are
-    too many, the backup is refused as another gallery's.
-    """
-    if backup.has_history:
-        return set()
-    unknown = _unknown_codes(snapshot, backup, difference)
-    provenance.require_familiar(backup, known_count=backup.count - len(unknown))
-    return set() if snapshot.state.may_have_lost_rows or snapshot.state.origin else unknown
-
-
 def _unknown_codes(snapshot: Snapshot, backup: Delivery, difference: Difference) -> set[bytes]:
     """The digests of a backup's codes that the gallery neither holds, under any id, nor has ever erased."""
     lacking = set()
@@ -205,13 +193,14 @@ def _unknown_codes(snapshot: Snapshot, backup: Delivery, difference: Difference)
     return lacking - snapshot.erasure_states(lacking).keys()
 
 
-def _rows_of_the_erased(backup: Delivery, numbers: Array, erased_among: Callable[[list[bytes]], set[bytes]]) -> Array:
-    """Those of some rows of a backup whose id has an erased template among them."""
+def _rows_of_the_erased(snapshot: Snapshot, backup: Delivery, numbers: Array, found_erased: set[bytes]) -> Array:
+    """Those of some rows of a backup whose id has a template among them that the gallery has erased."""
     erased_ids: set[bytes] = set()
-    for _, rows in backup.batches(numbers, ("id", "codes")):
-        digests = digests_of(rows["codes"])
-        erased = erased_among(digests)
-        erased_ids.update(compress(ids_in(rows), map(erased.__contains__, digests)))
+    if snapshot.has_erasures or found_erased:
+        for _, rows in backup.batches(numbers, ("id", "codes")):
+            digests = digests_of(rows["codes"])
+            erased = snapshot.erased_among(digests) | found_erased.intersection(digests)
+            erased_ids.update(compress(ids_in(rows), map(erased.__contains__, digests)))
     found = [numbers[:0]]
     if erased_ids:
         for some_numbers, rows in backup.batches(numbers, ("id",)):
