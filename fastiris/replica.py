@@ -115,7 +115,13 @@ class Replica:
                 self._on_failure(f"the sync has failed: {error}")
 
     def load(self) -> None:
-        """Fill the gallery from the file, unless that has been done."""
+        """Fill the gallery from the file, unless that has been done.
+
+        Examples
+        --------
+        >>> door = Replica(Gallery(), file="door.age", key="door.key")  # doctest: +SKIP
+        >>> door.load()  # doctest: +SKIP
+        """
         if self._file is None or self._is_loaded:
             return
         if os.path.exists(self._file) or self._source is None:
@@ -127,7 +133,21 @@ class Replica:
         self._is_loaded = True
 
     def sync(self, *, force: bool = False, progress: store.Progress = None) -> Update:
-        """Sync once, and bring the file up to date. The options are those of `Gallery.sync`."""
+        """Sync once, and bring the file up to date.
+
+        Parameters
+        ----------
+        force, progress
+            As for `Gallery.sync`.
+
+        Examples
+        --------
+        >>> from fastiris import synthetic
+        >>> office = Gallery()
+        >>> _ = office.add("ada", synthetic.templates(1))
+        >>> Replica(Gallery(), office).sync()
+        Update(added=1, removed=0)
+        """
         if self._source is None:
             raise InputError("this replica has no source to sync with")
         self.load()
@@ -167,7 +187,14 @@ class Replica:
         return self._why_stale() is not None
 
     def require_fresh(self) -> None:
-        """Raise `GalleryError` if the gallery `is_stale`."""
+        """Raise `GalleryError` if the gallery `is_stale`.
+
+        Examples
+        --------
+        >>> Replica(Gallery(), max_age_s=3600).require_fresh()
+        Traceback (most recent call last):
+        fastiris.errors.GalleryError: the gallery has never been synced, so its age is not known; sync it
+        """
         cause = self._why_stale()
         if cause:
             raise GalleryError(f"{cause}; sync it")
