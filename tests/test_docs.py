@@ -8,6 +8,7 @@ import numpy as np
 from native_files import SHAPES, write
 
 import fastiris
+from fastiris.cli import COMMANDS
 
 
 def test_readme(run_examples, capsys):
@@ -48,6 +49,11 @@ def test_migrating_any_other_system(run_examples):
 def test_camera_loop(capsys):
     runpy.run_path(str(Path(__file__).parents[1] / "examples" / "camera_loop.py"))
     assert capsys.readouterr().out.splitlines() == ["no_eye", "blurred", "open for second", "no_match"]
+
+
+def test_every_command_is_on_its_page():
+    page = (Path(__file__).parents[1] / "docs" / "cli.md").read_text("utf-8")
+    assert COMMANDS.keys() - set(re.findall(r"(?m)^\| `(\w+)", page)) == set()
 
 
 def test_links_lead_somewhere():
