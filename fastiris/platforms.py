@@ -201,6 +201,22 @@ def holes(descriptor: int, start: int, stop: int) -> Iterator[tuple[int, int]]:
             yield first, start
 
 
+def is_cached(descriptor: int, offset: int) -> bool:
+    """Whether a byte of a file can be read without waiting for the disk; True where the system cannot tell."""
+    if sys.platform == "linux":
+        try:
+            os.preadv(descriptor, [bytearray(1)], offset, os.RWF_NOWAIT)
+        except OSError as error:
+            return error.errno != errno.EAGAIN
+    return True
+
+
+def read_soon(descriptor: int, offset: int, size: int) -> None:
+    """Start to read a range of a file into the cache, without waiting for it."""
+    if sys.platform == "linux":
+        os.posix_fadvise(descriptor, offset, size, os.POSIX_FADV_WILLNEED)
+
+
 def make_hole(descriptor: int, start: int, stop: int) -> None:
     """Give the whole pages within a range of a file back to the disk, where the system can. They then read as zeros."""
     first = -(-start // mmap.PAGESIZE) * mmap.PAGESIZE

@@ -87,6 +87,9 @@ typedef uint8_t vu8 __attribute__((vector_size(VBYTES), may_alias));
 #endif
 INLINE vu64 pinned(vu64 v) { PIN(v); return v; }
 
+/* An index as a whole register. GCC would otherwise compute in the 16 bits that it came from, and widen it again. */
+INLINE size_t widened(size_t index) { __asm__("" : "+r"(index)); return index; }
+
 /* GCC moves no instruction past this. On ARM, it would otherwise start so many steps at once that registers run out. */
 INLINE void keep_order(void) { __asm__ volatile(""); }
 
@@ -258,6 +261,7 @@ INLINE vi32 word_counts_32(vu64 partial) {
 #endif
 
 INLINE int lowest_bit(uint64_t word) { return __builtin_ctzll(word); }
+INLINE int count_set_bits(uint64_t word) { return __builtin_popcountll(word); }
 
 /* Adders on every bit. add_pair adds two bits to *sum and returns the carry; add_pairs adds four and returns both.
  * Without three-input logic a pair is kept as (a, a ^ b), which lets two full adders share gates: 8 instead of 10.
@@ -311,6 +315,17 @@ INLINE pair add_pairs(vu64 *sum, pair p, pair q) {
     return carries;
 }
 #endif
+
+/* One step of adding two numbers plane by plane. On x86 the carry out waits for the carry in as briefly as it can. */
+INLINE vu64 add_bits(vu64 *sum, vu64 bits, vu64 carry) {
+#if defined(TIER_AVX512) || defined(TIER_NEON)
+    return add_pair(sum, pair_of(bits, carry));
+#else
+    vu64 both = *sum & bits, odd = *sum ^ bits;
+    *sum = odd ^ carry;
+    return both | (odd & carry);
+#endif
+}
 
 /* For each byte of v, which is below 16, that byte of the table. */
 INLINE vu64 look_up(const uint8_t *table, vu64 v) {

@@ -20,6 +20,7 @@ cdef extern from "common/simd.h" nogil:
         pass
 
     vu64 pinned(vu64)
+    size_t widened(size_t)
     void keep_order()
     vf32 load_f32(const void*)
     vf64 load_f64(const void*)
@@ -56,6 +57,8 @@ cdef extern from "common/simd.h" nogil:
     vu64 partial_counts_32(vu64)
     vi32 word_counts_32(vu64)
     int lowest_bit(uint64_t)
+    int count_set_bits(uint64_t)
+    vu64 add_bits(vu64*, vu64, vu64)
     pair pair_of(vu64, vu64)
     vu64 add_pair(vu64*, pair)
     pair add_pairs(vu64*, pair, pair)

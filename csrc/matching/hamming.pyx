@@ -34,6 +34,6 @@ def hamming_rows(const uint8_t[:, ::1] variants, const uint8_t[:, :] rows, Scori
                     prefetch(&rows[0, 0] + ahead)
                     ahead += 64
                 for i in range(first, last):
-                    score = score_pair(&variants[variant, 0], &rows[i, 0], size, &scoring.rule)
+                    score = score_pair(&variants[variant, 0], &rows[i, 0], size, &scoring.rule, NULL)
                     best[i] = variant if score < scores[i] else best[i]
                     scores[i] = min(scores[i], score)

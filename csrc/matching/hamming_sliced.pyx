@@ -8,7 +8,7 @@ from common.scratch cimport Scratch
 from common.simd cimport VBITS, VBYTES, vu64
 from matching.scoring cimport ScoreRule, Scoring, halves_score, keep_lowest, whole_score
 from matching.slice_plan cimport SlicedPlan
-from matching.slice_sums cimport Lookahead, Tally, add_chunk, high_planes_for, read_tallies
+from matching.slice_sums cimport Lookahead, Tally, add_chunk, high_planes_for, take_counts
 from matching.slices cimport CHUNK_BYTES, CHUNK_SLICES, STAGED_BYTES, slice_rows
 
 
@@ -16,12 +16,14 @@ cdef void score_counts(const uint16_t* counts, const uint16_t* halfway, Py_ssize
                        Py_ssize_t count, double* scores, int32_t* best) noexcept nogil:
     """Each row's lowest score and its variant, from counts[variant, agreeing or differing, place of the row].
 
-    `halfway` holds the same counts for the first half of the code. Row 8 g + k has the place VBYTES · k + g.
+    For a score by halves, those are of the second half, and `halfway` has the first's. Row 8 g + k has the place
+    VBYTES · k + g.
     """
     cdef double score[VBITS]
     cdef double lowest[VBITS]
     cdef double which[VBITS]
     cdef Py_ssize_t variant, i, agreeing, differing, place
+    cdef int32_t first_valid
     for i in range(VBITS):
         lowest[i] = 1
         which[i] = 0
@@ -30,8 +32,10 @@ cdef void score_counts(const uint16_t* counts, const uint16_t* halfway, Py_ssize
         differing = (2 * variant + 1) * VBITS
         if rule.by_halves:
             for i in range(VBITS):
-                score[i] = halves_score(&rule, counts[differing + i], counts[agreeing + i] + counts[differing + i],
-                                        halfway[differing + i], halfway[agreeing + i] + halfway[differing + i])
+                first_valid = halfway[agreeing + i] + halfway[differing + i]
+                score[i] = halves_score(&rule, halfway[differing + i] + counts[differing + i],
+                                        first_valid + counts[agreeing + i] + counts[differing + i],
+                                        halfway[differing + i], first_valid)
         else:
             for i in range(VBITS):
                 score[i] = whole_score(&rule, counts[differing + i], counts[agreeing + i] + counts[differing + i])
@@ -59,27 +63,30 @@ def hamming_sliced(list plans, const uint8_t[:, :] rows, Scoring scoring, double
     cdef uint8_t* staged = <uint8_t*>scratch.take(VBYTES * STAGED_BYTES)
     cdef const uint16_t** starts = <const uint16_t**>scratch.take(2 * probes * sizeof(void*))
     cdef const uint16_t** cursors = starts + probes  # how far each plan has been carried out
+    cdef const uint8_t* upcoming
     cdef Lookahead ahead
     cdef int high_planes
     for p in range(probes):
         starts[p] = (<SlicedPlan>plans[p]).lists
     with nogil:
+        memset(tallies, 0, probes * sums * sizeof(Tally))
         for block in range(ceil_div(n, VBITS)):
             first = block * VBITS
             count = min(<Py_ssize_t>VBITS, n - first)
-            ahead = Lookahead(next=&rows[first, 0] + VBITS * pitch, end=&rows[first, 0] + 2 * VBITS * pitch)
-            memset(tallies, 0, probes * sums * sizeof(Tally))
             memcpy(cursors, starts, probes * sizeof(void*))
             for chunk in range(ceil_div(size, CHUNK_BYTES)):
                 at = chunk * CHUNK_BYTES
                 length = min(<Py_ssize_t>CHUNK_BYTES, size - at)
                 if scoring.rule.by_halves and 2 * at == size:
-                    read_tallies(tallies, probes * sums, halfway)
+                    take_counts(tallies, probes * sums, halfway)
                 slice_rows(&rows[first, at], count, pitch, size, length, staged, slices)
+                # Only the next chunk: whole blocks would push the slices out of the second-level cache.
+                upcoming = &rows[first, 0] + (at + length if at + length < size else VBITS * pitch)
+                ahead = Lookahead(run=upcoming, runs=VBITS, length=CHUNK_BYTES, pitch=pitch, to_mask=size, done=0)
                 high_planes = high_planes_for(8 * (at + length))
                 for p in range(probes):
                     cursors[p] = add_chunk(tallies + p * sums, high_planes, slices, cursors[p], &ahead)
             for p in range(probes):
-                read_tallies(tallies + p * sums, sums, counts)
+                take_counts(tallies + p * sums, sums, counts)
                 score_counts(counts, halfway + p * sums * VBITS, variants, scoring.rule, count, &scores[p, first],
                              &best[p, first])

@@ -6,12 +6,37 @@ from libc.string cimport memcpy, memset
 
 from common.arithmetic cimport ceil_div, round_up
 from common.scratch cimport Scratch
-from common.simd cimport VBITS, VBYTES, vu64
-from matching.hamming cimport score_pair
-from matching.scoring cimport Scoring
+from common.simd cimport LANES, VBITS, VBYTES, WORDS, all_u64, load_bits, lowest_bit, store_bits, sum_each, vu64
+from matching.hamming cimport Upcoming, score_pair
+from matching.scoring cimport ScoreRule, Scoring
 from matching.slice_plan cimport SlicedPlan
-from matching.slice_sums cimport Lookahead, Tally, add_chunk, high_planes_for, read_tallies
+from matching.slice_sums cimport Lookahead, Tally, add_chunk, high_planes_for, take_counts
 from matching.slices cimport CHUNK_BYTES, CHUNK_SLICES, TILE_ROWS, join_tiles
+
+
+cdef enum:
+    LOOKAHEAD_SURVIVORS = 3  # comparing so many takes as long as a row takes to come from memory
+
+
+cdef struct Survivor:  # SURVIVOR in fastiris/kernels/sieve.py
+    int32_t probe
+    int32_t row
+    uint32_t marks  # the variants that survive, each as the bit variant % 32
+
+
+cdef struct SieveProbe:
+    const uint16_t* plan
+    Py_ssize_t length  # the bytes of a sample's code that the plan covers
+    const int32_t* least_surplus  # for each number of valid bits
+
+
+cdef inline vu64 picked_bits(const uint8_t* line, const uint64_t* picks) noexcept nogil:
+    """The picked bits of a line of eight words, folded into one vector."""
+    cdef vu64 folded = all_u64(0)
+    cdef int i
+    for i in range(8 // WORDS):
+        folded |= load_bits(line + i * VBYTES) & load_bits(picks + i * WORDS)
+    return folded
 
 
 def sample_rows(const uint8_t[:, :] rows, const uint64_t[:, ::1] masks, uint8_t[:, ::1] out):
@@ -21,34 +46,45 @@ def sample_rows(const uint8_t[:, :] rows, const uint64_t[:, ::1] masks, uint8_t[
     """
     cdef Py_ssize_t parts = masks.shape[0]
     cdef Py_ssize_t lines = masks.shape[1] // 8
-    cdef Py_ssize_t i, half, part, line, j
+    cdef Py_ssize_t i, half, part, group, line, j
     cdef const uint8_t* source
-    cdef uint64_t word, folded
+    cdef const uint64_t* picks
+    cdef uint8_t* target
+    cdef vu64 folded[WORDS]
+    cdef vu64 words
     with nogil:
         for i in range(rows.shape[0]):
             for half in range(2):
                 source = &rows[i, 0] + 64 * lines * half
                 for part in range(parts):
-                    for line in range(lines):
-                        folded = 0
-                        for j in range(8):
-                            memcpy(&word, source + 64 * line + 8 * j, 8)
-                            folded |= word & masks[part, 8 * line + j]
-                        memcpy(&out[i, 8 * ((half * parts + part) * lines + line)], &folded, 8)
+                    picks = &masks[part, 0]
+                    target = &out[i, 8 * (half * parts + part) * lines]
+                    for group in range(ceil_div(lines, WORDS)):
+                        for j in range(WORDS):  # the last line stands in for any beyond it
+                            line = min(group * WORDS + j, lines - 1)
+                            folded[j] = picked_bits(source + 64 * line, picks + 8 * line)
+                        words = sum_each(folded)  # no two words of a line give the same bit, so a sum joins them
+                        if (group + 1) * WORDS <= lines:
+                            store_bits(target + group * VBYTES, words)
+                        else:
+                            memcpy(target + group * VBYTES, &words, 8 * (lines % WORDS))
 
 
-cdef void mark_survivors(const uint16_t* counts, Py_ssize_t variants, const int32_t* least_surplus, Py_ssize_t count,
-                         uint32_t* out) noexcept nogil:
-    """Mark the variants that survive, from counts[variant, agreeing or differing, place of the row].
+cdef void mark_survivors(const uint16_t* counts, Py_ssize_t variants, const int32_t* least_surplus, Py_ssize_t pitch,
+                         uint32_t* marks) noexcept nogil:
+    """Set marks[pitch · row] for the rows that survive, from counts[variant, agreeing or differing, place of the row].
 
     `least_surplus` never falls, so a row's best surplus and its fewest valid bits dismiss most rows at once.
     """
     cdef int16_t most_surplus[VBITS]
     cdef int16_t fewest_valid[VBITS]
+    cdef int16_t open_places[VBITS]
     cdef const uint16_t* agreeing
     cdef const uint16_t* differing
-    cdef Py_ssize_t variant, i, row
-    cdef int32_t agree, differ
+    cdef Py_ssize_t variant, i, place, row
+    cdef Py_ssize_t open_count = 0
+    cdef int32_t agree, differ, least
+    cdef uint32_t marked
     for i in range(VBITS):
         most_surplus[i] = -32767
         fewest_valid[i] = 32767
@@ -58,75 +94,124 @@ cdef void mark_survivors(const uint16_t* counts, Py_ssize_t variants, const int3
         for i in range(VBITS):
             most_surplus[i] = max(most_surplus[i], <int16_t>(agreeing[i] - differing[i]))
             fewest_valid[i] = min(fewest_valid[i], <int16_t>(agreeing[i] + differing[i]))
-    memset(out, 0, count * sizeof(uint32_t))
-    for i in range(VBITS):
-        if most_surplus[i] >= least_surplus[fewest_valid[i]]:
-            row = i % VBYTES // 16 * TILE_ROWS + i // VBYTES * 16 + i % 16
-            for variant in range(variants if row < count else 0):  # the last block has places without a row
-                agree = counts[2 * variant * VBITS + i]
-                differ = counts[(2 * variant + 1) * VBITS + i]
-                out[row] |= <uint32_t>(agree - differ >= least_surplus[agree + differ]) << (variant % 32)
+    for i in range(VBITS):  # without a branch, which no CPU could predict
+        open_places[open_count] = i
+        open_count += 1 if most_surplus[i] >= least_surplus[fewest_valid[i]] else 0
+    for i in range(open_count):
+        place = open_places[i]
+        marked = 0
+        least = least_surplus[fewest_valid[place]]
+        for variant in range(variants):
+            agree = counts[2 * variant * VBITS + place]
+            differ = counts[(2 * variant + 1) * VBITS + place]
+            if agree - differ >= least:
+                marked |= <uint32_t>(agree - differ >= least_surplus[agree + differ]) << (variant & 31)
+        row = place % VBYTES // 16 * TILE_ROWS + place // VBYTES * 16 + place % 16
+        marks[pitch * row] = marked
 
 
-def sieve_tiles(list plans, const uint8_t[:, ::1] tiles, const int32_t[::1] least_surplus, uint32_t[:, ::1] out):
-    """out[probe, row] = the variants that survive, as bit `variant % 32`. The plans are of one length and shape."""
-    cdef Py_ssize_t probes = len(plans)
+cdef Survivor* list_survivors(const uint32_t* marks, Py_ssize_t probes, Py_ssize_t first_row, Py_ssize_t rows,
+                              Survivor* out) noexcept nogil:
+    """Append those of marks[row, probe] that are not 0, and return the list's new end."""
+    cdef Py_ssize_t row, probe
+    for row in range(first_row, first_row + rows):
+        for probe in range(probes):
+            out[0] = Survivor(probe=probe, row=row, marks=marks[0])
+            out += 1 if marks[0] else 0
+            marks += 1
+    return out
+
+
+def sieve_tiles(list plans, list least_surpluses, const uint8_t[:, ::1] tiles, Py_ssize_t n, uint8_t[::1] out):
+    """Write the survivors among `n` rows to `out`, by rising rows, and return how many there are.
+
+    Each probe has a plan and a table of the least surplus. All have equally many variants.
+    """
+    cdef Py_ssize_t probe_count = len(plans)
     cdef Py_ssize_t variants = (<SlicedPlan>plans[0]).variants
     cdef Py_ssize_t sums = 2 * variants  # the tallies of one probe
-    cdef Py_ssize_t length = (<SlicedPlan>plans[0]).length
-    cdef Py_ssize_t chunks = ceil_div(length, CHUNK_BYTES)
     cdef Py_ssize_t size = tiles.shape[1] // TILE_ROWS // 2
-    cdef Py_ssize_t n = out.shape[1]
-    cdef Py_ssize_t block, first, count, chunk, at, chunk_length, p
-    cdef int high_planes = high_planes_for(8 * length)
+    cdef Py_ssize_t length = 0  # of the longest plan
+    cdef Py_ssize_t block, first, count, chunk, at, p
     cdef Scratch scratch = Scratch()
+    cdef SieveProbe* probes = <SieveProbe*>scratch.take(probe_count * sizeof(SieveProbe))
+    cdef const int32_t[::1] least_surplus
+    for p in range(probe_count):
+        least_surplus = least_surpluses[p]
+        probes[p].least_surplus = &least_surplus[0]
+        probes[p].plan = (<SlicedPlan>plans[p]).lists
+        probes[p].length = (<SlicedPlan>plans[p]).length
+        length = max(length, probes[p].length)
     cdef Tally* tallies = <Tally*>scratch.take(sums * sizeof(Tally))
     cdef uint16_t* counts = <uint16_t*>scratch.take(sums * VBITS * sizeof(uint16_t))
-    cdef vu64* slices = <vu64*>scratch.take(chunks * CHUNK_SLICES * VBYTES)
+    cdef uint32_t* marks = <uint32_t*>scratch.take(VBITS * probe_count * sizeof(uint32_t))
+    cdef vu64* slices = <vu64*>scratch.take(ceil_div(length, CHUNK_BYTES) * CHUNK_SLICES * VBYTES)
     cdef uint8_t* padded = <uint8_t*>scratch.take(VBITS * 2 * size)
-    cdef const uint16_t** starts = <const uint16_t**>scratch.take(probes * sizeof(void*))
+    cdef Survivor* end = <Survivor*>&out[0]
     cdef const uint16_t* plan
     cdef const uint8_t* source
     cdef Lookahead ahead
-    for p in range(probes):
-        starts[p] = (<SlicedPlan>plans[p]).lists
+    cdef int high_planes
     with nogil:
+        memset(tallies, 0, sums * sizeof(Tally))
         for block in range(ceil_div(n, VBITS)):
             first = block * VBITS
             count = min(<Py_ssize_t>VBITS, n - first)
             source = &tiles[first // TILE_ROWS, 0]
-            ahead = Lookahead(next=source + VBITS * 2 * size, end=source + VBITS * 4 * size)
+            ahead = Lookahead(run=source + VBITS * 2 * size, runs=LANES, length=length * TILE_ROWS,
+                              pitch=2 * size * TILE_ROWS, to_mask=size * TILE_ROWS, done=0)
             if count <= VBITS - TILE_ROWS:  # too few tiles are left to fill the lanes
                 memset(padded, 0, VBITS * 2 * size)
                 memcpy(padded, source, round_up(count, TILE_ROWS) * 2 * size)
                 source = padded
-            for chunk in range(chunks):
+            for chunk in range(ceil_div(length, CHUNK_BYTES)):
                 at = chunk * CHUNK_BYTES
-                chunk_length = min(<Py_ssize_t>CHUNK_BYTES, length - at)
-                join_tiles(source + at * TILE_ROWS, size, chunk_length, slices + chunk * CHUNK_SLICES)
-            for p in range(probes):
-                memset(tallies, 0, sums * sizeof(Tally))
-                plan = starts[p]
-                for chunk in range(chunks):
+                join_tiles(source + at * TILE_ROWS, size, min(<Py_ssize_t>CHUNK_BYTES, length - at),
+                           slices + chunk * CHUNK_SLICES)
+            memset(marks, 0, VBITS * probe_count * sizeof(uint32_t))
+            for p in range(probe_count):
+                plan = probes[p].plan
+                high_planes = high_planes_for(8 * probes[p].length)
+                for chunk in range(ceil_div(probes[p].length, CHUNK_BYTES)):
                     plan = add_chunk(tallies, high_planes, slices + chunk * CHUNK_SLICES, plan, &ahead)
-                read_tallies(tallies, sums, counts)
-                mark_survivors(counts, variants, &least_surplus[0], count, &out[p, first])
+                take_counts(tallies, sums, counts)
+                mark_survivors(counts, variants, probes[p].least_surplus, probe_count, marks + p)
+            end = list_survivors(marks, probe_count, first, count, end)
+    return end - <Survivor*>&out[0]
 
 
-def confirm_survivors(const uint8_t[:, ::1] variants, const uint8_t[:, :] rows, Scoring scoring, double limit,
-                      uint32_t[:] marks):
-    """Clear the marks of the rows that score above `limit` with every variant that is marked."""
-    cdef Py_ssize_t size = variants.shape[1] // 2
-    cdef Py_ssize_t i, variant
-    cdef uint32_t marked
+cdef inline double lowest_marked(const uint8_t* variants, Py_ssize_t count, uint32_t marks, const uint8_t* row,
+                                 Py_ssize_t size, const ScoreRule* rule, const Upcoming* upcoming) noexcept nogil:
+    """A row's lowest score with those of `count` variants that are marked."""
+    cdef double lowest = 1
+    cdef Py_ssize_t variant
+    while marks:
+        variant = lowest_bit(marks)
+        while variant < count:
+            lowest = min(lowest, score_pair(variants + 2 * size * variant, row, size, rule, upcoming))
+            variant += 32
+        marks &= marks - 1
+    return lowest
+
+
+def score_survivors(list probes, const uint8_t[:, :] rows, Scoring scoring, const uint8_t[::1] listed, double[::1] out):
+    """out[i] = the score of a listed survivor's whole row at its marks. `probes` are arrays of variants."""
+    cdef Py_ssize_t variant_count = probes[0].shape[0]
+    cdef Py_ssize_t size = probes[0].shape[1] // 2
+    cdef Py_ssize_t i, p
+    cdef Scratch scratch = Scratch()
+    cdef const uint8_t** variants_of = <const uint8_t**>scratch.take(len(probes) * sizeof(void*))
+    cdef const uint8_t[:, ::1] variants
+    cdef const Survivor* survivors = <const Survivor*>&listed[0]
+    cdef Survivor now, later
+    cdef Upcoming upcoming
+    for p in range(len(probes)):
+        variants = probes[p]
+        variants_of[p] = &variants[0, 0]
     with nogil:
-        for i in range(rows.shape[0]):
-            marked = marks[i]
-            if not marked:
-                continue
-            for variant in range(variants.shape[0]):
-                if (marked >> (variant % 32)) & 1:
-                    if score_pair(&variants[variant, 0], &rows[i, 0], size, &scoring.rule) <= limit:
-                        break
-            else:
-                marks[i] = 0
+        for i in range(out.shape[0]):
+            now = survivors[i]
+            later = survivors[min(i + LOOKAHEAD_SURVIVORS, out.shape[0] - 1)]
+            upcoming = Upcoming(a=variants_of[later.probe] + 2 * size * lowest_bit(later.marks), b=&rows[later.row, 0])
+            out[i] = lowest_marked(variants_of[now.probe], variant_count, now.marks, &rows[now.row, 0], size,
+                                   &scoring.rule, &upcoming)

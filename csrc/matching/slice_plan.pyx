@@ -5,21 +5,43 @@
 # has one of 27 patterns, which are 13 if a pattern and its negative count as one and the empty one is left out. The
 # slices of a pattern's positions are added up once, and that sum goes to each variant that is valid in the pattern.
 #
+# Patterns go in chains, along which one variant after another is masked, and a chain has one running sum. A variant
+# gets that sum only after the last pattern in which it is valid, so three variants take 16 sums and not 27.
+#
 # A plan has, for each chunk, any number of lists and then a 0. A list is a ListHeader and the offsets of its slices.
 
 cimport cython
-from libc.stdint cimport uint8_t, uint16_t, uint64_t
+from libc.stdint cimport int8_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from common.arithmetic cimport ceil_div
 from common.scratch cimport Scratch
-from common.simd cimport lowest_bit
+from common.simd cimport count_set_bits, lowest_bit
 from matching.slices cimport CHUNK_BITS, CHUNK_BYTES
+
+
+cdef enum:
+    CHUNK_WORDS = CHUNK_BITS // 64
+    MOST_SUMMED = (1 << SUM_PLANES) - 1
+    MOST_LISTS = PATTERNS + CHUNK_BITS // MOST_SUMMED  # of three variants in one chunk
+    OFFSET_GROUP = 4  # a word's offsets are written so many at a time, which spares most mispredicted branches
+
+# The chains, one a line; the empty pattern ends the last. They are of about equal size for iris codes.
+cdef int8_t[PATTERNS + 1][3] DIGITS = [
+    [1, 1, 1], [1, 0, 1], [0, 0, 1],
+    [1, 1, -1], [1, 1, 0], [1, 0, 0],
+    [-1, 1, 1], [0, 1, 1], [0, 1, 0],
+    [1, -1, 1], [1, -1, 0],
+    [0, 1, -1],
+    [1, 0, -1], [0, 0, 0],
+]
+cdef uint16_t[16] BIT_VALUES = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768]
 
 
 cdef struct Digits:
     Py_ssize_t variant
     uint64_t at[3][CHUNK_WORDS]  # the positions of a chunk where it is −1, 0 and +1
+    uint16_t offsets[CHUNK_BITS]  # at each position, of the slice that agrees with it
 
 
 cdef inline Py_ssize_t variant_at(Py_ssize_t rank, Py_ssize_t variants) noexcept nogil:
@@ -31,7 +53,8 @@ cdef inline Py_ssize_t variant_at(Py_ssize_t rank, Py_ssize_t variants) noexcept
 cdef void split_by_digit(const uint8_t* code, const uint8_t* mask, Py_ssize_t length, Digits* digits) noexcept nogil:
     cdef uint64_t code_words[CHUNK_WORDS]
     cdef uint64_t mask_words[CHUNK_WORDS]
-    cdef int word
+    cdef uint16_t sixteen, side
+    cdef int word, group, i
     memset(code_words, 0, CHUNK_BYTES)
     memset(mask_words, 0, CHUNK_BYTES)
     memcpy(code_words, code, length)
@@ -40,55 +63,94 @@ cdef void split_by_digit(const uint8_t* code, const uint8_t* mask, Py_ssize_t le
         digits.at[0][word] = ~code_words[word] & mask_words[word]
         digits.at[1][word] = ~mask_words[word]
         digits.at[2][word] = code_words[word] & mask_words[word]
+    for group in range(CHUNK_BITS // 16):
+        memcpy(&sixteen, <uint8_t*>code_words + 2 * group, 2)
+        for i in range(16):
+            side = min(<uint16_t>(sixteen & BIT_VALUES[i]), <uint16_t>1)
+            digits.offsets[16 * group + i] = (2 * (16 * group + i) + side) * SLICE_WORDS
 
 
-cdef uint16_t* write_lists(uint16_t* plan, ListHeader header, const uint16_t* offsets,
-                           Py_ssize_t count) noexcept nogil:
-    """Append as many lists as the offsets take, and return the plan's new end."""
-    cdef Py_ssize_t taken, i
-    while count:
-        taken = min(count, <Py_ssize_t>LIST_SLICES)
-        header.eights = ceil_div(taken, 8)
-        memcpy(plan, &header, sizeof(ListHeader))
-        memcpy(plan + HEADER_WORDS, offsets, 2 * taken)
-        for i in range(taken, 8 * header.eights):
-            plan[HEADER_WORDS + i] = 2 * CHUNK_BITS * SLICE_WORDS  # the slice at which no row is valid
-        plan = plan + HEADER_WORDS + 8 * header.eights
-        offsets += taken
-        count = count - taken
-    return plan
+cdef Py_ssize_t find_offsets(const Digits* three, int pattern, volatile uint16_t* offsets) noexcept nogil:
+    """List the slices that agree with a pattern, and return their number. Up to OFFSET_GROUP more are written.
 
-
-cdef uint16_t* plan_pattern(uint16_t* plan, Digits* three, int pattern) noexcept nogil:
-    """Write the lists of one pattern: a number from 1 to 13, whose digits in balanced ternary are the three's bits."""
-    cdef uint16_t offsets[CHUNK_BITS]
-    cdef const uint64_t* same[3]
-    cdef const uint64_t* opposite[3]
-    cdef uint64_t positive, negative, either
-    cdef ListHeader header
-    cdef int digits = pattern + PATTERNS
-    cdef int count = 0
-    cdef int digit, word, bit, side, j
-    memset(&header, 0, sizeof(header))
+    The offsets are volatile since GCC would otherwise merge the stores of a group, which takes twice as long.
+    """
+    cdef uint64_t either[CHUNK_WORDS]
+    cdef const int8_t* digit = DIGITS[pattern]
+    cdef const uint16_t* agreeing = NULL  # the offsets of a variant that is +1 in the pattern
+    cdef uint64_t left, positive, negative
+    cdef Py_ssize_t count = 0
+    cdef Py_ssize_t word, at, j
     for j in range(3):
-        digit = digits % 3  # 0, 1 and 2 stand for −1, 0 and +1
-        digits //= 3
-        same[j] = three[j].at[digit]
-        opposite[j] = three[j].at[2 - digit]
-        if digit != 1:
-            header.tallies[header.users] = 2 * three[j].variant + (1 if digit == 0 else 0)
-            header.users += 1
+        if digit[j] > 0:
+            agreeing = &three[j].offsets[0]
     for word in range(CHUNK_WORDS):
-        positive = same[0][word] & same[1][word] & same[2][word]
-        negative = opposite[0][word] & opposite[1][word] & opposite[2][word]
-        either = positive | negative
-        while either:
-            bit = lowest_bit(either)
-            side = (positive >> bit) & 1
-            offsets[count] = (2 * (64 * word + bit) + side) * SLICE_WORDS
-            count += 1
-            either &= either - 1
-    return write_lists(plan, header, offsets, count)
+        positive = negative = ~0ULL
+        for j in range(3):
+            positive &= three[j].at[1 + digit[j]][word]
+            negative &= three[j].at[1 - digit[j]][word]
+        either[word] = positive | negative
+    for word in range(CHUNK_WORDS):
+        left = either[word]
+        at = count
+        count += count_set_bits(left)
+        while True:
+            for j in range(OFFSET_GROUP):
+                offsets[at + j] = agreeing[<uint8_t>lowest_bit(left | 1ULL << 63)]
+                left &= left - 1
+            at += OFFSET_GROUP
+            if not left:
+                break
+        agreeing += 64
+    return count
+
+
+cdef inline bint chain_goes_on(int pattern) noexcept nogil:
+    """Whether the next pattern is this one with a variant masked."""
+    cdef int j
+    for j in range(3):
+        if DIGITS[pattern + 1][j] and DIGITS[pattern + 1][j] != DIGITS[pattern][j]:
+            return False
+    return pattern + 1 < PATTERNS
+
+
+cdef uint16_t* write_list(uint16_t* plan, const Digits* three, int pattern, const uint16_t* offsets,
+                          Py_ssize_t count, bint keeps_sum) noexcept nogil:
+    """Append a list of some of a pattern's offsets, and return the plan's new end."""
+    cdef ListHeader* header = <ListHeader*>plan
+    cdef Py_ssize_t j
+    header.users = 0
+    header.eights = ceil_div(count, 8)
+    header.keeps_sum = keeps_sum
+    for j in range(3):
+        if DIGITS[pattern][j] and not (keeps_sum and DIGITS[pattern + 1][j]):
+            header.tallies[header.users] = 2 * three[j].variant + (1 if DIGITS[pattern][j] < 0 else 0)
+            header.users += 1
+    memcpy(plan + HEADER_WORDS, offsets, 2 * count)
+    for j in range(8):
+        plan[HEADER_WORDS + count + j] = 2 * CHUNK_BITS * SLICE_WORDS  # the slice at which no row is valid
+    return plan + HEADER_WORDS + 8 * header.eights
+
+
+cdef uint16_t* write_lists(uint16_t* plan, const Digits* three) noexcept nogil:
+    """Append the lists of three variants, and return the plan's new end."""
+    cdef uint16_t found[CHUNK_BITS + OFFSET_GROUP]
+    cdef Py_ssize_t summed = 0  # the slices in the running sum
+    cdef Py_ssize_t count
+    cdef const uint16_t* offsets
+    cdef int pattern
+    for pattern in range(PATTERNS):
+        count = find_offsets(three, pattern, found)
+        offsets = found
+        while summed + count > MOST_SUMMED:
+            plan = write_list(plan, three, pattern, offsets, MOST_SUMMED - summed, False)
+            offsets += MOST_SUMMED - summed
+            count -= MOST_SUMMED - summed
+            summed = 0
+        if summed + count:
+            plan = write_list(plan, three, pattern, offsets, count, chain_goes_on(pattern))
+        summed = summed + count if chain_goes_on(pattern) else 0
+    return plan
 
 
 @cython.final
@@ -101,7 +163,7 @@ cdef class SlicedPlan:
         cdef Py_ssize_t threes = ceil_div(n, 3)
         cdef Py_ssize_t chunks = ceil_div(length, CHUNK_BYTES)
         cdef Py_ssize_t chunk, three, count, rank, j
-        cdef Py_ssize_t most_words = CHUNK_BITS + (PATTERNS + CHUNK_BITS // LIST_SLICES + 1) * (HEADER_WORDS + 8)
+        cdef Py_ssize_t most_words = CHUNK_BITS + MOST_LISTS * (HEADER_WORDS + 8) + 1  # of three variants in one chunk
         cdef Digits digits[3]
         cdef const uint8_t* code
         self.scratch = Scratch()
@@ -118,8 +180,7 @@ cdef class SlicedPlan:
                         digits[j].variant = variant_at(rank, n) if rank < n else 0
                         code = &variants[digits[j].variant, chunk * CHUNK_BYTES]
                         split_by_digit(code, code + size, count if rank < n else 0, &digits[j])
-                    for j in range(PATTERNS):
-                        end = plan_pattern(end, digits, j + 1)
+                    end = write_lists(end, digits)
                 end[0] = 0
                 end += 1
             memset(end, 0, 2 * LOOKAHEAD_WORDS)

@@ -5,7 +5,11 @@
 
 from libc.stdint cimport uint8_t
 
-from common.simd cimport VBITS, VBYTES, all_u64, load_bits, load_lanes, store_bits, vu64
+from common.simd cimport VBITS, VBYTES, all_u64, load_bits, load_lanes, prefetch, store_bits, vu64
+
+
+cdef enum:
+    STAGE_LOOKAHEAD_ROWS = 16  # rows lie a power of two apart, so few of a block's lines stay in the nearer caches
 
 
 SLICE_ROWS = VBITS
@@ -25,6 +29,8 @@ cdef void stage_rows(const uint8_t* rows, Py_ssize_t count, Py_ssize_t pitch, Py
     for group in range(VBYTES):
         for j in range(8):  # the last row stands in for any that the last block lacks
             members[j] = rows + min(8 * group + j, count - 1) * pitch
+            prefetch(members[j] + STAGE_LOOKAHEAD_ROWS * pitch)
+            prefetch(members[j] + STAGE_LOOKAHEAD_ROWS * pitch + size)
         for of_mask in range(2):
             for part in range(64 // VBYTES):
                 for j in range(8):

@@ -134,15 +134,19 @@ class BitScheme(Scheme):
         mask = np.moveaxis(mask.reshape(angles, *other_sides), 0, self.angular_axis)
         return code, mask
 
-    def prepare(self, record: Array) -> Probe:
+    @cached_property
+    def _shifts_in_bits(self) -> Array:
         bits_per_angle = self.bits // self.shape[self.angular_axis]
-        return Probe(hamming.rotations(record, self.bits, self.shifts * bits_per_angle))
+        return self.shifts * bits_per_angle
+
+    def prepare(self, record: Array) -> Probe:
+        return Probe(hamming.rotations(record, self.bits, self._shifts_in_bits))
 
     def scan(self, probes: Sequence[Probe], records: Array, planned: bool = False) -> tuple[Array, Array]:
         return hamming.scan(probes, records, self.scoring, planned)
 
     def rotation_deg(self, index: int) -> float:
-        return float(self.shifts[index]) * 360 / self.shape[self.angular_axis]
+        return self.shifts.item(index) * 360 / self.shape[self.angular_axis]
 
     @cached_property
     def sampler(self) -> Sampler:

@@ -86,9 +86,10 @@ def compare(a: Person, b: Person, *, fmr: float = DEFAULT_FMR, threshold: float 
     """
     first = as_person(a)
     second = as_person(b)
-    common_scheme(first + second)
-    scheme = strictest([template.scheme for template in first + second], fmr)
-    if not is_turned(first + second):
+    both = first + second
+    common_scheme(both)
+    scheme = strictest([template.scheme for template in both], fmr)
+    if not is_turned(both):
         return compare_people(scheme, first, second, fmr, threshold)
     half_rate = checked_rate(fmr, "fmr") / 2
     upright = compare_people(scheme, first, second, half_rate, threshold)

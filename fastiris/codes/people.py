@@ -53,10 +53,20 @@ def two_eye_distances(scheme: Scheme, tables: Array) -> Array:
     return np.minimum(closest, fused(scheme, closest, other_eyes))
 
 
-def better_eye_limit(scheme: Scheme, limit: float) -> float:
-    """For a couple to be within `limit`, its closer eye must be within this."""
+def _needed_total(scheme: Scheme, limit: float) -> float:
+    """The sum of two eyes' surprises that a couple within `limit` has at least."""
     needed = float(_surprise(scheme, np.array(limit)))
     total = needed
     for _ in range(3):  # rises towards the total that gives `needed`
         total = needed + math.log1p(total)
-    return float(_distance(scheme, np.array(total / 2)))
+    return total
+
+
+def better_eye_limit(scheme: Scheme, limit: float) -> float:
+    """For a couple to be within `limit`, its closer eye must be within this."""
+    return float(_distance(scheme, np.array(_needed_total(scheme, limit) / 2)))
+
+
+def other_eye_limits(scheme: Scheme, limit: float, distances: Array) -> Array:
+    """For a couple to be within `limit` with one eye at each of some distances, the other must be within these."""
+    return _distance(scheme, _needed_total(scheme, limit) - _surprise(scheme, distances))

@@ -19,6 +19,9 @@ def tail_depth(fmr: float) -> float:
     return math.sqrt(2 * math.log(TAIL_WEIGHT / fmr))
 
 
+DEFAULT_DEPTH = tail_depth(DEFAULT_FMR)
+
+
 def checked_rate(rate: float, name: str) -> float:
     """An error rate that the user gave."""
     if not 0 < rate <= 1:
@@ -92,7 +95,7 @@ class Scheme(ABC):
                 f"the scheme {self.name} has no threshold: pass threshold=, or get one from your own codes with "
                 "fastiris.calibrate"
             )
-        depth = tail_depth(checked_rate(fmr, "fmr")) / tail_depth(DEFAULT_FMR)
+        depth = tail_depth(checked_rate(fmr, "fmr")) / DEFAULT_DEPTH
         return max(self.chance - (self.chance - self.threshold) * depth, 0.0)
 
     @cached_property
@@ -127,4 +130,6 @@ class Scheme(ABC):
 
 def strictest(schemes: Sequence[Scheme], fmr: float = DEFAULT_FMR) -> Scheme:
     """Of comparable schemes, the one with the lowest threshold at this rate; one without any comes last."""
+    if len(set(map(id, schemes))) == 1:  # templates share one object as a rule
+        return schemes[0]
     return min(schemes, key=lambda scheme: math.inf if scheme.threshold is None else scheme.threshold_at(fmr))

@@ -17,10 +17,10 @@ def _keys(words: int) -> Array:
     return (scrambled >> np.uint64(32)).astype(np.uint32) | np.uint32(1)
 
 
-def checksums(rows: Array) -> Array:
-    """One uint64 for each contiguous uint8 row, whose length is a multiple of 4."""
-    out = np.empty(len(rows), np.uint64)
-    isa.core.checksums(rows, _keys(rows.shape[1] // 4), out)
+def checksums(rows: Array, chosen: Array | None = None) -> Array:
+    """One uint64 for each contiguous uint8 row, whose length is a multiple of 4; or for those at int64 indices."""
+    out = np.empty(len(rows if chosen is None else chosen), np.uint64)
+    isa.core.checksums(rows, chosen, _keys(rows.shape[1] // 4), out)
     return out
 
 

@@ -153,6 +153,13 @@ def worth_planning(rows: int) -> bool:
     return rows >= SLICED_LEAST_ROWS
 
 
+def _repays_slices(probes: Sequence[Probe], rows: Array, scoring: Scoring, planned: bool) -> bool:
+    if len(rows) < (isa.core.SLICE_ROWS // 2 if planned else SLICED_LEAST_ROWS):
+        return False
+    enough_variants = len(probes[0].variants) * len(probes) >= SLICED_LEAST_VARIANTS
+    return enough_variants and scoring.can_be_sliced and not isa.core.TILES_BEAT_SLICES
+
+
 def scan(probes: Sequence[Probe], rows: Array, scoring: Scoring, planned: bool = False) -> tuple[Array, Array]:
     """`masked_hamming` for several probes of one shape, on this thread and without checks.
 
@@ -161,14 +168,11 @@ def scan(probes: Sequence[Probe], rows: Array, scoring: Scoring, planned: bool =
     """
     scores = np.empty((len(probes), len(rows)))
     best = np.empty(scores.shape, np.int32)
-    variants = len(probes[0].variants)
-    enough_rows = len(rows) >= isa.core.SLICE_ROWS // 2 if planned else worth_planning(len(rows))
-    enough_to_slice = enough_rows and variants * len(probes) >= SLICED_LEAST_VARIANTS
-    if enough_to_slice and scoring.can_be_sliced and not isa.core.TILES_BEAT_SLICES:
+    if _repays_slices(probes, rows, scoring, planned):
         for span in spans(len(probes), SLICED_PROBES):
             plans = [probe.plan for probe in probes[span]]
             isa.core.hamming_sliced(plans, rows, scoring.compiled, scores[span], best[span])
-    elif len(rows) >= TILED_LEAST_ROWS and variants >= TILED_LEAST_VARIANTS and isa.core.COUNTS_QUICKLY:
+    elif len(rows) >= TILED_LEAST_ROWS and len(probes[0].variants) >= TILED_LEAST_VARIANTS and isa.core.COUNTS_QUICKLY:
         for span in spans(len(probes), TILED_PROBES):
             group = [probe.variants for probe in probes[span]]
             isa.core.hamming_tiled(group, rows, scoring.compiled, scores[span], best[span])

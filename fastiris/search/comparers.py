@@ -4,13 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.codes.bits import BitScheme
-from fastiris.codes.template import Template
 from fastiris.kernels.hamming import worth_planning
 from fastiris.kernels.short import short_scores
 from fastiris.search.hits import Hits, TopHits
@@ -25,13 +24,20 @@ FIRST_SPARE_ROWS = 16  # beyond those to keep, in the first round of second look
 
 
 class StoredProbe(NamedTuple):
-    """What a distance needs of a template."""
+    """A row as a probe."""
 
     record: Array
     descriptor: Array
 
 
-Probe: TypeAlias = Template | StoredProbe
+class Probe(Protocol):
+    """A `Template`, or anything else with what a distance needs of one."""
+
+    @property
+    def record(self) -> Array: ...
+
+    @property
+    def descriptor(self) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,7 @@ class Pass:
     limit: float
     rows: Slots
     by_id: bool = False
-    left_out: Callable[[slice], Array | None] | None = None  # for a piece: (probes, rows), True at pairs to pass over
+    left_out: Callable[[Array, Array], Array] | None = None  # from probes' numbers and slots: the pairs to pass over
 
     def empty_results(self, snapshot: Snapshot) -> list[TopHits]:
         """For each probe, what its hits are offered to."""
@@ -64,6 +70,9 @@ class Comparer(ABC):
     """The probes of a pass, prepared once for all of its pieces, and the `best` hits of each. Threads share it."""
 
     shared_rows: ClassVar[int]  # about half a millisecond of work, which is worth handing to another thread
+    part_rows: ClassVar[
+        int
+    ]  # that are read at a time: on a first reading they are checked, and then still in the cache
 
     def __init__(self, snapshot: Snapshot, job: Pass) -> None:
         self.snapshot = snapshot
@@ -76,16 +85,15 @@ class Comparer(ABC):
         """Offer each probe's `best` the live rows of a piece that can still count."""
 
     def _table(self, piece: Slots, which: Sequence[int], score: Callable[[Any], Array], excluded: float) -> Array:
-        """(which, rows): the `score` of each part of a piece that lies in one file; `excluded` where a row is out."""
+        """(which, rows): the `score` of each part of a piece; `excluded` where a row is out."""
         if not isinstance(piece, slice):
             return score(piece)
-        parts = [score(part) for part in self.snapshot.pieces(piece.start, piece.stop)]
+        parts = [score(part) for part in self.snapshot.pieces(piece.start, piece.stop, self.part_rows)]
         table = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         if len(self.snapshot.dead):
             table[:, self.snapshot.dead_in(piece)] = excluded
-        left_out = self.job.left_out(piece) if self.job.left_out else None
-        if left_out is not None:
-            table[left_out[list(which)]] = excluded
+        if self.job.left_out:
+            table[self.job.left_out(np.array(which)[:, None], np.arange(piece.start, piece.stop))] = excluded
         return table
 
 
@@ -93,6 +101,7 @@ class ShortCodeComparer(Comparer):
     """Scores of the short code. They rank rows, and decide nothing."""
 
     shared_rows = 32768
+    part_rows = 2**18
 
     def __init__(self, snapshot: Snapshot, job: Pass) -> None:
         super().__init__(snapshot, job)
@@ -117,6 +126,7 @@ class FullComparer(Comparer):
     """Exact distances: a first look at every row, and a second at those that it cannot rule out."""
 
     shared_rows = 1024
+    part_rows = 4096
 
     def compare(self, piece: Slots) -> None:
         self._compare_in_full(piece, range(len(self.best)))
@@ -130,10 +140,12 @@ class FullComparer(Comparer):
             return scores
 
         for i, first in zip(which, self._table(piece, which, first_looks, np.inf), strict=True):
-            self._finish(self.job.probes[i], piece, first, self.best[i])
+            self._take_first_looks(i, piece, first)
 
-    def _finish(self, probe: Probe, rows: Slots, first: Array, best: TopHits) -> None:
+    def _take_first_looks(self, i: int, rows: Slots, first: Array) -> None:
         """Give a second look to the rows that the `first` leaves open. The likeliest go first, to tighten the bound."""
+        probe = self.job.probes[i]
+        best = self.best[i]
         first_look_limit = self.snapshot.scheme.first_look_limit
         round_size = best.keep + FIRST_SPARE_ROWS
         is_open = first <= first_look_limit(best.bound)

@@ -66,16 +66,18 @@ def pair_count(snapshot: Snapshot, since: datetime | None = None) -> int:
     return len(new) * len(old) + _pairs_among(len(new))
 
 
-def _run_task(keep: int, since: datetime | None, snapshot: Snapshot, task: _Task) -> list[Hits]:
-    def left_out(piece: slice) -> Array | None:
-        if not task.is_new or piece.stop <= task.slots[0]:
-            return None
-        is_later = np.arange(piece.start, piece.stop) >= task.slots[:, None]
-        return is_later & _is_new(snapshot, piece, since)
+def _later_new_rows(snapshot: Snapshot, task: _Task, since: datetime | None) -> Callable[[Array, Array], Array]:
+    """A `Pass.left_out`: the new rows from each probe's own on."""
+    start = int(task.slots[0])
+    is_new = _is_new(snapshot, slice(start, task.end), since)
+    return lambda probes, slots: (slots >= task.slots[probes]) & is_new.take(slots - start, mode="clip")
 
+
+def _run_task(keep: int, since: datetime | None, snapshot: Snapshot, task: _Task) -> list[Hits]:
     rows = slice(0, task.end)
     probes = list(map(StoredProbe, snapshot.read("codes", task.slots), snapshot.read("descriptor", task.slots)))
     comparer = comparer_for_matches(snapshot, rows)
+    left_out = _later_new_rows(snapshot, task, since) if task.is_new else None
     job = Pass(comparer, probes, keep=keep, limit=task.limit, rows=rows, by_id=True, left_out=left_out)
     return run_here(snapshot, job)
 

@@ -11,7 +11,7 @@ from fastiris.errors import ConflictError
 from fastiris.search.hits import NO_HITS
 from fastiris.search.judgement import Judgement
 from fastiris.search.nearest import Candidate, closest_of_each_id
-from fastiris.search.people import PersonJudge, candidate_limit, ids_in, limits_for
+from fastiris.search.people import Limits, PersonJudge, candidate_limit, ids_in, limits_for
 
 Answer: TypeAlias = Candidate | ConflictError | None
 
@@ -50,6 +50,12 @@ class PersonInquiry:
             Inquiry(template, k=k, limit=limit, match_limit=judge.limit, early_stop_limit=early_stop_limit)
             for template in judge.person
         ]
+
+    @property
+    def limits(self) -> Limits:
+        """Those of the templates that are undecided."""
+        is_whole = not any(inquiry.is_decided for inquiry in self.inquiries)
+        return Limits(self._judge.limit, self.inquiries[0].limit, self._judge.scheme if is_whole else None)
 
     def _matches(self) -> list[Judgement]:
         return self._judge.matches(ids_in(inquiry.found for inquiry in self.inquiries))

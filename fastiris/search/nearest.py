@@ -52,21 +52,22 @@ def candidates(snapshot: Snapshot, hits: Sequence[Hits], k: int) -> list[list[Ca
     return [list(own.values()) for own in found]
 
 
-def _closest_ids(
+def closest_ids(
     scanner: Scanner, comparer: type[Comparer], probes: Sequence[Probe], k: int, limit: float, keep: int
 ) -> list[list[Candidate]]:
+    """For each probe, the `k` closest ids that a comparer finds within `limit`. It keeps the rows of `keep` ids."""
     hits = scanner.top_hits(comparer, probes, keep, limit, by_id=True)
     found = candidates(scanner.snapshot, hits, k)
     for i, (slots, _) in enumerate(hits):
         may_be_cut = len(found[i]) < k and len(slots) >= keep
         if may_be_cut and len(scanner.snapshot.resolve(slots.tolist())) < len(slots):  # by rows removed meanwhile
-            (found[i],) = _closest_ids(scanner, comparer, [probes[i]], k, limit, keep=2 * len(slots))
+            (found[i],) = closest_ids(scanner, comparer, [probes[i]], k, limit, keep=2 * len(slots))
     return found
 
 
 def nearest_ids(scanner: Scanner, probes: Iterable[Probe], k: int, limit: float = 1.0) -> list[list[Candidate]]:
     """For each probe, exactly the `k` closest ids within `limit`, closest first."""
-    return _closest_ids(scanner, FullComparer, list(probes), k, limit, keep=k)
+    return closest_ids(scanner, FullComparer, list(probes), k, limit, keep=k)
 
 
 def ids_within(
@@ -84,5 +85,5 @@ def ids_within(
     found: dict[int, list[Candidate]] = {}
     for limit, places in places_by_limit.items():
         alike = [probes[place] for place in places]
-        found.update(zip(places, _closest_ids(scanner, comparer, alike, k, limit, keep=k), strict=True))
+        found.update(zip(places, closest_ids(scanner, comparer, alike, k, limit, keep=k), strict=True))
     return [found[place] for place in range(len(probes))]

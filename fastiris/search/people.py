@@ -1,22 +1,31 @@
 """Searches for a probe that is several templates of one person, whose two eyes add up."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from fastiris.checks import Array
+from fastiris.codes.bits import BitScheme
 from fastiris.codes.matching import shows_two_eyes
 from fastiris.codes.people import UNRELATED_FMR, better_eye_limit, fused
 from fastiris.codes.scheme import Scheme
 from fastiris.codes.template import Template
+from fastiris.search.couples import CoupleComparer, CoupleLimits, EyeOfCouple
 from fastiris.search.judgement import Judgement, closest_first, judge
-from fastiris.search.nearest import Candidate, ids_within, nearest_ids
+from fastiris.search.nearest import Candidate, closest_ids, ids_within, nearest_ids
 from fastiris.search.scanning import Scanner
+from fastiris.search.sieve import SieveComparer, comparer_for_matches
 from fastiris.search.stranger_check import StrangerCheck
 from fastiris.search.two_eyed_rows import rare_shared_slots
+
+People: TypeAlias = Sequence[Sequence[Template]]
+Findings: TypeAlias = list[list[Candidate]]  # for each of some templates
+
+FEW_ROWS = 4096  # up to so many, looking for each eye at the laxer limit is as quick as anything else
 
 
 def candidate_limit(scheme: Scheme, limit: float) -> float:
@@ -31,44 +40,87 @@ def ids_in(found: Iterable[Iterable[Candidate]]) -> set[str]:
 
 
 class Limits(NamedTuple):
-    """A template matches an id within `match`. Within `candidate`, it may match with the help of another eye."""
+    """A template matches an id within `match`. Within `candidate`, it may match with the help of another eye.
+
+    With the `scheme` by which the eyes add up, a search can rely on all of the person's templates being searched for.
+    """
 
     match: float
     candidate: float
-
-
-def candidates_within(
-    scanner: Scanner, probes: Sequence[Template], limits: Sequence[Limits], k: int | None = None
-) -> list[list[Candidate]]:
-    """For each probe, through the sieve: the ids that it matches, or may match with another eye.
-
-    That takes an id with several rows. Where those are rare, the others are spared the laxer limit, which is slow.
-    """
-    lax = [place for place, own in enumerate(limits) if own.candidate > own.match]
-    shared_slots = rare_shared_slots(scanner.snapshot) if lax and scanner.slots is None else None
-    if shared_slots is None:
-        return ids_within(scanner, probes, [own.candidate for own in limits], k)
-    found = ids_within(scanner, probes, [own.match for own in limits], k)
-    lax_probes = [probes[place] for place in lax]
-    lax_limits = [limits[place].candidate for place in lax]
-    for place, more in zip(lax, ids_within(scanner.at(shared_slots), lax_probes, lax_limits, k), strict=True):
-        found[place] += more
-    return found
+    scheme: Scheme | None = None
 
 
 def limits_for(scheme: Scheme, person: Sequence[Template], limit: float) -> Limits:
     """Several images of one eye do not add up, so they need no laxer limit."""
-    return Limits(limit, candidate_limit(scheme, limit) if shows_two_eyes(scheme, person) else limit)
+    if shows_two_eyes(scheme, person):
+        return Limits(limit, candidate_limit(scheme, limit), scheme)
+    return Limits(limit, limit)
 
 
-def ids_near_people(
-    scanner: Scanner, people: Sequence[list[Template]], limits: Sequence[Limits], k: int | None = None
-) -> list[set[str]]:
-    """For each person, the ids that any of their templates finds within the person's limits. They share each pass."""
+def _each_within(scanner: Scanner, people: People, limit: float, k: int | None) -> list[Findings]:
+    """`ids_within` for each template of each person."""
     templates = list(chain(*people))
-    template_limits = [own for person, own in zip(people, limits, strict=True) for _ in person]
-    found = iter(candidates_within(scanner, templates, template_limits, k))
-    return [ids_in(islice(found, len(person))) for person in people]
+    return _by_person(people, ids_within(scanner, templates, [limit] * len(templates), k))
+
+
+def _by_person(people: People, found: Findings) -> list[Findings]:
+    remaining = iter(found)
+    return [list(islice(remaining, len(person))) for person in people]
+
+
+def _as_couples(scanner: Scanner, people: People, limits: Limits, k: int | None) -> list[Findings]:
+    """Through the sieve for couples, which needs a scheme of bits and all the rows of a gallery."""
+    assert isinstance(limits.scheme, BitScheme)
+    couple_limits = CoupleLimits(limits.scheme, limits.match)
+    eyes = []
+    for person in people:
+        for place, template in enumerate(person):
+            others = [other.record for other in (*person[:place], *person[place + 1 :])]
+            eyes.append(EyeOfCouple(template.record, template.descriptor, others, couple_limits))
+    k = k or scanner.count + 1
+    return _by_person(people, closest_ids(scanner, CoupleComparer, eyes, k, limits.candidate, keep=k))
+
+
+def _with_other_eyes(scanner: Scanner, people: People, limits: Limits, k: int | None) -> list[Findings]:
+    """`candidates_within` for people with two eyes and the same limits.
+
+    Only an id with several rows can match both. Where those are rare, the others are spared the laxer limit.
+    """
+    if scanner.count <= FEW_ROWS or comparer_for_matches(scanner.snapshot, scanner.rows) is not SieveComparer:
+        return _each_within(scanner, people, limits.candidate, k)
+    shared_slots = rare_shared_slots(scanner.snapshot)
+    if shared_slots is None and limits.scheme:
+        return _as_couples(scanner, people, limits, k)
+    if shared_slots is None:
+        return _each_within(scanner, people, limits.candidate, k)
+    found = _each_within(scanner, people, limits.match, k)
+    among_shared = _each_within(scanner.at(shared_slots), people, limits.candidate, k)
+    for own, more in zip(chain(*found), chain(*among_shared), strict=True):
+        own.extend(more)
+    return found
+
+
+def candidates_within(
+    scanner: Scanner, people: People, limits: Sequence[Limits], k: int | None = None
+) -> list[Findings]:
+    """For each template of each person, through the sieve: the ids that it matches, or may match with another eye."""
+    places_by_limits = defaultdict(list)
+    for place, own in enumerate(limits):
+        places_by_limits[own if own.candidate > own.match else Limits(own.match, own.match)].append(place)
+    found: dict[int, Findings] = {}
+    for own, places in places_by_limits.items():
+        alike = [people[place] for place in places]
+        if own.candidate > own.match:
+            findings = _with_other_eyes(scanner, alike, own, k)
+        else:
+            findings = _each_within(scanner, alike, own.match, k)
+        found.update(zip(places, findings, strict=True))
+    return [found[place] for place in range(len(people))]
+
+
+def ids_near_people(scanner: Scanner, people: People, limits: Sequence[Limits], k: int | None = None) -> list[set[str]]:
+    """For each person, the ids that any of their templates finds within the person's limits. They share each pass."""
+    return list(map(ids_in, candidates_within(scanner, people, limits, k)))
 
 
 class PersonJudge:

@@ -1,23 +1,17 @@
 """Find the matches of probes at a fraction of the cost of a full scan, and lose at most one in 10,000 of them."""
 
-from typing import Any
-
 import numpy as np
 
 from fastiris.checks import Array
 from fastiris.codes.bits import BitScheme
 from fastiris.kernels import sieve
-from fastiris.search.comparers import Comparer, FullComparer, Pass, Slots, size_of
+from fastiris.search.comparers import GATHERED_ROWS, Comparer, FullComparer, Pass, Slots, size_of
+from fastiris.search.hits import Hits
+from fastiris.search.sample_length import cheapest_steps
 from fastiris.store import Snapshot
 from fastiris.threads import spans
 
-TRIAL_ROWS = 256
-LEAST_ROWS = 2 * TRIAL_ROWS  # fewer do not repay the trial
-# Costs a row, in comparisons of one rotation: of fetching a survivor, and what each number of parts of the sample saves
-# against the next choice. Survivors may cost up to that.
-FETCH_COST = 5.0
-SAVINGS = {1: 0.35, 2: 5.0}
-CONFIRMED_ROWS = 512  # survivors at a time, which stay in the cache for all the probes
+LEAST_ROWS = 512  # fewer do not repay a probe's plan
 
 
 def comparer_for_matches(snapshot: Snapshot, rows: Slots) -> type[Comparer]:
@@ -29,20 +23,17 @@ def comparer_for_matches(snapshot: Snapshot, rows: Slots) -> type[Comparer]:
     return FullComparer
 
 
-def _trial_rows(snapshot: Snapshot, rows: slice) -> slice:
-    """The first stretch of which enough is live to judge by; or else the very first."""
-    for stretch in snapshot.pieces(rows.start, rows.stop, TRIAL_ROWS):
-        if len(snapshot.live_in(stretch)) >= TRIAL_ROWS // 4:
-            return stretch
-    return next(snapshot.pieces(rows.start, rows.stop, TRIAL_ROWS))
+def _valid_share(row: Array) -> float:
+    """To the nearest twentieth, so that probes share their answer from `cheapest_steps`."""
+    mask = row[len(row) // 2 :].tobytes()
+    share = int.from_bytes(mask, "little").bit_count() / (8 * len(mask))
+    return round(20 * share) / 20
 
 
 class SieveComparer(FullComparer):
     """Compares a sample of the bits first. The pass covers a range of slots that starts with a tile.
 
-    How much of the sample a probe needs depends on the limit, the masks and the camera, so a trial on the first rows
-    decides it. That changes the cost alone: each choice has its own `least_surplus`. A probe that leaves too many
-    survivors with the whole sample is compared in full.
+    A probe that would leave too many survivors even with the whole sample is compared in full.
     """
 
     shared_rows = 8192
@@ -50,56 +41,68 @@ class SieveComparer(FullComparer):
     def __init__(self, snapshot: Snapshot, job: Pass) -> None:
         super().__init__(snapshot, job)
         scheme = snapshot.scheme
-        assert isinstance(scheme, BitScheme) and isinstance(job.rows, slice)
+        assert isinstance(scheme, BitScheme)
         self._scoring = scheme.scoring
-        self._first_limit = scheme.first_look_limit(job.limit)
-        self._trial = _trial_rows(snapshot, job.rows)
-        self.plans: dict[int, dict[int, Any]] = {}  # by the number of parts, then by the probe
-        samples = {i: scheme.sampler(probe.variants) for i, probe in enumerate(self.prepared)}
-        for parts, saving in SAVINGS.items():
-            plans = self._worthwhile_plans(samples, parts, saving) if samples else {}
-            if plans:
-                self.plans[parts] = plans
-                samples = {i: sample for i, sample in samples.items() if i not in plans}
-        self._unsieved = list(samples)
+        sieve_limit, self._first_limit = self._first_look_limits()
+        self._sieved: dict[int, sieve.SieveProbe] = {}
+        self._unsieved = []
+        for i, probe in enumerate(self.prepared):
+            steps = cheapest_steps(
+                self._scoring,
+                sieve_limit,
+                rotations=len(probe.variants),
+                valid_share=_valid_share(probe.variants[0]),
+                probes=len(self.prepared),
+            )
+            if steps is None:
+                self._unsieved.append(i)
+            else:
+                least = sieve.least_surplus(self._scoring, sieve_limit, steps)
+                self._sieved[i] = sieve.prepare(scheme.sampler(probe.variants, steps), steps, least)
 
-    def _worthwhile_plans(self, samples: dict[int, Array], parts: int, saving: float) -> dict[int, Any]:
-        """The plans of those probes whose survivors in the trial cost no more than `saving`."""
-        plans = {i: sieve.plan(sample, parts) for i, sample in samples.items()}
-        marks = self._mark(self._trial, parts, plans)
-        rows = max(len(self.snapshot.live_in(self._trial)), 1)
-        rotations = np.unpackbits(marks.view(np.uint8), axis=1).sum(1, np.int32) / rows
-        fetches = np.minimum(np.count_nonzero(marks, axis=1) / rows, 1 / len(plans))  # the probes share them
-        costs = rotations + FETCH_COST * fetches
-        return {i: plans[i] for i, cost in zip(plans, costs, strict=True) if cost <= saving}
-
-    def _mark(self, piece: slice, parts: int, plans: dict[int, Any]) -> Array:
-        """(plans, rows): the rotations at which live rows survive."""
-        least = sieve.least_surplus(self._scoring, self._first_limit, parts)
-
-        def marks(part: slice) -> Array:
-            return sieve.mark(list(plans.values()), self.snapshot.tiles("sieve", part), size_of(part), least)
-
-        return self._table(piece, list(plans), marks, 0)
+    def _first_look_limits(self) -> tuple[float, float]:
+        """The one for which the sieve keeps its promise, and the one up to which a survivor counts."""
+        limit = self.snapshot.scheme.first_look_limit(self.job.limit)
+        return limit, limit
 
     def compare(self, piece: Slots) -> None:
         assert isinstance(piece, slice)
-        for parts, plans in self.plans.items():
-            marks = self._mark(piece, parts, plans)
-            survivors = np.flatnonzero(marks.max(0) > 0)
-            for span in spans(len(survivors), CONFIRMED_ROWS):
-                places = survivors[span]
-                self._confirm(list(plans), places + piece.start, marks.take(places, axis=1))
+        if self._sieved:
+            parts = list(self.snapshot.pieces(piece.start, piece.stop))
+            survivors = [self._survivors(part) for part in parts]  # all first, since they empty the CPU's caches
+            for part, pairs in zip(parts, survivors, strict=True):
+                self._confirm(part, pairs)
         if self._unsieved:
             self._compare_in_full(piece, self._unsieved)
 
-    def _confirm(self, which: list[int], slots: Array, marks: Array) -> None:
-        """Compare survivors at their marked rotations. The few that pass get the distance that `compare` gives."""
-        records = self.snapshot.read("codes", slots)
-        for i, own_marks in zip(which, marks, strict=True):
-            sieve.confirm(self.prepared[i], records, self._scoring, self._first_limit, own_marks)
-        for line in np.flatnonzero(marks.max(1)).tolist():
-            i = which[line]
-            passed = np.flatnonzero(marks[line])
-            first, _ = self.snapshot.scheme.scan([self.prepared[i]], records[passed])
-            self._finish(self.job.probes[i], slots[passed], first[0], self.best[i])
+    def _confirm(self, part: slice, pairs: Array) -> None:
+        """Compare the survivors of a part of one file at their marked rotations, and finish with those that pass."""
+        if not len(pairs):
+            return
+        records = self.snapshot.codes_for(part, pairs["row"].astype(np.int64))
+        scores = sieve.scores_at_marks(self.prepared, records, self._scoring, pairs)
+        passed = (scores <= self._first_limit).nonzero()[0]
+        if self.job.left_out:
+            passed = passed[~self.job.left_out(pairs["probe"][passed], part.start + pairs["row"][passed])]
+        probes = pairs["probe"][passed]
+        slots = part.start + pairs["row"][passed].astype(np.int64)
+        scores = scores[passed]
+        for i in set(probes.tolist()):
+            is_own = probes == i
+            self._take_survivors(i, Hits(slots[is_own], scores[is_own]))
+
+    def _survivors(self, part: slice) -> Array:
+        """Those among the live rows, which are counted from the part's start."""
+        pairs = sieve.survivors(list(self._sieved.values()), self.snapshot.tiles("sieve", part), size_of(part))
+        if self._unsieved:
+            pairs["probe"] = np.array(list(self._sieved))[pairs["probe"]]
+        if len(self.snapshot.dead):
+            return pairs.compress(np.isin(pairs["row"], self.snapshot.dead_in(part), invert=True))
+        return pairs
+
+    def _take_survivors(self, i: int, hits: Hits) -> None:
+        """Give a probe's survivors that count, at rising slots, the distance that `compare` gives."""
+        for span in spans(len(hits.slots), GATHERED_ROWS):
+            slots = hits.slots[span]
+            (first,), _ = self.snapshot.scheme.scan([self.prepared[i]], self.snapshot.read("codes", slots))
+            self._take_first_looks(i, slots, first)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from fastiris.search.categories import slots_by_category
 from fastiris.search.hits import Hits
 from fastiris.search.inquiries import Inquiry, PersonInquiry
 from fastiris.search.nearest import Candidate, candidates, ids_within, nearest_ids
-from fastiris.search.people import Limits, candidates_within
+from fastiris.search.people import candidates_within
 from fastiris.search.ranking import coarse_orders, short_orders
 from fastiris.search.scanning import Scanner
 
@@ -138,11 +139,12 @@ class CompareAll:
 
     def __call__(self, scanner: Scanner, people: Sequence[PersonInquiry]) -> None:
         inquiries = undecided(people)
-        probes = [inquiry.probe for inquiry in inquiries]
         k = _most_ids(inquiries)
         if self.exact:
-            found = ids_within(scanner, probes, [inquiry.limit for inquiry in inquiries], k, exact=True)
-        else:
-            limits = [Limits(inquiry.match_limit, inquiry.limit) for inquiry in inquiries]
-            found = candidates_within(scanner, probes, limits, k)
-        _offer(inquiries, found)
+            probes = [inquiry.probe for inquiry in inquiries]
+            _offer(inquiries, ids_within(scanner, probes, [inquiry.limit for inquiry in inquiries], k, exact=True))
+            return
+        searching = [person for person in people if undecided([person])]
+        templates = [[inquiry.probe for inquiry in undecided([person])] for person in searching]
+        found = candidates_within(scanner, templates, [person.limits for person in searching], k)
+        _offer(inquiries, list(chain(*found)))

@@ -1,4 +1,4 @@
-"""Which ids of a gallery hold two different eyes."""
+"""Which rows of a gallery share an id, and which ids hold two different eyes."""
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from fastiris.store import Snapshot
 
 PIECE_ROWS = 8192
 UNKNOWN_SIDE = 0
-RARE_SHARE = 0.15  # comparing so many scattered rows in full costs about as much as sieving all at a lax limit
+SLOT_BITS = np.uint64(2**32 - 1)
+RARE_SHARE = 0.1  # comparing so many scattered rows in full costs about as much as sieving all for couples
 
 
 def _id_keys(snapshot: Snapshot, rows: slice) -> Array:
@@ -66,11 +67,47 @@ class SharedIds:
         return np.sort(np.concatenate(found))
 
 
+class IdIndex:
+    """The rows of each id. Two ids count as one if 32 bits of their checksums agree, which costs a comparison."""
+
+    def __init__(self, entries: Array, keys: Array) -> None:
+        self._entries = entries  # rising: a live row's key, with its slot in the lower half
+        self._keys = keys  # of each slot
+
+    def other_rows(self, slots: Array) -> tuple[Array, Array, Array]:
+        """For distinct slots: a number for each one's id; the rising slots of their fellows; and those ones' numbers.
+
+        The fellows of a row are the other rows of its id.
+        """
+        keys, id_numbers, counts = np.unique(self._keys[slots], return_inverse=True, return_counts=True)
+        starts = self._entries.searchsorted(keys)
+        sizes = self._entries.searchsorted(keys | SLOT_BITS, side="right") - starts
+        row_id_numbers = np.repeat(np.arange(len(keys)), sizes)
+        places = np.arange(sizes.sum()) + (starts - (sizes.cumsum() - sizes))[row_id_numbers]
+        rows = (self._entries[places] & SLOT_BITS).astype(np.int64)
+        a_slot_of_each_id = np.empty(len(keys), np.int64)
+        a_slot_of_each_id[id_numbers] = slots
+        fellows = np.flatnonzero((counts[row_id_numbers] > 1) | (rows != a_slot_of_each_id[row_id_numbers]))
+        fellows = fellows[rows[fellows].argsort()]
+        return id_numbers, rows[fellows], row_id_numbers[fellows]
+
+
+def id_index(snapshot: Snapshot) -> IdIndex:
+    """It is worked out once for each state of a gallery."""
+    entries_key = "id entries", 0, snapshot.end
+    keys_key = "id keys", 0, snapshot.end
+    if entries_key not in snapshot.derived:
+        everything = slice(0, snapshot.end)
+        keys = _id_keys(snapshot, everything) << np.uint64(32)
+        live = snapshot.live_in(everything)
+        snapshot.derived[keys_key] = keys
+        snapshot.derived[entries_key] = np.sort(keys[live] | live.astype(np.uint64))
+    return IdIndex(snapshot.derived[entries_key], snapshot.derived[keys_key])
+
+
 def rare_shared_slots(snapshot: Snapshot) -> Array | None:
-    """In a large gallery that has one row for nearly every id: the slots of the other ids. Otherwise None."""
-    if snapshot.count <= PIECE_ROWS:
-        return None
-    for end in (PIECE_ROWS, snapshot.end):  # the first rows are enough to tell most galleries of two eyes
+    """In a gallery that has one row for nearly every id: the slots of the other ids. Otherwise None."""
+    for end in (min(PIECE_ROWS, snapshot.end), snapshot.end):  # the first rows tell most galleries of two eyes
         key = "shared slots", 0, end
         if key not in snapshot.derived:
             snapshot.derived[key] = SharedIds(snapshot, end).slots

@@ -14,6 +14,9 @@ from fastiris.store.rows import NO_SLOTS
 from fastiris.store.segments import BATCH_ROWS
 from fastiris.store.snapshot import Snapshot
 from fastiris.store.writer import writing
+from fastiris.threads import parallel_map
+
+CHECKED_ROWS = 1024  # at a time, whose copies stay in the cache
 
 
 def _dirty_slots(snapshot: Snapshot) -> Array | None:
@@ -49,8 +52,11 @@ def _check_catalogue(snapshot: Snapshot) -> None:
 def _check_rows(snapshot: Snapshot) -> None:
     segments = snapshot.segments
     was_at_rest = _is_at_rest(snapshot)
-    for piece in snapshot.pieces(0, snapshot.end, BATCH_ROWS):
+
+    def check_piece(piece: slice) -> None:
         deque(snapshot.batches(snapshot.live_in(piece), list(segments.layout.checked)), maxlen=0)
+
+    deque(parallel_map(check_piece, list(snapshot.pieces(0, snapshot.end, CHECKED_ROWS))), maxlen=0)
     tail = segments.pieces(snapshot.end, segments.layout.capacity(snapshot.end), BATCH_ROWS)
     unused = [*segments.runs(snapshot.dead), *tail]
     if was_at_rest and not all(map(segments.is_blank, unused)) and _is_at_rest(snapshot):

@@ -3,6 +3,9 @@
 import time
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +22,7 @@ Rows: TypeAlias = dict[str, Array]  # for each column, a (rows, width) array of 
 
 NO_SLOTS = np.empty(0, np.int64)
 ID = np.dtype(f"S{MAX_ID_BYTES}")
+ID_HASH_MASK = 0xFFFFFF
 OPTIONAL = ("category", "quality", "dimensions", "histograms")  # bit i of `known` says that a template has the i-th
 STORED_SIDES = (None, *SIDES)
 FACTS = np.dtype(
@@ -33,7 +37,7 @@ FACTS = np.dtype(
         ("known", "u1"),
     ]
 )
-NO_HISTOGRAMS = np.zeros(HISTOGRAM_SIZE, np.uint8)
+ABSENT = {"category": 0, "quality": 0.0, "dimensions": (0.0, 0.0), "histograms": np.zeros(HISTOGRAM_SIZE, np.uint8)}
 
 
 def column_widths(scheme: Scheme) -> dict[str, int]:
@@ -55,14 +59,29 @@ def id_bytes(name: str) -> bytes:
     return checked_id(name).encode()
 
 
+def _need_no_normalising(ids: Sequence[bytes]) -> bool:
+    """Whether ids are valid ASCII. Most are, and one look at all of them spares a call for each."""
+    together = b"".join(ids)
+    if not together.isascii() or b"\0" in together:
+        return False
+    return all(ids) and max(map(len, ids), default=0) <= MAX_ID_BYTES
+
+
+def encoded_ids(names: Sequence[str]) -> list[bytes]:
+    """`id_bytes` of each."""
+    with suppress(TypeError, UnicodeEncodeError):  # which `id_bytes` explains
+        ids = list(map(str.encode, names))
+        if _need_no_normalising(ids):
+            return ids
+    return list(map(id_bytes, names))
+
+
 def prefixed_ids(prefix: str, ids: Sequence[bytes]) -> list[bytes]:
     """`id_bytes` of one or more ids from elsewhere, each behind a prefix."""
     if prefix.isascii():
         start = prefix.encode()
         names = [start + name for name in ids]
-        together = b"".join(names)
-        # ASCII needs no normalising, which spares most deliveries a call for each row.
-        if together.isascii() and b"\0" not in together and all(names) and max(map(len, names)) <= MAX_ID_BYTES:
+        if _need_no_normalising(names):
             return names
     try:
         return [id_bytes(prefix + name.decode()) for name in ids]
@@ -72,7 +91,12 @@ def prefixed_ids(prefix: str, ids: Sequence[bytes]) -> list[bytes]:
 
 def id_hash(encoded: bytes) -> int:
     """Enough to find an id's rows among millions, and too short to name anyone."""
-    return zlib.crc32(encoded) & 0xFFFFFF
+    return zlib.crc32(encoded) & ID_HASH_MASK
+
+
+def id_hashes(ids: Sequence[bytes]) -> Array:
+    """`id_hash` of each."""
+    return np.fromiter(map(zlib.crc32, ids), np.int64, len(ids)) & ID_HASH_MASK
 
 
 def as_bytes(values: Array) -> Array:
@@ -122,17 +146,20 @@ def from_templates(ids: Sequence[bytes], templates: Sequence[Template]) -> Rows:
     facts["enrolled_at"] = facts["arrived_at"] = now()
     facts["textons"] = [each.textons for each in templates]
     facts["side"] = [STORED_SIDES.index(each.side) for each in templates]
-    optional = {}
+    optional: dict[str, list[Any]] = {}
     for bit, name in enumerate(OPTIONAL):
-        optional[name] = [getattr(each, name) for each in templates]
-        facts["known"] |= np.array([value is not None for value in optional[name]], np.uint8) << bit
-    for name, absent in (("category", 0), ("quality", 0.0), ("dimensions", (0.0, 0.0))):
-        facts[name] = [absent if value is None else value for value in optional[name]]
+        values = list(map(attrgetter(name), templates))
+        is_known = np.frombuffer(bytes([value is not None for value in values]), np.uint8)
+        facts["known"] |= is_known << bit
+        optional[name] = values if is_known.all() else [ABSENT[name] if value is None else value for value in values]
+    facts["category"] = optional["category"]
+    facts["quality"] = optional["quality"]
+    facts["dimensions"] = np.fromiter(chain.from_iterable(optional["dimensions"]), np.float64).reshape(len(ids), 2)
     return {
         "id": id_column(ids),
         "facts": as_bytes(facts),
         "descriptor": stacked([np.ascontiguousarray(each.descriptor) for each in templates]),
-        "histograms": stacked([NO_HISTOGRAMS if each is None else each for each in optional["histograms"]]),
+        "histograms": stacked(optional["histograms"]),
         "codes": stacked([each.record for each in templates]),
     }
 

@@ -16,6 +16,7 @@ from fastiris.store.damage import damaged
 from fastiris.store.formats.layout import Layout
 
 NEAR_BYTES = 2**13  # reading past this much costs about as much as another call
+LEAST_ASKED_ROWS = 8  # fewer are not worth asking the disk for beforehand
 OPEN_FLAGS = {
     "read": os.O_RDONLY,
     "write": os.O_RDWR,
@@ -67,6 +68,10 @@ class Segment(ABC):
     def _put(self, offset: int, data: Array) -> None:
         """Write a flat array of bytes."""
 
+    @abstractmethod
+    def _expect_rows(self, name: str, chosen: Array) -> None:
+        """Get ready for scattered rows of a plain column to be read where they lie."""
+
     def _has_holes(self, name: str, tiles: slice | Array) -> bool:
         return False
 
@@ -94,6 +99,14 @@ class Segment(ABC):
         tiles = self._tiles_of(name, start, stop)
         return self._load_tiles(name, tiles) if self._has_holes(name, tiles) else self._views[name][tiles]
 
+    def view_at(self, name: str, start: int, stop: int, chosen: Array) -> Array:
+        """`view` of a plain column, of which only the `chosen` rows will be read. They count from `start`."""
+        rows = start + chosen
+        if self._has_holes(name, rows):
+            return self.view(name, start, stop)
+        self._expect_rows(name, rows)
+        return self._views[name][start:stop]
+
     def load(self, name: str, start: int, stop: int, mapped: bool = False) -> Array:
         """A copy of a range of rows. Unless it is `mapped`, that leaves nothing of the file in memory."""
         size = self.columns[name].tile_rows
@@ -105,6 +118,7 @@ class Segment(ABC):
     def gather(self, name: str, chosen: Array, out: Array, mapped: bool) -> None:
         """`load` of rising rows, into `out`."""
         if mapped and self.columns[name].tile_rows == 1 and not self._has_holes(name, chosen):
+            self._expect_rows(name, chosen)
             gather(self._views[name], chosen, out)
             return
         done = 0
@@ -130,6 +144,9 @@ class MemorySegment(Segment):
     def __init__(self, layout: Layout, number: int) -> None:
         super().__init__(layout, number)
         self._bytes = np.zeros(self.size, np.uint8)
+
+    def _expect_rows(self, name: str, chosen: Array) -> None:
+        """They are in memory."""
 
     def _buffer(self) -> Array:
         return self._bytes
@@ -218,6 +235,16 @@ class FileSegment(Segment):
             self._holes[name] = self._find_holes(name)
         hollow = self._holes[name]
         return hollow is not None and bool(hollow[tiles].any())
+
+    def _expect_rows(self, name: str, chosen: Array) -> None:
+        """Ask the disk for all at once. Through the map each would wait, and bring hundreds of its neighbours along."""
+        if len(chosen) < LEAST_ASKED_ROWS:
+            return
+        width = self.columns[name].width
+        start = self._offsets[name]
+        if not platforms.is_cached(self._descriptor, start + int(chosen[len(chosen) // 2]) * width):
+            for row in chosen.tolist():
+                platforms.read_soon(self._descriptor, start + row * width, width)
 
     def _buffer(self) -> Array:
         return np.frombuffer(mmap.mmap(self._descriptor, self.size, access=mmap.ACCESS_READ), np.uint8)

@@ -10,7 +10,7 @@ import numpy as np
 from fastiris import platforms
 from fastiris.checks import Array
 from fastiris.store.formats.layout import MAX_FILE_ROWS, ROW_CHECKSUMS, Layout, catalogue_checksums
-from fastiris.store.rows import Rows, id_hash
+from fastiris.store.rows import Rows, id_hashes
 from fastiris.store.segment import FileSegment, MemorySegment, Segment, split_at_gaps
 from fastiris.store.transaction import ENTRY
 
@@ -90,6 +90,11 @@ class Segments:
         segment, start, stop = self._locate(piece)
         return segment.view(name, start, stop)
 
+    def view_at(self, name: str, piece: slice, chosen: Array) -> Array:
+        """`view` of a plain column, of which only the `chosen` rows will be read. They count from the piece's start."""
+        segment, start, stop = self._locate(piece)
+        return segment.view_at(name, start, stop, chosen)
+
     def load(self, name: str, slots: slice | Array) -> Array:
         return self.load_all((name,), slots)[name]
 
@@ -124,7 +129,7 @@ class Segments:
         entries = np.empty(len(slots), ENTRY)
         entries["slot"] = slots
         entries["generation"] = row_checksums["generation"]
-        entries["id_hash"] = list(map(id_hash, self.layout.ids_in(stored)))
+        entries["id_hash"] = id_hashes(self.layout.ids_in(stored))
         entries["checksum"] = catalogue_checksums(row_checksums)
         return entries
 

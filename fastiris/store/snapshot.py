@@ -109,6 +109,10 @@ class Snapshot:
             return data.view(rows.ID)[:, 0]
         return data.view(np.int8) if column == "descriptor" else data
 
+    def codes_for(self, piece: slice, chosen: Array) -> Array:
+        """The codes of a piece, where they lie. Only the `chosen` live rows, counted from its start, may be read."""
+        return self._verifier.rows_for("codes", piece, chosen)
+
     def arrivals(self) -> Array:
         """When each change that added rows became visible."""
         key = "arrivals", 0, self.end

@@ -313,7 +313,10 @@ class Transaction:
         self._run("INSERT OR REPLACE INTO model (rowid, data) VALUES (1, ?)", (model,))
 
     def write_entries(self, entries: Array) -> None:
-        self._run_many("INSERT OR REPLACE INTO rows VALUES (?, ?, ?, ?)", entries.tolist())
+        """Many rows in a statement take half as long as a statement for each."""
+        for span in spans(len(entries), MAX_PARAMETERS // 4):
+            marks = ",".join(["(?, ?, ?, ?)"] * (span.stop - span.start))
+            self._run(f"INSERT OR REPLACE INTO rows VALUES {marks}", entries[span].view(np.int64).tolist())
 
     def write_erasures(self, records: Array, start: int = 0) -> None:
         """Append to the log of erasures, which has `start` records."""

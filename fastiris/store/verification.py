@@ -18,6 +18,7 @@ from fastiris.store.segments import Segments, slots_in
 from fastiris.store.transaction import State
 
 BLOCK_ROWS = FIRST_FILE_ROWS  # a block is checked the first time that it is scanned whole
+LEAST_SHARE_CHECKED_WHOLE = 0.3  # of a piece; then it pays to check all its rows, and so never again
 
 
 def rows_within(slots: Array, piece: slice) -> Array:
@@ -63,6 +64,17 @@ class Verifier:
             verified.update(range(-(-start // BLOCK_ROWS), piece.stop // BLOCK_ROWS))
         return tiles
 
+    def rows_for(self, name: str, piece: slice, chosen: Array) -> Array:
+        """A plain column at a piece, where it lies. Only the `chosen` live rows, from its start, are checked."""
+        if len(chosen) >= LEAST_SHARE_CHECKED_WHOLE * (piece.stop - piece.start):
+            return self.tiles(name, piece)
+        stored = self.segments.view_at(name, piece, chosen)
+        stored_checksums = self.segments.view(ROW_CHECKSUMS, piece).take(chosen, axis=0)
+        slots = piece.start + chosen
+        is_broken = self.segments.layout.differs(name, slots, checksums(stored, chosen), stored_checksums)
+        self._require_removed(slots, is_broken)
+        return stored
+
     def _verify_piece(self, name: str, piece: slice, sums: Array) -> None:
         slots = slots_in(piece)
         is_broken = self.segments.layout.differs(name, slots, sums, self.segments.view(ROW_CHECKSUMS, piece))
@@ -71,7 +83,7 @@ class Verifier:
 
     def _require_removed(self, slots: Array, is_broken: Array) -> None:
         if is_broken.any():
-            listed, _ = self._still_live(slots[is_broken])
+            listed, _ = self._still_live(np.unique(slots[is_broken]))
             if len(listed):
                 raise self._damaged_row(int(listed["slot"][0]))
 

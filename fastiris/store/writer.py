@@ -69,7 +69,7 @@ class Writer:
 
     def add(self, ids: Sequence[str], templates: Sequence[Template]) -> None:
         """Add templates of the gallery's scheme. If one had been erased, that is undone."""
-        names = [rows.id_bytes(name) for name in ids]
+        names = rows.encoded_ids(ids)
         slots = self._reserve(len(names))
         self._write(slots, lambda span: rows.from_templates(names[span], templates[span]))
         self._commit(slots, log=self._undoings(template.record for template in templates))

@@ -16,7 +16,9 @@ def test_checksums_and_gather(rng, words):
     expected = [sum(a * b for a, b in zip(row, keys, strict=True)) % 2**64 for row in rows.view("<u4").tolist()]
     assert checksum.checksums(rows).tolist() == expected
     chosen = rng.integers(5, size=rng.integers(12))
-    checksum.gather(rows, chosen, out := np.empty_like(rows[chosen]))
+    assert checksum.checksums(rows, chosen).tolist() == [expected[i] for i in chosen]
+    out = np.empty_like(rows[chosen])
+    checksum.gather(rows, chosen, out)
     assert np.array_equal(out, rows[chosen])
 
 
@@ -27,6 +29,5 @@ def test_tiles_hold_the_same_rows_and_checksums(tier, count, width):
     tiles = checksum.to_tiles(rows)
     bits = np.unpackbits(whole, axis=1, bitorder="little").reshape(-1, 8, 16, 8 * width).transpose(0, 3, 2, 1)
     assert np.array_equal(tiles, np.packbits(bits, axis=3, bitorder="little").reshape(-1, 128 * width))
-    assert np.array_equal(checksum.from_tiles(tiles), whole) and np.array_equal(
-        checksum.tile_checksums(tiles), checksum.checksums(whole)
-    )
+    assert np.array_equal(checksum.from_tiles(tiles), whole)
+    assert np.array_equal(checksum.tile_checksums(tiles), checksum.checksums(whole))

@@ -59,6 +59,7 @@ def test_search_equals_sorting_the_comparisons(enrolled, strangers, k):
 @pytest.mark.parametrize("rare_share", [0, 1], ids=["two eyes are usual", "two eyes are rare"])
 def test_two_eyes_that_the_short_code_misses_are_found(enrolled, monkeypatch, rare_share):
     """Nothing but the sieve can find them, and its promise holds for them too."""
+    monkeypatch.setattr("fastiris.search.people.FEW_ROWS", 256)
     monkeypatch.setattr(two_eyed_rows, "PIECE_ROWS", 256)
     monkeypatch.setattr(two_eyed_rows, "RARE_SHARE", rare_share)
     monkeypatch.setattr("fastiris.search.stages.short_orders", lambda scanner, probes, n: [FIRST_ROW] * len(probes))

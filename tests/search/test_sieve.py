@@ -7,7 +7,8 @@ import fastiris
 from fastiris import BitScheme, Gallery, Template
 from fastiris.codes.registry import BIT_SCHEMES
 from fastiris.kernels import hamming
-from fastiris.search.comparers import FullComparer, Pass
+from fastiris.search.comparers import FullComparer
+from fastiris.search.sample_length import cheapest_steps
 from fastiris.search.sieve import SieveComparer
 
 SCHEMES = [
@@ -54,16 +55,38 @@ def test_a_mask_that_hides_just_the_sampled_bits(strangers, captures):
     assert [each.id for each in gallery.matches(probe, threshold=0.3)] == ["a"]
 
 
-@pytest.mark.parametrize(("limit", "parts"), [(0.2, [1]), (0.3, [2]), (0.45, [])])
-def test_the_laxer_the_limit_the_more_is_compared(strangers, captures, limit, parts):
-    gallery, probe = Gallery(), captures[0][1]
+def test_the_laxer_the_limit_the_more_is_compared():
+    scoring = BIT_SCHEMES["fastiris"].scoring
+    *steps, laxest = (
+        cheapest_steps(scoring, limit, rotations=21, valid_share=0.65, probes=64)
+        for limit in (0.2, 0.3, 0.33, 0.36, 0.47)
+    )
+    assert steps == sorted(set(steps))
+    assert laxest is None
+
+
+@pytest.mark.parametrize("limit", [0.2, 0.27, 0.3, 0.45])
+def test_the_sieve_passes_over_removed_rows(strangers, captures, limit):
+    gallery = Gallery()
+    probe = captures[0][1]
     gallery.add([*["gone"] * 300, *map(str, range(700)), "a"], [*strangers[:1000], probe])
     gallery.remove("gone")
     scanner = gallery._scanner()
-    look = SieveComparer(scanner.snapshot, Pass(SieveComparer, [probe], 10, limit, scanner.rows))
-    assert list(look.plans) == parts
     sieved, full = (scanner.top_hits(each, [probe], 10, limit)[0] for each in (SieveComparer, FullComparer))
-    assert np.array_equal(sieved, full) and sieved.slots[0] == 1000
+    assert np.array_equal(sieved, full)
+    assert sieved.slots[0] == 1000
+
+
+@pytest.mark.parametrize("limit", [0.28, 0.34], ids=["few survive", "most survive"])
+def test_a_survivor_that_is_damaged_is_reported(tmp_path, strangers, captures, limit):
+    """Its damage would hide the match."""
+    enrolled, probe, _ = captures[0]
+    with Gallery(tmp_path) as gallery:
+        gallery.add([*map(str, range(1000)), "a"], [*strangers[:1000], enrolled])
+    for path in tmp_path.glob("rows-*"):
+        path.write_bytes(path.read_bytes().replace(enrolled.record.tobytes(), strangers[0].record.tobytes()))
+    with Gallery(tmp_path) as gallery, pytest.raises(fastiris.GalleryError, match="row 1000"):
+        gallery.matches(probe, threshold=limit)
 
 
 def test_probes_that_need_different_shares_go_together(strangers, captures):
