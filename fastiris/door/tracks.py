@@ -21,6 +21,7 @@ from fastiris.pipeline import Extraction, templates_of
 
 LEAVING_S = 0.9  # unseen for so long, a person has left; a blink takes a third of a second at most
 SHUT_EYES_S = 3.0  # the same, for as long as their face seems to be there
+GLIMPSE_S = 0.35  # another eye for no longer, in the middle of someone's stay, is their blink misread
 OUTAGE_S = 15.0  # after so long without a frame, nobody is taken to have stayed
 LONGEST_LOOK_S = 0.25  # the most time that one look stands for
 MOST_VIEWS = 12
@@ -215,7 +216,15 @@ class Scene:
         else:
             track.conclusive_s += max(duration_s, 1e-3)
         self.latest = track
+        if track.is_distinct:
+            self._forget_glimpses_during(track)
         return track
+
+    def _forget_glimpses_during(self, track: Track) -> None:
+        for other in self.people_beside(track):
+            is_brief = other.seen_s - other.arrived_s <= GLIMPSE_S
+            if is_brief and other.arrived_s > track.arrived_s and not other.is_settled:
+                self.tracks.remove(other)
 
     def _fitness_among_fakes(self, look: Look) -> Decision:
         self.is_trusted = self._distrusted_looks == 0

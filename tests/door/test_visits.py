@@ -45,6 +45,11 @@ def test_shut_eyes_that_pass_for_no_eye_end_no_visit_while_the_face_is_there(gal
         assert answers(gallery, held(face, 0.2) + held(between, seconds) + held(face, 0.2)) == ["ada"] * expected
 
 
+def test_a_few_frames_unlike_the_rest_of_a_stay_are_no_visit(gallery):
+    for seconds, expected in ((0.2, ["ada"]), (0.7, ["ada", "no_match"])):
+        assert answers(gallery, held(eye(1), 0.5) + held(eye(7), seconds) + held(eye(1), 1.2)) == expected
+
+
 def test_a_match_comes_with_the_first_usable_frame(gallery):
     frames = iter(held(EMPTY, 1) + held(eye(1), 2))
     visit = next(fastiris.visits(gallery, frames, FPS))
