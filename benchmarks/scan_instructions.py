@@ -3,20 +3,18 @@
 Run make test-arm first, on x86-64. Needs Debian's llvm-19; LLVM_SUFFIX names another version, as in "-20".
 
 The first part finds the tiled scan's inner loop in both builds, and fails if it spills or has an operation too many.
-The second counts what each scan executes on NEON, from QEMU's log. Cycles are llvm-mca's models of the execution units,
+The second counts what each scan executes on NEON, under QEMU. Cycles are llvm-mca's models of the execution units,
 with every load in the first-level cache: no time is measured.
 """
 
 import importlib.util
 import os
 import re
-import subprocess
-import tempfile
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from arm_instructions import LIBRARIES, ROOT
+from emulation import PACKAGE_FOLDER, executed_blocks, output_of
 
 import fastiris
 from fastiris import synthetic
@@ -26,26 +24,18 @@ TILE_PAIRS = 9
 ROWS = 384  # whole blocks of every scan
 BRANCH_TARGET = re.compile(r"0x([0-9a-f]+) <.*>$")
 GUEST = """
-import sys, numpy as np
-from fastiris.kernels import _neon as core, hamming, isa
-isa.use_tier("neon")
-mapped = [line.split()[0].split("-") for line in open("/proc/self/maps") if "_neon" in line]
-print(mapped[0][0], mapped[-1][1], flush=True)
-variants = np.load(sys.argv[1])
-rows = np.zeros((int(sys.argv[2]), variants.shape[1]), np.uint8)
+from fastiris.kernels import hamming
+
+variants = given["variants"]
+rows = given["rows"]
 scoring = hamming.plain_scoring(4 * rows.shape[1]).compiled
-scores, best = np.empty((1, len(rows))), np.empty((1, len(rows)), np.int32)
-def begin(name):
-    print("WORK", name, file=sys.stderr, flush=True)
-begin("row by row")
-core.hamming_rows(variants, rows, scoring, scores[0], best[0])
-begin("tiled")
-core.hamming_tiled([variants], rows, scoring, scores, best)
-begin("plan")
-plan = core.SlicedPlan(variants, rows.shape[1] // 2)
-begin("sliced")
-core.hamming_sliced([plan], rows, scoring, scores, best)
-begin("exit")
+scores = np.empty((1, len(rows)))
+best = np.empty((1, len(rows)), np.int32)
+plan = hamming.Probe(variants).plan
+count("row by row", lambda: _neon.hamming_rows(variants, rows, scoring, scores[0], best[0]))
+count("tiled", lambda: _neon.hamming_tiled([variants], rows, scoring, scores, best))
+count("sliced", lambda: _neon.hamming_sliced([plan], rows, scoring, scores, best))
+count("plan", lambda: hamming.Probe(variants).plan)
 """
 
 
@@ -79,13 +69,6 @@ NEON = Target(
 )
 
 
-def output_of(*command, text=None):
-    finished = subprocess.run(command, input=text, capture_output=True, text=True)
-    if finished.returncode:
-        raise SystemExit(finished.stderr)
-    return finished.stdout
-
-
 def disassemble(module):
     """The instruction at each address."""
     listing = output_of(f"llvm-objdump{LLVM_SUFFIX}", "--disassemble", "--no-show-raw-insn", module)
@@ -102,7 +85,7 @@ def modelled_cycles(blocks, target, cpu):
         source.append("# LLVM-MCA-END")
     options = [f"-mtriple={target.triple}", f"-mcpu={cpu}", "-iterations=1", "-all-views=false", "-summary-view"]
     options.append("-skip-unsupported-instructions=any")  # the Cortex-A72 lacks the atomics that count references
-    report = output_of(f"llvm-mca{LLVM_SUFFIX}", *options, text="\n".join(source))
+    report = output_of(f"llvm-mca{LLVM_SUFFIX}", *options, input="\n".join(source))
     return [float(cycles) for cycles in re.findall(r"Block RThroughput: (\S+)", report)]
 
 
@@ -144,72 +127,29 @@ def check_tiled_loop(program, target):
         raise SystemExit("\n".join([f"Expected {target.operations} operations a pair and no spill:", *loop]))
 
 
-def trace_scans(variants):
-    """Where the module was loaded, and QEMU's log of its blocks. The first run only finds those addresses."""
-    variables = f"PYTHONHOME={ROOT}/usr,LD_LIBRARY_PATH={LIBRARIES},PYTHONHASHSEED=0,PYTHONDONTWRITEBYTECODE=1"
-    with tempfile.NamedTemporaryFile(suffix=".npy") as saved:
-        np.save(saved.name, variants)
-        guest = [
-            "-L",
-            ROOT,
-            "-E",
-            variables,
-            "-E",
-            f"PYTHONPATH={ROOT.parent}/pure",
-            ROOT / "usr/bin/python3",
-            "-c",
-            GUEST,
-        ]
-
-        def emulate(*options):
-            command = ["qemu-aarch64", *options, *guest, saved.name, str(ROWS)]
-            return subprocess.run(command, cwd=ROOT / "work", capture_output=True, text=True, check=True)
-
-        start, end = emulate().stdout.split()
-        traced = emulate("-d", "in_asm,exec,nochain", "-dfilter", f"0x{start}..0x{end}")
-    assert traced.stdout.split() == [start, end], "the module was loaded at another address"
-    return int(start, 16), traced.stderr
-
-
-def executed_blocks(program, base, log):
-    """For each piece of work, how often each block of instructions ran. QEMU lists a block once, then logs its runs."""
-    blocks = {}
-    runs = defaultdict(Counter)
-    work = None
-    for line in log.splitlines():
-        listed = re.match(r"0x([0-9a-f]+):", line)
-        executed = re.match(r"Trace .*\[\w+/(\w+)/", line)
-        if line.startswith("WORK "):
-            work = line.removeprefix("WORK ")
-        elif line.startswith("IN:"):
-            block = []
-        elif listed:
-            address = int(listed[1], 16)
-            if not block:
-                blocks[address] = block
-            block.append(program[address - base])
-        elif executed and work:
-            runs[work][tuple(blocks[int(executed[1], 16)])] += 1
-    return runs
+def instructions_of(block, program):
+    """Every instruction on ARM has four bytes."""
+    return [program[block.address + 4 * i] for i in range(block.instructions)]
 
 
 def compare_neon_scans(program):
     template = fastiris.extract(synthetic.eye(0).image)
     variants = template.scheme.prepare(template.record).variants
-    runs = executed_blocks(program, *trace_scans(variants))
+    given = {"variants": variants, "rows": np.zeros((ROWS, variants.shape[1]), np.uint8)}
     print(f"\nNEON, {len(variants)} rotations of {4 * variants.shape[1]} bits: instructions, and cycles on each CPU")
     print(" " * 20 + "".join(f"{title:>14}" for title in ("instructions", *NEON.cpus)))
-    for work in ("row by row", "tiled", "sliced", "plan"):
-        blocks = list(runs[work])
+    for work, executed in executed_blocks(GUEST, given).items():
+        in_module = [block for block in executed if block.address in program]
+        blocks = [instructions_of(block, program) for block in in_module]
         costs = [[len(block) for block in blocks]] + [modelled_cycles(blocks, NEON, cpu) for cpu in NEON.cpus]
-        totals = np.array(costs) @ list(runs[work].values())
+        totals = np.array(costs) @ [block.runs for block in in_module]
         unit, count = ("a probe", 1) if work == "plan" else ("a row", ROWS)
         print(f"{work + ', ' + unit:20}" + "".join(f"{total / count:14,.0f}" for total in totals))
 
 
 def main():
     check_tiled_loop(disassemble(importlib.util.find_spec("fastiris.kernels._avx512").origin), AVX512)
-    neon = disassemble(ROOT / "work/fastiris/kernels/_neon.so")
+    neon = disassemble(PACKAGE_FOLDER / "fastiris/kernels/_neon.so")
     check_tiled_loop(neon, NEON)
     compare_neon_scans(neon)
 

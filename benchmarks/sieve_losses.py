@@ -10,10 +10,13 @@ import sys
 import crowd
 import datasets
 import numpy as np
+import two_eyes
 from PIL import Image, ImageFilter
 
 import fastiris
+from fastiris.codes.people import two_eye_distances
 from fastiris.search.limits import identification_limit
+from fastiris.search.people import FEW_ROWS
 from fastiris.search.sieve import LEAST_ROWS
 
 COMPARISONS = {"10,000 rows": 10**4, "a million rows": 10**6, "dedup of 100,000": 5 * 10**9}
@@ -30,7 +33,8 @@ def blurred(name, sigma_px):
 
 def half_hidden(templates):
     """Each without a random half of its ring, which leaves many mates barely matching."""
-    rng, hidden = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    hidden = []
     for template in templates:
         code, mask = template.to_bits()
         mask[(rng.integers(len(mask)) + np.arange(len(mask) // 2)) % len(mask)] = False
@@ -38,18 +42,44 @@ def half_hidden(templates):
     return hidden
 
 
+def found_table(gallery, probes, limit):
+    """Which probes match which of the ids that are numbers."""
+    found = np.zeros((len(probes), len(probes)), bool)
+    for row, matches in zip(found, gallery.matches_many(probes, threshold=limit), strict=True):
+        row[[int(each.id) for each in matches if each.id.isdecimal()]] = True
+    return found
+
+
 def all_pairs(name, templates):
-    gallery, table = fastiris.Gallery(), fastiris.distances(templates, templates)
+    table = fastiris.distances(templates, templates)
     np.fill_diagonal(table, np.inf)
-    gallery.add("generated", crowd.source().draw(LEAST_ROWS))  # the sieve makes its trial on the first rows
+    gallery = fastiris.Gallery()
+    gallery.add("generated", crowd.source().draw(LEAST_ROWS))  # a smaller gallery is not sieved
     gallery.add(map(str, range(len(templates))), templates)
     cells = []
     for comparisons in COMPARISONS.values():
-        limit, found = identification_limit(gallery.scheme, comparisons), np.zeros(table.shape, bool)
-        for row, matches in zip(found, gallery.matches_many(templates, threshold=limit), strict=True):
-            row[[int(each.id) for each in matches if each.id != "generated"]] = True
-        cells.append(f"{np.sum((table <= limit) & ~found)} of {np.sum(table <= limit):,}")
+        limit = identification_limit(gallery.scheme, comparisons)
+        is_match = table <= limit
+        is_lost = is_match & ~found_table(gallery, templates, limit)
+        cells.append(f"{is_lost.sum()} of {is_match.sum():,}")
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def couples(name):
+    """Among visits with half of each eye hidden: the pairs that match only by both eyes together."""
+    visits = [visit for own in two_eyes.visits_of(name).values() for visit in own if all(visit)]
+    eyes = half_hidden([eye for visit in visits for eye in visit])
+    people = [eyes[i : i + 2] for i in range(0, len(eyes), 2)]
+    gallery = fastiris.Gallery()
+    gallery.add([f"generated {row // 2}" for row in range(FEW_ROWS)], crowd.source().draw(FEW_ROWS))
+    gallery.add([str(row // 2) for row in range(len(eyes))], eyes)
+    limit = identification_limit(gallery.scheme, 10**5, templates=2)
+    tables = fastiris.distances(eyes, eyes).reshape(len(people), 2, len(people), 2).swapaxes(1, 2)
+    may_match = (two_eye_distances(gallery.scheme, tables) <= limit) & (tables.min((2, 3)) > limit)
+    pairs = [(a, b) for a, b in np.argwhere(may_match) if fastiris.compare(people[a], people[b]).distance <= limit]
+    found = found_table(gallery, people, limit)
+    lost = sum(not found[pair] for pair in pairs)
+    print(f"{name}, half hidden: lost {lost} of {len(pairs):,} pairs of visits that take both eyes", flush=True)
 
 
 def among_a_million(folder, sets):
@@ -60,15 +90,15 @@ def among_a_million(folder, sets):
             ids = [f"{name} {i}" for i in range(len(others))]
             gallery.add(ids, others)
             try:
-                limit, lost, found = identification_limit(gallery.scheme, len(gallery)), 0, 0
-                for whole, sieved in zip(
-                    gallery.search_many(probes, 40), gallery.matches_many(probes, 40), strict=True
-                ):
-                    matches = {each for each in whole if each.distance <= limit}
-                    lost, found = lost + len(matches - set(sieved)), found + len(matches)
+                limit = identification_limit(gallery.scheme, len(gallery))
+                closest = gallery.search_many(probes, 40)
+                sieved = gallery.matches_many(probes, 40)
             finally:
                 gallery.remove(ids)
-            print(f"{name}: {len(probes)} probes among a million lose {lost} of {found} matches", flush=True)
+            matches = [{each for each in own if each.distance <= limit} for own in closest]
+            lost = sum(len(own.difference(found)) for own, found in zip(matches, sieved, strict=True))
+            total = sum(map(len, matches))
+            print(f"{name}: {len(probes)} probes among a million lose {lost} of {total} matches", flush=True)
 
 
 def main(folder=None):
@@ -77,6 +107,8 @@ def main(folder=None):
     print(f"| Matches lost | {' | '.join(COMPARISONS)} |\n{'|---' * (len(COMPARISONS) + 1)}|")
     for name, templates in (sets | harder).items():
         all_pairs(name, templates)
+    for name in two_eyes.NAMES:
+        couples(name)
     if folder:
         among_a_million(folder, sets)
 

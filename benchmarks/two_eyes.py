@@ -9,7 +9,6 @@ import time
 from collections import defaultdict
 
 import crowd
-import datasets
 import numpy as np
 
 import fastiris
@@ -25,7 +24,7 @@ TWO_EYED_ROWS = 100_000
 
 def visits_of(name):
     """For each person with two visits: a list of (left, right) templates, with None for a refused image."""
-    data = datasets.Extracted(name)
+    data = crowd.extracted(name)
     eyes = defaultdict(list)
     people = defaultdict(list)
     for id, template in zip(data.ids.tolist(), data.templates, strict=True):

@@ -7,20 +7,9 @@ cd "$(dirname "$0")/.."
 python=$1 platform=$2 compiler=$3 suffix=$4 includes=$5
 work=$PWD/build/$platform
 
-mkdir -p "$work/lib"
 rm -rf "$work/dist"
-find "$work/lib" -type f ! -name "*$suffix" -delete
-cat >"$work/setup.cfg" <<END
-[build]
-build_base = $work
-build_platlib = $work/lib
-[build_ext]
-${6:+library_dirs = $6}
-${7:+libraries = $7}
-[egg_info]
-egg_base = $work
-END
+config=$(scripts/build_config.sh "$work" "$suffix" "${6:+library_dirs = $6}" "${7:+libraries = $7}")
 "$python" -m pip install --quiet "cython>=3.1" "setuptools>=77"
-DIST_EXTRA_CONFIG=$work/setup.cfg _PYTHON_HOST_PLATFORM=$platform SETUPTOOLS_EXT_SUFFIX=$suffix \
+DIST_EXTRA_CONFIG=$config _PYTHON_HOST_PLATFORM=$platform SETUPTOOLS_EXT_SUFFIX=$suffix \
     CC=$compiler LDSHARED="$compiler -shared -s" CFLAGS="-fPIC -DNDEBUG $includes" \
     "$python" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$work/dist" .

@@ -12,19 +12,9 @@ tests=(tests/kernels)
 root=$PWD/build/sanitized
 unset PYTHONPATH
 
-mkdir -p "$root/lib"
 rm -rf "$root/work"
-find "$root/lib" -type f ! -name "*.so" -delete
-cat >"$root/setup.cfg" <<END
-[build]
-build_base = $root
-build_platlib = $root/lib
-[build_ext]
-parallel = ${JOBS:-$(nproc)}
-[egg_info]
-egg_base = $root
-END
-DIST_EXTRA_CONFIG=$root/setup.cfg CC=gcc CFLAGS="-DNDEBUG -fsanitize=address -fno-omit-frame-pointer" \
+config=$(scripts/build_config.sh "$root" .so "parallel = ${JOBS:-$(nproc)}")
+DIST_EXTRA_CONFIG=$config CC=gcc CFLAGS="-DNDEBUG -fsanitize=address -fno-omit-frame-pointer" \
     "$python" -m pip install --quiet --no-deps --no-compile --target "$root/work" .
 cp -r tests benchmarks docs conftest.py pyproject.toml "$root/work"
 
