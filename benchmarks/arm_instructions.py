@@ -63,9 +63,7 @@ def main(release=None):
     given = inputs()
     ours = instructions(given, PACKAGE_FOLDER)
     theirs = instructions(given, release) if release else {}
-    print(
-        f"Thousands of instructions, among {ROWS:,} rows" + ("; the release's, and ours over those" if theirs else "")
-    )
+    print("| Call | Thousands of instructions |" + (" The release's | Ratio |" if release else ""))
     for work, count in ours.items():
         comparison = f" {theirs[work] / 1e3:,.0f} | {count / theirs[work]:.2f} |" if theirs else ""
         print(f"| {work} | {count / 1e3:,.0f} |{comparison}")

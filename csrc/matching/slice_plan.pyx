@@ -35,7 +35,6 @@ cdef int8_t[PATTERNS + 1][3] DIGITS = [
     [0, 1, -1],
     [1, 0, -1], [0, 0, 0],
 ]
-cdef uint16_t[16] BIT_VALUES = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768]
 
 
 cdef struct Digits:
@@ -50,11 +49,19 @@ cdef inline Py_ssize_t variant_at(Py_ssize_t rank, Py_ssize_t variants) noexcept
     return 2 * shift if shift >= 0 else -2 * shift - 1
 
 
+cdef inline void list_four_offsets(uint64_t bits, Py_ssize_t first, uint16_t* offsets) noexcept nogil:
+    """offsets[position] = (2 · position + its bit) · SLICE_WORDS, for four positions at once."""
+    cdef uint64_t ones = 0x0001000100010001ULL
+    cdef uint64_t spread_bits = (bits * 0x0000200040008001ULL) & ones
+    cdef uint64_t positions = first * ones + 0x0003000200010000ULL
+    cdef uint64_t four = (2 * positions + spread_bits) * SLICE_WORDS
+    memcpy(offsets + first, &four, 8)
+
+
 cdef void split_by_digit(const uint8_t* code, const uint8_t* mask, Py_ssize_t length, Digits* digits) noexcept nogil:
     cdef uint64_t code_words[CHUNK_WORDS]
     cdef uint64_t mask_words[CHUNK_WORDS]
-    cdef uint16_t sixteen, side
-    cdef int word, group, i
+    cdef Py_ssize_t word, i
     memset(code_words, 0, CHUNK_BYTES)
     memset(mask_words, 0, CHUNK_BYTES)
     memcpy(code_words, code, length)
@@ -63,11 +70,8 @@ cdef void split_by_digit(const uint8_t* code, const uint8_t* mask, Py_ssize_t le
         digits.at[0][word] = ~code_words[word] & mask_words[word]
         digits.at[1][word] = ~mask_words[word]
         digits.at[2][word] = code_words[word] & mask_words[word]
-    for group in range(CHUNK_BITS // 16):
-        memcpy(&sixteen, <uint8_t*>code_words + 2 * group, 2)
         for i in range(16):
-            side = min(<uint16_t>(sixteen & BIT_VALUES[i]), <uint16_t>1)
-            digits.offsets[16 * group + i] = (2 * (16 * group + i) + side) * SLICE_WORDS
+            list_four_offsets(code_words[word] >> (4 * i) & 15, 64 * word + 4 * i, digits.offsets)
 
 
 cdef Py_ssize_t find_offsets(const Digits* three, int pattern, volatile uint16_t* offsets) noexcept nogil:

@@ -9,7 +9,7 @@ from common.simd cimport VBITS, VBYTES, all_u64, load_bits, load_lanes, prefetch
 
 
 cdef enum:
-    STAGE_LOOKAHEAD_ROWS = 16  # rows lie a power of two apart, so few of a block's lines stay in the nearer caches
+    STAGE_LOOKAHEAD_ROWS = 8  # rows lie a power of two apart, so few of a block's lines stay in the nearer caches
 
 
 SLICE_ROWS = VBITS

@@ -126,7 +126,7 @@ class FullComparer(Comparer):
     """Exact distances: a first look at every row, and a second at those that it cannot rule out."""
 
     shared_rows = 1024
-    part_rows = 4096
+    part_rows = 8192
 
     def compare(self, piece: Slots) -> None:
         self._compare_in_full(piece, range(len(self.best)))

@@ -68,31 +68,34 @@ class SieveComparer(FullComparer):
     def compare(self, piece: Slots) -> None:
         assert isinstance(piece, slice)
         if self._sieved:
-            parts = list(self.snapshot.pieces(piece.start, piece.stop))
-            survivors = [self._survivors(part) for part in parts]  # all first, since they empty the CPU's caches
-            for part, pairs in zip(parts, survivors, strict=True):
-                self._confirm(part, pairs)
+            self._sieve(piece)
         if self._unsieved:
             self._compare_in_full(piece, self._unsieved)
 
-    def _confirm(self, part: slice, pairs: Array) -> None:
-        """Compare the survivors of a part of one file at their marked rotations, and finish with those that pass."""
-        if not len(pairs):
+    def _sieve(self, piece: slice) -> None:
+        parts = list(self.snapshot.pieces(piece.start, piece.stop))
+        survivors = [self._survivors(part) for part in parts]  # all first, since they empty the CPU's caches
+        passed = [self._passed(part, pairs) for part, pairs in zip(parts, survivors, strict=True) if len(pairs)]
+        if not passed:
             return
-        records = self.snapshot.codes_for(part, pairs["row"].astype(np.int64))
-        scores = sieve.scores_at_marks(self.prepared, records, self._scoring, pairs)
-        passed = (scores <= self._first_limit).nonzero()[0]
+        probes, slots, scores = map(np.concatenate, zip(*passed, strict=True))
+        hits = Hits(slots, scores)
         if self.job.left_out:
-            passed = passed[~self.job.left_out(pairs["probe"][passed], part.start + pairs["row"][passed])]
-        probes = pairs["probe"][passed]
-        slots = part.start + pairs["row"][passed].astype(np.int64)
-        scores = scores[passed]
+            is_wanted = ~self.job.left_out(probes, slots)
+            probes = probes[is_wanted]
+            hits = hits.at(is_wanted)
         for i in set(probes.tolist()):
-            is_own = probes == i
-            self._take_survivors(i, Hits(slots[is_own], scores[is_own]))
+            self._take_survivors(i, hits.at(probes == i))
+
+    def _passed(self, part: slice, pairs: Array) -> tuple[Array, Array, Array]:
+        """Compare survivors at their marked rotations. Returns the probes, slots and scores of those that count."""
+        rows = pairs["row"].astype(np.int64)
+        scores = sieve.scores_at_marks(self.prepared, self.snapshot.codes_for(part, rows), self._scoring, pairs)
+        places = (scores <= self._first_limit).nonzero()[0]
+        return pairs["probe"][places], part.start + rows[places], scores[places]
 
     def _survivors(self, part: slice) -> Array:
-        """Those among the live rows, which are counted from the part's start."""
+        """Those among the live rows of a part of one file, which are counted from its start."""
         pairs = sieve.survivors(list(self._sieved.values()), self.snapshot.tiles("sieve", part), size_of(part))
         if self._unsieved:
             pairs["probe"] = np.array(list(self._sieved))[pairs["probe"]]

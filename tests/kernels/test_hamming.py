@@ -5,7 +5,9 @@ from generators import seeds
 from hypothesis import given
 from hypothesis import strategies as st
 
+import fastiris
 from fastiris import kernels
+from fastiris.codes.registry import BIT_SCHEMES
 from fastiris.kernels import hamming, isa
 
 pytestmark = pytest.mark.usefixtures("tier")
@@ -137,3 +139,25 @@ def test_each_kind_of_tier_gets_its_kernel_and_the_same_results(
             patch.delattr(isa.core, other)
         results = hamming.scan([hamming.Probe(variants) for variants in probes], gallery, scoring)
     assert_as_row_by_row(results, probes, gallery, scoring)
+
+
+@pytest.mark.parametrize("scheme", ["fastiris", "open-iris"])
+def test_where_tiles_are_quickest_they_serve_every_exact_scan(monkeypatch, scheme):
+    rng = np.random.default_rng(0)
+    shape = BIT_SCHEMES[scheme].shape
+    templates = [fastiris.Template.from_bits(rng.random(shape) < 0.5, scheme=scheme) for _ in range(30)]
+    rows = np.array([each.record for each in templates])
+    gallery = fastiris.Gallery()
+    gallery.add(map(str, range(30)), templates)
+
+    def scans():
+        table = fastiris.distances(templates[:2], templates)
+        scores, _ = kernels.masked_hamming(rows[:5], rows)
+        return gallery.search(templates[0]), table.tolist(), scores.tolist()
+
+    expected = scans()
+    monkeypatch.setattr(isa.core, "COUNTS_QUICKLY", True)
+    monkeypatch.setattr(isa.core, "TILES_BEAT_SLICES", True)
+    monkeypatch.delattr(isa.core, "hamming_rows")
+    monkeypatch.delattr(isa.core, "hamming_sliced")
+    assert scans() == expected

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastiris
-from fastiris import BitScheme, Gallery, Template
+from fastiris import BitScheme, Gallery, Template, platforms
 from fastiris.codes.registry import BIT_SCHEMES
 from fastiris.kernels import hamming
 from fastiris.search.comparers import FullComparer
@@ -87,6 +87,25 @@ def test_a_survivor_that_is_damaged_is_reported(tmp_path, strangers, captures, l
         path.write_bytes(path.read_bytes().replace(enrolled.record.tobytes(), strangers[0].record.tobytes()))
     with Gallery(tmp_path) as gallery, pytest.raises(fastiris.GalleryError, match="row 1000"):
         gallery.matches(probe, threshold=limit)
+
+
+def test_a_cold_gallery_asks_the_disk_for_just_its_survivors(tmp_path, monkeypatch, strangers, captures):
+    enrolled, probe, _ = captures[0]
+    asked = []
+    read_soon = platforms.read_soon
+
+    def note(descriptor, offset, size):
+        read_soon(descriptor, offset, size)
+        asked.append(platforms.read_at(descriptor, size, offset))
+
+    with Gallery(tmp_path) as gallery:
+        gallery.add(map(str, range(1020)), [*strangers[:1000], *[enrolled] * 20])
+        monkeypatch.setattr(platforms, "read_soon", note)
+        monkeypatch.setattr(platforms, "is_cached", lambda *_: False)
+        assert len(gallery.matches(probe, threshold=0.25)) == 20
+    codes = [each for each in asked if len(each) == enrolled.scheme.record_size]
+    assert codes.count(enrolled.record.tobytes()) >= 20
+    assert len(set(codes)) < 100
 
 
 def test_probes_that_need_different_shares_go_together(strangers, captures):
