@@ -19,6 +19,7 @@ from fastiris.eye.plausibility import CONCLUSIVE, Condition, check_texture
 from fastiris.eye.quality import quality_score
 from fastiris.eye.segmentation import DetectedEye, choose, survey, usable_eyes
 from fastiris.eye.strip import Strip, StripLike, as_strip
+from fastiris.eye.tilt import other_tilts_deg
 from fastiris.eye.upright import upright_frame, upright_frames
 from fastiris.inputs.images import Frame, ImageLike
 
@@ -98,15 +99,17 @@ def build_template(
 
 
 def _template_of(found: Segmentation, strip: Strip, options: ExtractionOptions, side: str | None) -> Template:
-    """Of an eye that was turned upright, it holds the template as captured too; see codes/orientations.py."""
+    """Of an eye that was turned upright, it holds the other ways too; see codes/orientations.py."""
     model = as_model(options.model)
     template = build_template(strip, found, model, options.scheme, side)
-    if found.tilt_deg and found.image is not None:
-        unturned = replace(found, tilt_deg=0.0)
+    if not found.tilt_deg or found.image is None:
+        return template
+    other_ways = []
+    for tilt_deg in other_tilts_deg(found.tilt_deg):
+        turned = replace(found, tilt_deg=tilt_deg)
         with suppress(NoIrisError):
-            as_captured = build_template(normalize(found.image, unturned), unturned, model, options.scheme)
-            template = replace(template, as_captured=as_captured)
-    return template
+            other_ways.append(build_template(normalize(found.image, turned), turned, model, options.scheme))
+    return replace(template, other_ways=tuple(other_ways))
 
 
 def _extraction_of(

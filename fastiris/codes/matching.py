@@ -1,6 +1,6 @@
 """Compare templates: one pair, or all pairs of two lists."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import TypeAlias
@@ -9,7 +9,7 @@ import numpy as np
 
 from fastiris.checks import Array
 from fastiris.codes import people
-from fastiris.codes.orientations import as_captured, is_turned
+from fastiris.codes.orientations import count_ways, in_way
 from fastiris.codes.scheme import DEFAULT_FMR, Scheme, checked_rate, strictest, tail_depth
 from fastiris.codes.template import Template
 from fastiris.errors import InputError
@@ -89,21 +89,21 @@ def compare(a: Person, b: Person, *, fmr: float = DEFAULT_FMR, threshold: float 
     both = first + second
     common_scheme(both)
     scheme = strictest([template.scheme for template in both], fmr)
-    if not is_turned(both):
+    ways = count_ways(both)
+    if ways == 1:
         return compare_people(scheme, first, second, fmr, threshold)
-    half_rate = checked_rate(fmr, "fmr") / 2
-    upright = compare_people(scheme, first, second, half_rate, threshold)
+    share = checked_rate(fmr, "fmr") / ways
     return first_match(
-        upright, lambda: compare_people(scheme, as_captured(first), as_captured(second), half_rate, threshold)
+        compare_people(scheme, in_way(first, way), in_way(second, way), share, threshold) for way in range(ways)
     )
 
 
-def first_match(upright: Comparison, compare_as_captured: Callable[[], Comparison]) -> Comparison:
-    """The comparison of eyes that were turned upright, unless they match only as they were captured."""
+def first_match(comparisons: Iterator[Comparison]) -> Comparison:
+    """Of the comparisons in each way of turned eyes, the first that matches, or else the upright one."""
+    upright = next(comparisons)
     if upright.is_match:
         return upright
-    unturned = compare_as_captured()
-    return unturned if unturned.is_match else upright
+    return next((other for other in comparisons if other.is_match), upright)
 
 
 def compare_people(

@@ -18,7 +18,8 @@ from fastiris.errors import FastIrisError, IncompatibleError, InputError
 
 MAGIC = b"fastiris template\n"
 FORMAT_VERSION = 3
-PLAIN_FORMAT = 2  # enough for a template without `as_captured`
+PLAIN_FORMAT = 2  # enough for a template without `other_ways`
+MOST_OTHER_WAYS = 2
 CHECKSUM_SIZE = 4
 SIDES = ("left", "right")
 NO_DESCRIPTOR = np.zeros(DESCRIPTOR_SIZE, np.int8)
@@ -54,6 +55,11 @@ def _require_bytes(array: Array, size: int) -> None:
         raise InputError(f"expected {size} contiguous bytes; make templates with extract or Template.from_bits")
 
 
+def _split_header(data: bytes) -> tuple[dict[str, Any], bytes]:
+    line, _, rest = data.partition(b"\n")
+    return json.loads(line), rest
+
+
 def _checksum(body: bytes) -> bytes:
     return zlib.crc32(body).to_bytes(CHECKSUM_SIZE, "little")
 
@@ -77,9 +83,9 @@ class Template:
         The textons' part in a distance; zeros if there is none.
     side : "left", "right" or None
         Which of the person's own eyes it is.
-    as_captured : Template or None
-        Of an eye that was turned upright: its template without that turn, which a probe tries too. A gallery does not
-        keep it, and it has no part in equality.
+    other_ways : tuple of Template
+        Of an eye that was turned upright: its templates as an older release may have stored it, which a probe tries
+        too. A gallery does not keep them, and they have no part in equality.
 
     Examples
     --------
@@ -104,7 +110,7 @@ class Template:
     textons: int = field(default=0, repr=False)
     descriptor: Array = field(default_factory=lambda: NO_DESCRIPTOR, repr=False)
     side: str | None = None
-    as_captured: "Template | None" = field(default=None, repr=False)
+    other_ways: tuple["Template", ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         _require_bytes(self.record, self.scheme.record_size)
@@ -148,10 +154,9 @@ class Template:
 
     def to_bytes(self) -> bytes:
         """A versioned form with a checksum, for a file or a database; see docs/storage.md."""
-        if self.as_captured is None:
-            body = MAGIC + self._section(PLAIN_FORMAT)
-        else:
-            body = MAGIC + self._section(FORMAT_VERSION) + self.as_captured._section(PLAIN_FORMAT)
+        sections = [self._section(FORMAT_VERSION if self.other_ways else PLAIN_FORMAT)]
+        sections += [other._section(PLAIN_FORMAT) for other in self.other_ways]
+        body = MAGIC + b"".join(sections)
         return body + _checksum(body)
 
     def _section(self, version: int) -> bytes:
@@ -171,26 +176,35 @@ class Template:
         if _checksum(body) != data[-CHECKSUM_SIZE:]:
             raise InputError("the template is cut or damaged: its checksum is wrong")
         try:
-            return cls._from_section(body.removeprefix(MAGIC))
+            return cls._from_sections(body.removeprefix(MAGIC))
         except FastIrisError:
             raise
         except (KeyError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
             raise InputError(f"the template's header is not valid ({type(error).__name__})") from error
 
     @classmethod
-    def _from_section(cls, section: bytes, newest_format: int = FORMAT_VERSION) -> "Template":
-        line, _, rest = section.partition(b"\n")
-        header = json.loads(line)
-        payload = np.frombuffer(rest, np.uint8)
-        if header["format"] > newest_format:
+    def _from_sections(cls, data: bytes) -> "Template":
+        """In format 3, the upright template is followed by its other ways. Each then has histograms."""
+        header, rest = _split_header(data)
+        if header["format"] > FORMAT_VERSION:
             raise IncompatibleError(f"the template has format {header['format']}, which needs a newer fastiris")
+        if header["format"] <= PLAIN_FORMAT:
+            return cls._from_parts(header, rest)
+        size = restore(header["scheme"]).record_size + DESCRIPTOR_SIZE + HISTOGRAM_SIZE
+        upright = cls._from_parts(header, rest[:size])
+        other_ways: list[Template] = []
+        while len(rest) > size or not other_ways:
+            if len(other_ways) == MOST_OTHER_WAYS:
+                raise InputError(f"the template holds more than {MOST_OTHER_WAYS} other ways of its eye")
+            header, rest = _split_header(rest[size:])
+            upright.scheme.require(restore(header["scheme"]))
+            other_ways.append(cls._from_parts(header, rest[:size]))
+        return replace(upright, other_ways=tuple(other_ways))
+
+    @classmethod
+    def _from_parts(cls, header: dict[str, Any], arrays: bytes) -> "Template":
+        payload = np.frombuffer(arrays, np.uint8)
         scheme = no_laxer_than_shipped(restore(header["scheme"]))
-        as_captured = None
-        if header["format"] > PLAIN_FORMAT:
-            size = scheme.record_size + DESCRIPTOR_SIZE + HISTOGRAM_SIZE
-            as_captured = cls._from_section(rest[size:], PLAIN_FORMAT)
-            scheme.require(as_captured.scheme)
-            payload = payload[:size]
         if header["format"] == 1:
             record, histograms = np.split(payload, [scheme.record_size])
             descriptor = derived_descriptors(histograms[None], np.array([header["textons"]]))[0]
@@ -208,7 +222,6 @@ class Template:
             textons=whole_number(header["textons"], "the name of the template's textons", 0, 2**32 - 1),
             descriptor=descriptor.view(np.int8),
             side=header.get("side"),
-            as_captured=as_captured,
         )
 
     def __eq__(self, other: object) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastiris.checks import whole_number
 from fastiris.codes.matching import distances
-from fastiris.codes.orientations import as_captured
+from fastiris.codes.orientations import count_ways, in_way
 from fastiris.codes.scheme import Scheme, checked_rate
 from fastiris.codes.template import Template
 from fastiris.enrolment.person import group_eyes
@@ -178,12 +178,16 @@ class _Hearing:
         return stored + self._admitted.get(name, [])
 
     def _best_of_each(self, eyes: Iterable[list[Template]]) -> list[Template]:
-        """An eye that was turned upright is also looked for as it was captured, which is how it may be held."""
+        """An eye that was turned upright is also looked for in its other ways, in which it may be held."""
         per_eye = PROBES_PER_EYE[self._rules.duplicates]
         if not per_eye:
             return []
         best = [template for eye in eyes for template in eye[:per_eye]]
-        return best + as_captured([template for template in best if template.as_captured is not None])
+        probes = best.copy()
+        for template in best:
+            for way in range(1, count_ways([template])):
+                probes += in_way([template], way)
+        return probes
 
     def _select(self, applicant: _Applicant) -> None:
         """Choose what to add and what to look for, by what the id holds at present."""

@@ -7,7 +7,7 @@ from itertools import compress
 
 from fastiris.coarse.model import Model
 from fastiris.codes.matching import Comparison, compare_people, first_match
-from fastiris.codes.orientations import as_captured, is_turned, try_both_ways
+from fastiris.codes.orientations import count_ways, in_way, try_each_way
 from fastiris.codes.scheme import Scheme, checked_rate
 from fastiris.codes.template import Template
 from fastiris.search.identification import run_stages, stages_for
@@ -48,7 +48,7 @@ class Query:
 
     def matches(self, probes: Sequence[list[Template]], k: int | None) -> list[list[Candidate]]:
         """For each probe, every id that matches, or the `k` closest, closest first."""
-        return try_both_ways(lambda people, fpir: self._at(fpir)._matches(people, k), probes, self.fpir)
+        return try_each_way(lambda people, fpir: self._at(fpir)._matches(people, k), probes, self.fpir)
 
     def _matches(self, probes: Sequence[list[Template]], k: int | None) -> list[list[Candidate]]:
         of_singles = iter(self._matches_of_singles(_singles(probes), k))
@@ -74,7 +74,7 @@ class Query:
         """For each probe, whose it is."""
         self.limit(1)  # with no probe, the options are still checked
         stages = stages_for(self.scanner, model, strategy, budget)
-        return try_both_ways(lambda people, fpir: self._at(fpir)._identify(people, stages), probes, self.fpir)
+        return try_each_way(lambda people, fpir: self._at(fpir)._identify(people, stages), probes, self.fpir)
 
     def _identify(self, probes: Sequence[list[Template]], stages: list[Stage]) -> list[Answer]:
         rows = self.scanner.count
@@ -87,11 +87,9 @@ class Query:
 
     def verify(self, id: str, held: list[Template], person: list[Template], fmr: float) -> Comparison:
         """Compare a person with what an id holds. It is no match if one of their eyes is another id's."""
-        if not is_turned(person):
-            return self._verify(id, held, person, fmr)
-        half_rate = checked_rate(fmr, "fmr") / 2
-        upright = self._verify(id, held, person, half_rate)
-        return first_match(upright, lambda: self._verify(id, held, as_captured(person), half_rate))
+        ways = count_ways(person)
+        share = checked_rate(fmr, "fmr") / ways
+        return first_match(self._verify(id, held, in_way(person, way), share) for way in range(ways))
 
     def _verify(self, id: str, held: list[Template], person: list[Template], fmr: float) -> Comparison:
         claimed = judge(self.scheme, person, id, held) if len(person) > 1 else None
@@ -124,12 +122,12 @@ def _singles(probes: Sequence[list[Template]]) -> list[Template]:
 
 
 def nearest(scanner: Scanner, scheme: Scheme, probes: Sequence[list[Template]], k: int) -> list[list[Candidate]]:
-    """Exactly the `k` closest ids to each probe. For an eye that was turned upright, by the closer of its two ways."""
+    """Exactly the `k` closest ids to each probe. For an eye that was turned upright, by the closest of its ways."""
     found = _nearest(scanner, scheme, probes, k)
     for place, probe in enumerate(probes):
-        if is_turned(probe):
-            (unturned,) = _nearest(scanner, scheme, [as_captured(probe)], k)
-            found[place] = closest_of_each_id([*found[place], *unturned], k)
+        for way in range(1, count_ways(probe)):
+            (more,) = _nearest(scanner, scheme, [in_way(probe, way)], k)
+            found[place] = closest_of_each_id([*found[place], *more], k)
     return found
 
 

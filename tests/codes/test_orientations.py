@@ -5,7 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fastiris import Gallery, IncompatibleError, Template, compare, encode, extract, normalize, segment, synthetic
+from fastiris import (
+    Gallery,
+    IncompatibleError,
+    InputError,
+    Template,
+    compare,
+    encode,
+    extract,
+    normalize,
+    segment,
+    synthetic,
+)
 
 PEOPLE = range(4)
 
@@ -51,22 +62,36 @@ def test_a_claim_holds_for_its_owner_alone(gallery, probes):
         assert [compare(gallery.templates(id), probe).is_match for probe in probes] == expected
 
 
-def test_the_two_tries_share_the_error_rate(probes):
+def test_an_eye_on_its_side_finds_one_that_was_stored_upside_down():
+    gallery = Gallery()
+    gallery.add("1", as_0_2_stored(frame(1, 0, 2)))
+    probes = [extract(frame(1, 1, quarter_turns)) for quarter_turns in (1, 2, 3)]
+    assert [found and found.id for found in gallery.identify_many(probes)] == ["1"] * 3
+    assert all(gallery.verify("1", probe).is_match for probe in probes)
+
+
+def test_the_tries_share_the_error_rate(probes, quarter_turns):
+    tries = 3 if quarter_turns == 1 else 2
     upright = extract(frame(0, 0, 0))
-    assert upright.as_captured is None
-    assert compare(upright, probes[3], fmr=2e-3).threshold == compare(upright, upright, fmr=1e-3).threshold
+    assert upright.other_ways == ()
+    assert compare(upright, probes[3], fmr=tries / 1024).threshold == compare(upright, upright, fmr=1 / 1024).threshold
 
 
-def test_bytes_keep_both_ways(probes):
+def test_bytes_keep_every_way(probes):
     restored = Template.from_bytes(probes[1].to_bytes())
     assert restored == probes[1]
-    assert restored.as_captured == probes[1].as_captured != probes[1]
+    assert restored.other_ways == probes[1].other_ways != ()
 
 
 def test_bytes_cannot_hide_a_template_of_another_scheme(probes):
-    mixed = replace(probes[1], as_captured=extract(frame(1, 1, 0), scheme="ma"))
+    mixed = replace(probes[1], other_ways=(extract(frame(1, 1, 0), scheme="ma"),))
     with pytest.raises(IncompatibleError):
         Template.from_bytes(mixed.to_bytes())
+
+
+def test_bytes_cannot_bring_many_tries(probes):
+    with pytest.raises(InputError, match="other ways"):
+        Template.from_bytes(replace(probes[1], other_ways=tuple(probes)).to_bytes())
 
 
 def test_a_gallery_keeps_the_upright_way_alone(probes):
@@ -74,4 +99,4 @@ def test_a_gallery_keeps_the_upright_way_alone(probes):
     gallery.add("1", probes[1])
     [stored] = gallery.templates("1")
     assert stored == probes[1]
-    assert stored.as_captured is None
+    assert stored.other_ways == ()

@@ -29,6 +29,7 @@ def test_the_side_and_the_descriptor_travel(captures):
         ),
         {"side": "top"},
         {"format": 3},
+        {"format": 4},
         {"scheme": {"name": "unknown"}},
         {"scheme": {"shape": [64, 128]}},
         {"scheme": {"threshold": "low"}},

@@ -164,7 +164,7 @@ def test_someone_who_is_held_as_a_turned_camera_captured_them_is_a_duplicate(eye
         return extract(np.rot90(synthetic.eye(identity, capture, shape=(400, 400)).image, 2))
 
     gallery = Gallery()
-    gallery.add("ada", [upside_down(identity, 0).as_captured for identity in eyes])
+    gallery.add("ada", [upside_down(identity, 0).other_ways[0] for identity in eyes])
     with pytest.raises(ConflictError, match="as 'ada'"):
         gallery.enroll("again", [upside_down(identity, 1) for identity in eyes])
     assert gallery.enroll("bo", upside_down(3, 0)) == 1
