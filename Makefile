@@ -24,6 +24,7 @@ docs: $(VENV)/with-docs
 
 bench: $(VENV)/with-bench
 	$(BIN)/pytest benchmarks/test_*.py
+	$(BIN)/python benchmarks/ratios.py build/galleries
 
 # open-iris pins its own NumPy, so it gets an environment of its own, which uses the modules built above.
 test-open-iris: $(OPEN_IRIS)/built
