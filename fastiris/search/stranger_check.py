@@ -52,9 +52,9 @@ class StrangerCheck:
         least_lead = limit - max(match.closest_pair for match in doubtful)
         if least_lead >= CLEAR_LEAD * spread_of(scheme):
             quick_sample = self._sample_beside(closest.id, is_quick=True)
-            if measure_margin(scheme, quick_sample, probe, QUICK_COHORT_EYES) == 0:
+            if measure_margin(scheme, quick_sample, probe, limit, QUICK_COHORT_EYES) == 0:
                 return 0.0
-        margin = measure_margin(scheme, self._sample_beside(closest.id, is_quick=False), probe)
+        margin = measure_margin(scheme, self._sample_beside(closest.id, is_quick=False), probe, limit)
         return max(min(margin, limit - lowest_threshold(scheme)), 0.0)
 
     def confirmed(self, person: Sequence[Probe], matches: list[Judgement], limit: float) -> list[Judgement]:

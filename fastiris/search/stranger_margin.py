@@ -26,7 +26,11 @@ TAIL_SHARES = (0.005, 0.02)
 LEAST_RANK = 4
 
 # These are in standard deviations of strangers' distances.
-TOLERANCE = 0.75  # divided by the root of the rank, which is how chance moves that pair
+# The excess that is put down to chance, divided by the root of the rank. A cohort measures lax rates directly. It says
+# less of strict ones, where a needless margin also costs more mates.
+LAX_FMR = 1e-3
+LAX_TOLERANCE = 0.75
+STRICT_TOLERANCE = 1.2  # from the default rate on
 EXTRA_GAIN = 2.0  # a flaw widens the far tail by more than the cohort shows: by so much of the excess again,
 MOST_EXTRA = 0.9  # up to this
 MOST_MARGIN = 5.0  # the worst flaws that were measured need about 4.5
@@ -95,23 +99,29 @@ def _without_copies(table: Array, same_eye_limit: float) -> Array:
     return pairs[np.isfinite(pairs)]
 
 
-def _excess(scheme: Scheme, rising_pairs: Array, share: float) -> float:
+def _tolerance(scheme: Scheme, limit: float) -> float:
+    limits = scheme.threshold_at(), scheme.threshold_at(LAX_FMR)
+    return float(np.interp(limit, limits, (STRICT_TOLERANCE, LAX_TOLERANCE)))
+
+
+def _excess(scheme: Scheme, rising_pairs: Array, share: float, tolerance: float) -> float:
     """By how many standard deviations the pair at this share is closer than chance explains."""
     rank = max(round(share * len(rising_pairs)), LEAST_RANK)
     allowed = scheme.threshold_at(rank / len(rising_pairs))
-    return (allowed - rising_pairs[rank - 1]) / spread_of(scheme) - TOLERANCE / math.sqrt(rank)
+    return (allowed - rising_pairs[rank - 1]) / spread_of(scheme) - tolerance / math.sqrt(rank)
 
 
-def _margin_for(scheme: Scheme, pairs: Array) -> float:
-    """By how much thresholds must fall, given the distances between some strangers."""
+def _margin_for(scheme: Scheme, pairs: Array, limit: float) -> float:
+    """By how much a limit must fall, given the distances between some strangers."""
     rising_pairs = np.sort(pairs)
-    excess = max(0.0, *(_excess(scheme, rising_pairs, share) for share in TAIL_SHARES))
+    tolerance = _tolerance(scheme, limit)
+    excess = max(0.0, *(_excess(scheme, rising_pairs, share, tolerance) for share in TAIL_SHARES))
     margin = excess + min(EXTRA_GAIN * excess, MOST_EXTRA)
     return float(min(margin, MOST_MARGIN) * spread_of(scheme))
 
 
-def measure_margin(scheme: Scheme, sample: Sample, probe: Probe, eyes: int = COHORT_EYES) -> float:
-    """By how much a probe's thresholds must fall.
+def measure_margin(scheme: Scheme, sample: Sample, probe: Probe, limit: float, eyes: int = COHORT_EYES) -> float:
+    """By how much a probe's limit must fall.
 
     Under a strong flaw strangers match, and are first taken for copies. So it measures again with the lowered threshold
     for copies, until that brings no more of them back.
@@ -123,7 +133,7 @@ def measure_margin(scheme: Scheme, sample: Sample, probe: Probe, eyes: int = COH
     while True:
         pairs = _without_copies(table, scheme.threshold_at() - margin)
         if len(pairs) >= LEAST_RANK:
-            measured = _margin_for(scheme, pairs)
+            measured = _margin_for(scheme, pairs, limit)
         else:  # nearly all of them match each other
             measured = min(margin + spread_of(scheme), MOST_MARGIN * spread_of(scheme))
         if measured <= margin:
@@ -156,7 +166,7 @@ def survey(scheme: Scheme, sample: Sample) -> Tightening:
         return Tightening()
     rows = np.unique(np.linspace(0, len(sample.ids) - 1, SURVEYED_PROBES).astype(np.int64))
     probes = map(StoredProbe, sample.records[rows], sample.descriptors[rows])
-    margins = np.array([measure_margin(scheme, sample, probe) for probe in probes])
+    margins = np.array([measure_margin(scheme, sample, probe, scheme.threshold_at()) for probe in probes])
     notable = margins[margins >= LEAST_NOTABLE_MARGIN * spread_of(scheme)]
     if len(notable) < LEAST_NOTABLE_PROBES:
         return Tightening()
