@@ -28,6 +28,7 @@ DOUBTFUL_LIMBUS = 0.68
 OTHER_SIZES = (1.35, 0.75)  # of a doubtful outline
 SMALLER_PUPILS = (0.8, 0.64, 0.5)  # of a pupil that stays doubtful
 LARGEST_GLINT = 0.22  # in iris radii; a smaller disc is no pupil
+OTHER_EDGE = 0.7  # of the doubtful pupil's radius; a larger disc lies on the slope of that same, blurred edge
 CLEARER_PUPIL = 1.3  # times the clarity of the one that it replaces
 SURELY_CLOSED = 1.0  # the finder's logit
 ALIKE = 1.6  # the most that one person's irises differ in size
@@ -87,10 +88,12 @@ def _with_smaller_pupil(pyramid: Pyramid, doubtful: _Attempt) -> _Attempt:
     drawn = doubtful.drawn
     best = doubtful
     least_clarity = max(DOUBTFUL_PUPIL, CLEARER_PUPIL * doubtful.pupil.clarity)
+    least_px = LARGEST_GLINT * drawn.iris.radius
+    most_px = OTHER_EDGE * doubtful.pupil.boundary.radius
     for size in SMALLER_PUPILS:
         redrawn = drawn._replace(pupil=replace(drawn.pupil, radius=size * drawn.pupil.radius))
         pupil, limbus = trace(pyramid, redrawn)
-        if pupil.clarity >= least_clarity and pupil.boundary.radius >= LARGEST_GLINT * drawn.iris.radius:
+        if pupil.clarity >= least_clarity and least_px <= pupil.boundary.radius <= most_px:
             best = _Attempt(redrawn, pupil, limbus)
             least_clarity = pupil.clarity
     return best

@@ -112,3 +112,9 @@ def test_a_spectacle_lens_is_no_iris(tint):
         lens = [eye.iris.x - 170, eye.iris.y - 160, eye.iris.x + 170, eye.iris.y + 160]
         ImageDraw.Draw(image, "RGBA").ellipse(lens, fill=(0, 0, 0, tint), outline=(20, 20, 20), width=10)
         assert fastiris.segment(image).iris.radius == pytest.approx(50, rel=0.1)
+
+
+@pytest.mark.parametrize("blur_px", [4, 5])
+def test_a_blurred_pupil_is_not_taken_for_a_smaller_one(blur_px):
+    eye = synthetic.eye(2, 1, blur_px=blur_px)
+    assert fastiris.segment(eye.image).pupil.radius == pytest.approx(eye.pupil.radius, rel=0.07)
