@@ -26,8 +26,13 @@ LAMP_TIMEOUT_S = 2.0
 
 def _lamp_of(command: str) -> Callable[[bool], None]:
     """It runs the command with one more word, "on" or "off", and without a shell."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    if os.name == "nt":
+        lexer.escape = ""  # a backslash is part of a path
     try:
-        words = shlex.split(command, posix=os.name == "posix")
+        words = list(lexer)
     except ValueError as error:
         raise InputError(f"the lamp's command cannot be read: {error}") from None
     if not words or not shutil.which(words[0]):
