@@ -10,6 +10,7 @@ python=$(realpath --no-symlinks "$(command -v "$1")")
 shift
 work=$PWD/build/win-amd64
 tests=(tests/{kernels,inputs,eye,codes,store,search,cli,golden,service} tests/test_{platforms,pipeline,batch,gallery}.py)
+tests+=(--ignore=tests/{store/test_encryption,cli/test_pages,cli/test_sync,service/test_changes}.py) # they need pyrage
 (($#)) && tests=("$@")
 install=("$python" -m pip install --quiet --no-warn-conflicts --platform win_amd64 --only-binary :all: --target)
 # Microsoft's own C runtime, which comes with that Python: Wine's does not report a refused lock.
@@ -26,9 +27,10 @@ windows_python() {
 if [[ ! -e $work/python/ready ]]; then
     version=$("$python" -c 'import sysconfig; print(sysconfig.get_python_version())')
     micromamba create --yes --quiet --prefix "$work/python" --platform win-64 --channel conda-forge "python=$version"
-    # A later pydantic needs a system DLL that Wine 8 lacks.
+    # A later pydantic needs a system DLL that Wine 8 lacks. pyrage does not load there either.
     "${install[@]}" "$work/python/Lib/site-packages" numpy pillow click tqdm filelock lazy_loader colorama \
-        scipy tifffile starlette prometheus-client "pydantic<2.7" uvicorn python-multipart httpx httpx2 pytest pytest-xdist hypothesis
+        scipy tifffile av starlette prometheus-client "pydantic<2.7" uvicorn python-multipart \
+        httpx httpx2 pytest pytest-xdist hypothesis
     touch "$work/python/ready"
 fi
 library=$(basename "$work"/python/libs/python3?*.lib .lib)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastiris import Gallery, Template
+from fastiris import Gallery, Template, platforms
 from fastiris.codes.schemes.fastiris import FASTIRIS
 
 SPAWN = multiprocessing.get_context("spawn")
@@ -44,6 +44,11 @@ def held(folder):
 
 def contents(gallery):
     return {id: gallery.templates(id) for id in gallery.ids()}
+
+
+def are_private(paths):
+    """On Windows, SQLite's journal inherits its folder's rights, which Wine does not simulate."""
+    return all(platforms.is_private(path) for path in paths if not (platforms.WINDOWS and path.match("*-journal")))
 
 
 def flip(path, offset):

@@ -3,9 +3,10 @@
 import pickle
 
 import pytest
+from galleries import are_private
 
 import fastiris
-from fastiris import Gallery, GalleryError, InputError, platforms, synthetic
+from fastiris import Gallery, GalleryError, InputError, synthetic
 
 
 def test_a_gallery_begins_with_its_first_add(tmp_path, captures):
@@ -16,7 +17,7 @@ def test_a_gallery_begins_with_its_first_add(tmp_path, captures):
                 use(captures[0][0])
         assert not list(tmp_path.iterdir())
         gallery.add(["Zoe\u0308", "'; DROP TABLE rows; --"], [captures[0][0], captures[1][0]])
-    assert all(map(platforms.is_private, (tmp_path / "g", *(tmp_path / "g").iterdir())))
+    assert are_private([tmp_path / "g", *(tmp_path / "g").iterdir()])
     again = pickle.loads(pickle.dumps(gallery))
     assert again.ids() == ["'; DROP TABLE rows; --", "Zoë"] and "Zoë" in again
     assert (

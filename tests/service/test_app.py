@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import shutil
+import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -252,6 +253,7 @@ def test_changes_by_others_and_a_restore_are_seen_at_once(client, gallery, photo
     assert client.ask("identify", photo(2, 1)).json() == {"id": "bo"}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses to delete a file that is open")
 def test_a_gallery_of_another_scheme_can_take_its_place(client, gallery, photo):
     for scheme, route, claim in [("ma", "identify", {}), ("fastiris", "verify", {"id": "bo"})]:
         gallery.close()

@@ -70,6 +70,7 @@ def test_someone_who_was_taken_in_again_stays(office, backup):
 def test_a_damaged_gallery_is_restored(office, backup, damage):
     office.remove("person 3.")
     expected = contents(office)
+    office.close()  # Windows neither deletes nor replaces a file that is open
     rows = office.path / "rows-2-00000.npy"
     if damage == "a bit":
         flip(rows, rows.read_bytes().index(noise(7).record.tobytes()))

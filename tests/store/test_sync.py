@@ -192,6 +192,7 @@ def test_the_model_follows(office, door):
     door.set_model(replace(office.model, centres=office.model.centres[::-1]))
     door.sync(office)
     assert door.model.to_bytes() == office.model.to_bytes()
+    door.close()
     os.remove(door.path / "catalogue.sqlite")
     door.repair()
     assert len(door.model.centres) == 2
@@ -296,6 +297,7 @@ def test_an_office_that_was_put_back_by_hand_revives_nobody(office, door, tmp_pa
     office.backup(tmp_path / "backup")
     office.remove("person 3.")
     door.sync(office)
+    office.close()
     shutil.rmtree(office.path)
     (tmp_path / "backup").rename(office.path)
     for number in (50, 51):  # which reach and pass the generation that the door knows
@@ -323,6 +325,7 @@ def test_a_cut_or_damaged_stream_changes_nothing(office, door):
 @pytest.mark.parametrize("lost", ["catalogue.sqlite", "row"])
 def test_doors_follow_an_office_that_was_repaired(office, door, lost):
     office.remove("person 3.")
+    office.close()
     rows = office.path / "rows-2-00000.npy"
     if lost == "row":
         flip(rows, rows.read_bytes().index(noise(7).record.tobytes()))

@@ -10,7 +10,7 @@ from contextlib import suppress
 import filelock
 import numpy as np
 import pytest
-from galleries import SPAWN, churn, everything_in, held, noise, people
+from galleries import SPAWN, are_private, churn, everything_in, held, noise, people
 
 from fastiris import Gallery, GalleryError, platforms
 from fastiris.kernels.checksum import from_tiles
@@ -118,7 +118,7 @@ def test_a_gallery_is_for_its_owner_only(tmp_path):
     gallery.backup(tmp_path / "backup")
     gallery.export(tmp_path / "export")
     gallery.check(access=True)
-    assert all(map(platforms.is_private, tmp_path.rglob("*")))
+    assert are_private(tmp_path.rglob("*"))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="chmod does not share a folder on Windows")
