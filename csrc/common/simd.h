@@ -100,7 +100,9 @@ INLINE vi16 load_i16(const void *p) { vi16 v; memcpy(&v, p, VBYTES); return v; }
 INLINE vu64 load_bits(const void *p) { vu64 v; memcpy(&v, p, VBYTES); return v; }
 INLINE void store_f32(void *p, vf32 v) { memcpy(p, &v, VBYTES); }
 INLINE void store_bits(void *p, vu64 v) { memcpy(p, &v, VBYTES); }
-INLINE void prefetch(const void *p) { __builtin_prefetch(p, 0, 2); }
+
+/* Into the first-level cache. Zen 5 stops where it is told to, and every scan is slower with a request for the second. */
+INLINE void prefetch(const void *p) { __builtin_prefetch(p, 0, 3); }
 
 /* The same value in every element. */
 INLINE vf32 all_f32(float x) { return x - (vf32){0}; }
@@ -270,9 +272,11 @@ typedef struct { vu64 first, second; } pair;
 #if defined(TIER_AVX512)
 INLINE pair pair_of(vu64 a, vu64 b) { return (pair){a, b}; }
 INLINE vu64 add_pair(vu64 *sum, pair p) {
-    vu64 carry = (vu64)_mm512_ternarylogic_epi64((native)p.first, (native)p.second, (native)*sum, 0xe8);
+    PIN(p.first);
+    PIN(p.second);
     *sum = (vu64)_mm512_ternarylogic_epi64((native)*sum, (native)p.first, (native)p.second, 0x96);
-    return carry;
+    /* Where the bits differ, the carry is the new sum's opposite. So each step overwrites a value that is done with. */
+    return (vu64)_mm512_ternarylogic_epi64((native)p.first, (native)p.second, (native)*sum, 0xd4);
 }
 INLINE pair add_pairs(vu64 *sum, pair p, pair q) {
     vu64 first_carry = add_pair(sum, p);

@@ -4,7 +4,6 @@
 # three pairs. Rows go in blocks, which stay in the second-level cache while the variants of all probes pass.
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
-from libc.string cimport memset
 
 from common.arithmetic cimport ceil_div
 from common.scratch cimport CACHE_LINE, Scratch
@@ -91,7 +90,8 @@ cdef void count_block(const VariantVectors* variants, RowBlock* block, Py_ssize_
     """counts[variant, row] = differing + 2³² · valid, for three variants and the vectors from `start` to `stop`."""
     cdef vu64 sums[BLOCK_PAIRS]
     cdef Py_ssize_t tile, at, end, i
-    memset(sums, 0, sizeof(sums))
+    for i in range(BLOCK_PAIRS):
+        sums[i] = pinned(all_u64(0))  # pinned, or it becomes a slow memset
     for tile in range(ceil_div(block.count, TILE_SIDE)):
         at = start
         while at < stop:

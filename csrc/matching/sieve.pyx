@@ -70,56 +70,95 @@ def sample_rows(const uint8_t[:, :] rows, const uint64_t[:, ::1] masks, uint8_t[
                             memcpy(target + group * VBYTES, &words, 8 * (lines % WORDS))
 
 
-cdef void mark_survivors(const uint16_t* counts, Py_ssize_t variants, const int32_t* least_surplus, Py_ssize_t pitch,
-                         uint32_t* marks) noexcept nogil:
-    """Set marks[pitch · row] for the rows that survive, from counts[variant, agreeing or differing, place of the row].
+cdef inline void flag_variants(const uint16_t* counts, Py_ssize_t variants, const int32_t* least_surplus,
+                               uint16_t* flags) noexcept nogil:
+    """For VBYTES places, flag the variants that may survive, each as the bit variant % 16.
 
-    `least_surplus` never falls, so a row's best surplus and its fewest valid bits dismiss most rows at once.
+    `least_surplus` never falls, so the one for a row's fewest valid bits holds for all of its variants.
     """
-    cdef int16_t most_surplus[VBITS]
-    cdef int16_t fewest_valid[VBITS]
-    cdef int16_t open_places[VBITS]
+    cdef int16_t fewest_valid[VBYTES]
+    cdef int16_t least[VBYTES]
+    cdef uint16_t found[VBYTES]
     cdef const uint16_t* agreeing
     cdef const uint16_t* differing
-    cdef Py_ssize_t variant, i, place, row
-    cdef Py_ssize_t open_count = 0
-    cdef int32_t agree, differ, least
-    cdef uint32_t marked
-    for i in range(VBITS):
-        most_surplus[i] = -32767
+    cdef uint16_t flag
+    cdef Py_ssize_t variant, i
+    for i in range(VBYTES):
         fewest_valid[i] = 32767
+        found[i] = 0
     for variant in range(variants):
         agreeing = counts + 2 * variant * VBITS
-        differing = counts + (2 * variant + 1) * VBITS
-        for i in range(VBITS):
-            most_surplus[i] = max(most_surplus[i], <int16_t>(agreeing[i] - differing[i]))
+        differing = agreeing + VBITS
+        for i in range(VBYTES):
             fewest_valid[i] = min(fewest_valid[i], <int16_t>(agreeing[i] + differing[i]))
-    for i in range(VBITS):  # without a branch, which no CPU could predict
-        open_places[open_count] = i
-        open_count += 1 if most_surplus[i] >= least_surplus[fewest_valid[i]] else 0
-    for i in range(open_count):
-        place = open_places[i]
-        marked = 0
-        least = least_surplus[fewest_valid[place]]
-        for variant in range(variants):
-            agree = counts[2 * variant * VBITS + place]
-            differ = counts[(2 * variant + 1) * VBITS + place]
-            if agree - differ >= least:
-                marked |= <uint32_t>(agree - differ >= least_surplus[agree + differ]) << (variant & 31)
-        row = place % VBYTES // 16 * TILE_ROWS + place // VBYTES * 16 + place % 16
-        marks[pitch * row] = marked
+    for i in range(VBYTES):
+        least[i] = least_surplus[fewest_valid[i]]
+    for variant in range(variants):
+        agreeing = counts + 2 * variant * VBITS
+        differing = agreeing + VBITS
+        flag = 1 << (variant & 15)
+        for i in range(VBYTES):
+            found[i] |= flag if <int16_t>(agreeing[i] - differing[i]) >= least[i] else 0
+    memcpy(flags, found, sizeof(found))
 
 
-cdef Survivor* list_survivors(const uint32_t* marks, Py_ssize_t probes, Py_ssize_t first_row, Py_ssize_t rows,
+cdef inline uint32_t marks_at(const uint16_t* counts, Py_ssize_t variants, const int32_t* least_surplus,
+                              uint32_t flags) noexcept nogil:
+    """The `Survivor.marks` of one place, from its flags."""
+    cdef uint32_t marks = 0
+    cdef Py_ssize_t variant
+    cdef int32_t agree, differ
+    while flags:
+        variant = lowest_bit(flags)
+        while variant < variants:
+            agree = counts[2 * variant * VBITS]
+            differ = counts[(2 * variant + 1) * VBITS]
+            marks |= <uint32_t>(agree - differ >= least_surplus[agree + differ]) << (variant & 31)
+            variant += 16
+        flags &= flags - 1
+    return marks
+
+
+cdef Survivor* list_survivors(const uint16_t* counts, Py_ssize_t variants, const int32_t* least_surplus, int32_t probe,
                               Survivor* out) noexcept nogil:
-    """Append those of marks[row, probe] that are not 0, and return the list's new end."""
-    cdef Py_ssize_t row, probe
-    for row in range(first_row, first_row + rows):
-        for probe in range(probes):
-            out[0] = Survivor(probe=probe, row=row, marks=marks[0])
-            out += 1 if marks[0] else 0
-            marks += 1
+    """Append a probe's survivors in a block, from counts[variant, agreeing or differing, place], and return the end."""
+    cdef uint16_t flags[VBITS]
+    cdef int16_t flagged_places[VBITS]
+    cdef Py_ssize_t flagged = 0
+    cdef Py_ssize_t i, place
+    cdef int32_t row
+    cdef uint32_t marks
+    for i in range(VBITS // VBYTES):
+        flag_variants(counts + i * VBYTES, variants, least_surplus, flags + i * VBYTES)
+    for place in range(VBITS):  # without a branch, which no CPU could predict
+        flagged_places[flagged] = place
+        flagged += 1 if flags[place] else 0
+    for i in range(flagged):
+        place = flagged_places[i]
+        marks = marks_at(counts + place, variants, least_surplus, flags[place])
+        row = place % VBYTES // 16 * TILE_ROWS + place // VBYTES * 16 + place % 16
+        out[0] = Survivor(probe=probe, row=row, marks=marks)
+        out += 1 if marks else 0
     return out
+
+
+cdef Survivor* sort_by_row(const Survivor* listed, Py_ssize_t count, Py_ssize_t first_row, Py_ssize_t rows,
+                           Survivor* out) noexcept nogil:
+    """Append those of a block's survivors that lie in its first `rows`, by rising rows, and return the end."""
+    cdef int32_t starts[VBITS + 1]
+    cdef Survivor survivor
+    cdef Py_ssize_t i
+    memset(starts, 0, sizeof(starts))
+    for i in range(count):
+        starts[listed[i].row + 1] += 1
+    for i in range(rows):
+        starts[i + 1] += starts[i]
+    for i in range(count):
+        survivor = listed[i]
+        if survivor.row < rows:
+            out[starts[survivor.row]] = Survivor(survivor.probe, first_row + survivor.row, survivor.marks)
+            starts[survivor.row] += 1
+    return out + starts[rows]
 
 
 def sieve_tiles(list plans, list least_surpluses, const uint8_t[:, ::1] tiles, Py_ssize_t n, uint8_t[::1] out):
@@ -144,7 +183,8 @@ def sieve_tiles(list plans, list least_surpluses, const uint8_t[:, ::1] tiles, P
         length = max(length, probes[p].length)
     cdef Tally* tallies = <Tally*>scratch.take(sums * sizeof(Tally))
     cdef uint16_t* counts = <uint16_t*>scratch.take(sums * VBITS * sizeof(uint16_t))
-    cdef uint32_t* marks = <uint32_t*>scratch.take(VBITS * probe_count * sizeof(uint32_t))
+    cdef Survivor* listed = <Survivor*>scratch.take(VBITS * probe_count * sizeof(Survivor))  # those of one block
+    cdef Survivor* listed_end
     cdef vu64* slices = <vu64*>scratch.take(ceil_div(length, CHUNK_BYTES) * CHUNK_SLICES * VBYTES)
     cdef uint8_t* padded = <uint8_t*>scratch.take(VBITS * 2 * size)
     cdef Survivor* end = <Survivor*>&out[0]
@@ -168,15 +208,15 @@ def sieve_tiles(list plans, list least_surpluses, const uint8_t[:, ::1] tiles, P
                 at = chunk * CHUNK_BYTES
                 join_tiles(source + at * TILE_ROWS, size, min(<Py_ssize_t>CHUNK_BYTES, length - at),
                            slices + chunk * CHUNK_SLICES)
-            memset(marks, 0, VBITS * probe_count * sizeof(uint32_t))
+            listed_end = listed
             for p in range(probe_count):
                 plan = probes[p].plan
                 high_planes = high_planes_for(8 * probes[p].length)
                 for chunk in range(ceil_div(probes[p].length, CHUNK_BYTES)):
                     plan = add_chunk(tallies, high_planes, slices + chunk * CHUNK_SLICES, plan, &ahead)
                 take_counts(tallies, sums, counts)
-                mark_survivors(counts, variants, probes[p].least_surplus, probe_count, marks + p)
-            end = list_survivors(marks, probe_count, first, count, end)
+                listed_end = list_survivors(counts, variants, probes[p].least_surplus, p, listed_end)
+            end = sort_by_row(listed, listed_end - listed, first, count, end)
     return end - <Survivor*>&out[0]
 
 
