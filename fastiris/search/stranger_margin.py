@@ -29,7 +29,7 @@ LEAST_RANK = 4
 # The excess that is put down to chance, divided by the root of the rank. A cohort measures lax rates directly. It says
 # less of strict ones, where a needless margin also costs more mates.
 LAX_FMR = 1e-3
-LAX_TOLERANCE = 0.75
+LAX_TOLERANCE = 0.6
 STRICT_TOLERANCE = 1.2  # from the default rate on
 EXTRA_GAIN = 2.0  # a flaw widens the far tail by more than the cohort shows: by so much of the excess again,
 MOST_EXTRA = 0.9  # up to this
