@@ -244,6 +244,7 @@ def run(folder, replicas, changes, seed=0):
 
 
 def main(parent, replicas=20, changes=120):
+    Path(parent).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent) as name:
         for what, count in sorted(run(Path(name), int(replicas), int(changes)).items()):
             print(f"{count:8,}  {what}")

@@ -76,6 +76,7 @@ def later_syncs(folder, url):
 
 
 def main(parent, size=10**6):
+    Path(parent).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent) as name:
         folder = Path(name)
         build(folder, int(size))

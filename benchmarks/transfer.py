@@ -64,6 +64,7 @@ def in_new_process(function, *arguments):
 
 def main(parent, size=10**6):
     size = int(size)
+    Path(parent).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent) as name:
         folder = Path(name)
         in_new_process(build, folder, size)

@@ -10,7 +10,7 @@ import lazy_loader
 # Every use needs the pipeline. Importing it here reports a missing build at once, and not in the first thread to work.
 from fastiris import pipeline  # noqa: F401
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
