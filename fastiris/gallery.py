@@ -155,7 +155,7 @@ class Gallery:
 
     @property
     def is_replica(self) -> bool:
-        """Whether a `sync` has begun it or changed its templates. `enroll`, `merge` and `import_` then add nobody."""
+        """Whether a `sync` has begun it or changed its templates. Nobody can then be added to it in any other way."""
         state = self._store.state()
         return state is not None and state.is_surely_replica
 
@@ -213,6 +213,7 @@ class Gallery:
             if skip_known:
                 names, batch = selection.without_known(writer.snapshot, names, batch)
             if batch:
+                provenance.require_office(writer.snapshot)
                 writer.add(names, batch)
         return len(batch)
 

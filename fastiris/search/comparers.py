@@ -70,9 +70,8 @@ class Comparer(ABC):
     """The probes of a pass, prepared once for all of its pieces, and the `best` hits of each. Threads share it."""
 
     shared_rows: ClassVar[int]  # about half a millisecond of work, which is worth handing to another thread
-    part_rows: ClassVar[
-        int
-    ]  # that are read at a time: on a first reading they are checked, and then still in the cache
+    # The rows that are read at a time: on a first reading they are checked, and then still in the cache.
+    part_rows: ClassVar[int]
 
     def __init__(self, snapshot: Snapshot, job: Pass) -> None:
         self.snapshot = snapshot

@@ -349,7 +349,7 @@ def test_doors_follow_an_office_that_was_restored_into_a_new_folder(office, door
     assert_refused(successor, door, "swapped")
 
 
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("change", ["erasure", "rename"])
 @pytest.mark.parametrize("kind", ["gallery", "export"])
 def test_what_was_done_to_a_replica_is_undone(office, door, change, kind):
     CHANGES[change](door)
@@ -417,7 +417,7 @@ def test_a_source_that_changes_while_it_is_read(office, monkeypatch, is_first):
     assert_equal(door, office)
 
 
-@pytest.mark.parametrize("meanwhile", ["sync", "add"])
+@pytest.mark.parametrize("meanwhile", ["sync", "rename"])
 def test_a_replica_that_changes_while_it_fetches(office, door, meanwhile):
     office.add(*people([50]))
     calls = []
@@ -426,7 +426,7 @@ def test_a_replica_that_changes_while_it_fetches(office, door, meanwhile):
         calls.append(count)
         if len(calls) == 1:
             office.remove("person 50.")
-            door.sync(office) if meanwhile == "sync" else door.add(*people([60]))
+            door.sync(office) if meanwhile == "sync" else door.rename("person 1.", "person 60.")
 
     door.sync(office, progress=overtake)
     assert_equal(door, office)
@@ -499,6 +499,7 @@ def test_a_copy_of_an_old_export_is_as_old(office, tmp_path, monkeypatch, kind, 
 
 
 ARRIVALS = {
+    "add": lambda gallery, clinic: gallery.add("new", clinic.templates("person 50.")),
     "enroll": lambda gallery, clinic: gallery.enroll("new", clinic.templates("person 50.")),
     "merge": lambda gallery, clinic: gallery.merge(clinic),
     "import": lambda gallery, clinic: gallery.import_(io.BytesIO(exported(clinic))),
