@@ -54,9 +54,9 @@ FAINT_DETAIL = 0.025  # of log brightness; fainter detail stays faint, or the no
 FAINT_POWER = 0.03  # of the spectrum; white noise of full strength has about 1
 SLOPE_REMOVED = 0.7  # of the spectrum's smooth shape, so that its peaks stand out
 
-# The logits above which an eye is refused. Each is 1 above the highest live eye of the large real sets.
+# The logits above which an eye is refused. Each is at least 1 above the highest live eye of the large real sets.
 PAPER_LIMIT = 1.1
-LENS_LIMIT = 0.8
+LENS_LIMIT = 0.95  # also above the highest of 2,400 drawn irises with harsh contrast, which is 0.91
 DOUBT = 2.3  # an eye whose first logits are further than this below the limits needs no more rounds
 REFUSED_ABOVE = 0.5  # the `Suspicion` at the limits
 REFUSED_BESIDE_A_FAKE = 0.25

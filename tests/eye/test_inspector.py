@@ -9,7 +9,7 @@ from forgeries import as_bytes, from_centre
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
-from fastiris import InputError, Segmentation, normalize, synthetic
+from fastiris import InputError, Segmentation, assess, normalize, synthetic
 from fastiris.eye import inspector
 from fastiris.eye.pyramid import Pyramid
 
@@ -86,6 +86,14 @@ def test_a_live_eye_of_any_size_is_not_suspected(radius_px):
     for identity in IDENTITIES:
         eye = eye_of_size(identity, radius_px)
         assert 0 <= max(suspect(eye.image, eye)) < 0.5
+
+
+def test_a_small_iris_of_harsh_contrast_is_no_lens():
+    for identity in range(20):
+        eye = synthetic.eye(identity, iris_radius_px=60, opening=1.1, blur_px=0.4)
+        middle = np.median(eye.image[eye.mask])
+        harsh = np.clip(middle * (eye.image / middle) ** 3.5, 35, 230)
+        assert assess(as_bytes(np.where(eye.mask, harsh, eye.image))).lens < 0.5
 
 
 @pytest.mark.parametrize("camera", CAMERAS)
