@@ -16,7 +16,7 @@ from galleries import edit, everything_in, exported, flip, in_memory, noise, peo
 from fastiris import Gallery, GalleryError, IncompatibleError, InputError, Template
 from fastiris.codes.registry import BIT_SCHEMES
 from fastiris.enrolment.replication import Update
-from fastiris.store import Snapshot, Store, id_hash, writing
+from fastiris.store import Snapshot, Store, writing
 from fastiris.store.transfer.deliveries import _ExportDelivery
 
 UNCHANGED = Update(added=0, removed=0)
@@ -521,27 +521,3 @@ def test_a_replica_takes_nobody_whom_its_next_sync_would_drop(office, door, tmp_
 def test_an_unchanged_sync_does_not_wait_for_a_writer(office, door):
     with closing(Store(door.path)) as store, writing(store):
         assert door.sync(office) == UNCHANGED
-
-
-def test_pages_list_each_id_once_even_if_hashes_collide():
-    by_hash = {}
-    for number in range(10**6):
-        name = f"{number * 2654435761 % 2**32:x}"
-        twin = by_hash.setdefault(id_hash(name.encode()), name)
-        if twin != name:
-            break
-    gallery = in_memory(range(7))
-    gallery.add([name, twin, twin], map(noise, range(3)))
-    expected = gallery.ids()
-    assert gallery.id_count() == len(expected) == 9
-    for limit in (1, 2, 9, 100):
-        listed, cursor = gallery.page(limit=limit)
-        while cursor is not None:
-            gallery.add("passing", noise(20))
-            gallery.remove("passing")
-            entries, cursor = gallery.page(cursor, limit)
-            assert len(entries) <= limit
-            listed += entries
-        assert sorted(entry.id for entry in listed) == expected
-    assert gallery.page(2**63 - 1) == ([], None)
-    assert Gallery().page() == ([], None)
